@@ -1,0 +1,12 @@
+from .corpus import *  # noqa: F403
+from .formats import *  # noqa: F403
+from .glove import *  # noqa: F403
+from .keys import *  # noqa: F403
+from .tensors import *  # noqa: F403
+from .training import *  # noqa: F403
+
+__version__: str
+
+def usable_cpus() -> int: ...
+def usable_memory() -> int: ...
+def kernel_name() -> str: ...

@@ -1,0 +1,32 @@
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+class Trainer:
+    step: int
+    tally: tuple[float, int, int]
+    """The current epoch's summed loss, predictions and trained tokens."""
+    @property
+    def steps_per_epoch(self) -> int: ...
+    def shapes(self) -> dict[str, tuple[int, int]]: ...
+    def run(
+        self,
+        epoch: int,
+        seconds: float,
+        workers: int,
+        advance: Callable[[int, float | None], None] | None,
+    ) -> None:
+        """Train whole rounds, until the epoch ends or `seconds` have passed."""
+    def is_finite(self, workers: int) -> bool: ...
+    def read(self, name: str, rows: NDArray[np.int64]) -> NDArray[np.float32]: ...
+    def write(self, name: str, rows: NDArray[np.int64], values: NDArray[np.float32]) -> None: ...
+    def finish(self) -> dict[str, NDArray[np.float32]]: ...
+
+def ngrams(word: bytes, rule: tuple[int, int, int]) -> list[tuple[str, int]]:
+    """Each n-gram with its bucket. `rule` is (min_n, max_n, buckets)."""
+
+def ngram_buckets(
+    utf8: NDArray[np.uint8], offsets: NDArray[np.uint64], rule: tuple[int, int, int]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+    """The buckets of many words, end to end, and the V + 1 offsets that part them."""

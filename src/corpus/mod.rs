@@ -1,0 +1,1 @@
+//! Text and token sequences become one stream of ids.

@@ -1,0 +1,1 @@
+//! Parsing and printing the rows of foreign vector files.

@@ -1,0 +1,1 @@
+//! GloVe: co-occurrence counting and AdaGrad.

@@ -1,0 +1,1 @@
+//! Keys held in flat arrays, and the index that finds them.

@@ -1,0 +1,17 @@
+//! The core of wordvec_rs: corpora become token ids, and trainers turn ids into matrices.
+//!
+//! Defaults and the validation of options live in the Python layer; the core takes resolved values.
+
+pub mod corpus;
+pub mod error;
+pub mod formats;
+pub mod glove;
+pub mod keys;
+pub mod math;
+#[cfg(feature = "python")]
+mod python;
+pub mod run;
+pub mod word2vec;
+
+/// An array that a trainer reads and someone else owns: a `Vec`, a mapping or a NumPy array.
+pub type Held<T> = Box<dyn AsRef<[T]> + Send + Sync>;

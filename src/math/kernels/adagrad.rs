@@ -1,0 +1,1 @@
+//! One AdaGrad step of GloVe.

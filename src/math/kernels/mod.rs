@@ -1,0 +1,4 @@
+//! The arithmetic of training, written once over [`Lanes`](super::simd::Lanes).
+#![allow(unsafe_code)]
+
+pub mod adagrad;

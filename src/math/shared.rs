@@ -1,0 +1,103 @@
+//! Rows that several threads read and write without locks (Hogwild).
+//!
+//! The argument: a [`SharedRows`] borrows its matrix exclusively, so while it lives no reference to
+//! those floats exists, and none is ever made from it. Values only move by copy, between memory and
+//! registers, through raw pointers. Two threads may still race on a float. Rust's memory model has
+//! no vector-wide relaxed atomic to express that, so this rests on the hardware: an aligned 32-bit
+//! value is never torn, and any bit pattern is a valid float. No address, length or loop bound
+//! depends on a racing value, so a race can lose an update and do nothing else.
+#![allow(unsafe_code)]
+
+use std::marker::PhantomData;
+
+use super::matrix::LINE;
+use super::simd::Lanes;
+
+#[derive(Clone, Copy)]
+pub struct SharedRows<'a> {
+    start: *mut f32,
+    rows: usize,
+    stride: usize,
+    matrix: PhantomData<&'a mut [f32]>,
+}
+
+// SAFETY: racing access is the purpose of the type; see the module's comment.
+unsafe impl Send for SharedRows<'_> {}
+// SAFETY: as above.
+unsafe impl Sync for SharedRows<'_> {}
+
+impl<'a> SharedRows<'a> {
+    pub(super) fn new(values: &'a mut [f32], stride: usize) -> Self {
+        assert!(stride.is_multiple_of(LINE));
+        let rows = values.len() / stride;
+        Self { start: values.as_mut_ptr(), rows, stride, matrix: PhantomData }
+    }
+
+    pub fn rows(self) -> usize {
+        self.rows
+    }
+
+    #[inline(always)]
+    pub fn row(self, index: usize) -> Row<'a> {
+        assert!(index < self.rows);
+        let start = self.start.wrapping_add(index * self.stride);
+        Row { start, width: self.stride, matrix: PhantomData }
+    }
+}
+
+/// One padded row. Its width is a multiple of every vector width.
+#[derive(Clone, Copy)]
+pub struct Row<'a> {
+    start: *mut f32,
+    width: usize,
+    matrix: PhantomData<&'a mut [f32]>,
+}
+
+impl Row<'_> {
+    #[inline(always)]
+    pub fn width(self) -> usize {
+        self.width
+    }
+
+    /// # Safety
+    /// `at + S::F32_LANES` must not exceed the row's width.
+    #[inline(always)]
+    pub unsafe fn load<S: Lanes>(self, at: usize) -> S::f32s {
+        debug_assert!(at + S::F32_LANES <= self.width);
+        // SAFETY: the caller keeps the vector inside the row.
+        unsafe { self.start.add(at).cast::<S::f32s>().read_unaligned() }
+    }
+
+    /// # Safety
+    /// `at + S::F32_LANES` must not exceed the row's width.
+    #[inline(always)]
+    pub unsafe fn store<S: Lanes>(self, at: usize, values: S::f32s) {
+        debug_assert!(at + S::F32_LANES <= self.width);
+        // SAFETY: the caller keeps the vector inside the row.
+        unsafe { self.start.add(at).cast::<S::f32s>().write_unaligned(values) }
+    }
+
+    /// Starts to bring the row into the cache.
+    #[inline(always)]
+    pub fn prefetch(self) {
+        for at in (0..self.width).step_by(LINE) {
+            prefetch(self.start.wrapping_add(at));
+        }
+    }
+}
+
+/// Hints that the cache line at `address` is needed soon.
+#[inline(always)]
+pub fn prefetch<T>(address: *const T) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch reads nothing that the program can see, and never faults.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(address.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: as above.
+    unsafe {
+        std::arch::asm!("prfm pstl1keep, [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    let _ = address;
+}

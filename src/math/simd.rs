@@ -1,0 +1,118 @@
+//! The instruction sets, and the choice between them at run time.
+
+#[cfg(target_arch = "aarch64")]
+use pulp::aarch64::Neon;
+#[cfg(target_arch = "x86_64")]
+use pulp::x86::{V3, V4};
+
+use crate::error::{Error, Result};
+
+/// pulp's portable vector operations, and the few that it lacks.
+pub trait Lanes: pulp::Simd {
+    /// About `1 / sqrt(x)`, to 11 bits or better.
+    #[inline(always)]
+    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
+        self.div_f32s(self.splat_f32s(1.0), self.sqrt_f32s(x))
+    }
+}
+
+impl Lanes for pulp::Scalar128b {}
+
+#[cfg(target_arch = "aarch64")]
+impl Lanes for Neon {}
+
+#[cfg(target_arch = "x86_64")]
+impl Lanes for V3 {
+    #[inline(always)]
+    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
+        pulp::cast(self.avx._mm256_rsqrt_ps(pulp::cast(x)))
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+impl Lanes for V4 {
+    #[inline(always)]
+    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
+        pulp::cast(self.avx512f._mm512_rsqrt14_ps(pulp::cast(x)))
+    }
+}
+
+/// An instruction set that this processor is known to have.
+#[derive(Clone, Copy, Debug)]
+pub enum Kernel {
+    #[cfg(target_arch = "x86_64")]
+    Avx512(V4),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(V3),
+    #[cfg(target_arch = "aarch64")]
+    Neon(Neon),
+    Portable(pulp::Scalar128b),
+}
+
+impl Kernel {
+    /// Every kernel that can run here, fastest first.
+    pub fn available() -> Vec<Self> {
+        let mut kernels = Vec::new();
+        #[cfg(target_arch = "x86_64")]
+        kernels.extend(
+            V4::try_new().map(Self::Avx512).into_iter().chain(V3::try_new().map(Self::Avx2)),
+        );
+        #[cfg(target_arch = "aarch64")]
+        kernels.extend(Neon::try_new().map(Self::Neon));
+        kernels.push(Self::Portable(pulp::Scalar128b));
+        kernels
+    }
+
+    /// The kernel that `WORDVEC_RS_SIMD` names, or else the fastest.
+    pub fn choose() -> Result<Self> {
+        let kernels = Self::available();
+        let wanted = std::env::var("WORDVEC_RS_SIMD").unwrap_or_default();
+        let fits =
+            |kernel: &&Self| wanted.is_empty() || kernel.name().eq_ignore_ascii_case(&wanted);
+        kernels.iter().find(fits).copied().ok_or_else(|| {
+            let names: Vec<_> = kernels.iter().map(|kernel| kernel.name()).collect();
+            Error::Invalid(format!(
+                "WORDVEC_RS_SIMD={wanted}: this processor runs {}",
+                names.join(", ")
+            ))
+        })
+    }
+
+    pub fn name(self) -> &'static str {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => "avx2",
+            #[cfg(target_arch = "aarch64")]
+            Self::Neon(_) => "neon",
+            Self::Portable(_) => "portable",
+        }
+    }
+}
+
+/// Compiles `$body` once for each instruction set, with `$simd` as its [`Lanes`], and runs the one
+/// that `$kernel` names. Whatever the body calls with vectors must be `#[inline(always)]`.
+#[macro_export]
+macro_rules! vectorized {
+    ($kernel:expr, |$simd:ident| $body:expr) => {
+        match $kernel {
+            #[cfg(target_arch = "x86_64")]
+            $crate::math::simd::Kernel::Avx512($simd) => $simd.vectorize(
+                #[inline(always)]
+                move || $body,
+            ),
+            #[cfg(target_arch = "x86_64")]
+            $crate::math::simd::Kernel::Avx2($simd) => $simd.vectorize(
+                #[inline(always)]
+                move || $body,
+            ),
+            #[cfg(target_arch = "aarch64")]
+            $crate::math::simd::Kernel::Neon($simd) => $simd.vectorize(
+                #[inline(always)]
+                move || $body,
+            ),
+            $crate::math::simd::Kernel::Portable($simd) => $body,
+        }
+    };
+}

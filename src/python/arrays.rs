@@ -1,0 +1,48 @@
+//! Memory that crosses between Rust and NumPy without a copy.
+#![allow(unsafe_code)]
+
+use memmap2::MmapMut;
+use numpy::ndarray::ArrayViewMut2;
+use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1};
+use pyo3::prelude::*;
+
+use crate::Held;
+use crate::math::matrix::Matrix;
+
+/// Keeps a matrix's memory alive as the `base` of its array.
+#[pyclass(frozen, module = "wordvec_rs._core")]
+struct MatrixMemory(#[allow(dead_code)] MmapMut);
+
+/// Gives the matrix to NumPy, C-contiguous and writable. Rust never touches it again.
+pub fn hand_over(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f32>>> {
+    let shape = (matrix.rows(), matrix.dim());
+    let mut memory = py.detach(|| matrix.into_packed());
+    let start = memory.as_mut_ptr().cast::<f32>();
+    let owner = Bound::new(py, MatrixMemory(memory))?;
+    // SAFETY: the mapping holds `shape` floats, does not move, and lives as long as `owner`.
+    Ok(unsafe {
+        PyArray2::borrow_from_array(&ArrayViewMut2::from_shape_ptr(shape, start), owner.into_any())
+    })
+}
+
+struct HeldArray<T> {
+    values: *const [T],
+    _array: Py<PyArray1<T>>,
+}
+
+// SAFETY: the values are only read, and `_array` keeps them alive.
+unsafe impl<T: Sync> Send for HeldArray<T> {}
+// SAFETY: as above.
+unsafe impl<T: Sync> Sync for HeldArray<T> {}
+
+impl<T> AsRef<[T]> for HeldArray<T> {
+    fn as_ref(&self) -> &[T] {
+        // SAFETY: `_array` keeps the values alive, and the Python layer does not write them.
+        unsafe { &*self.values }
+    }
+}
+
+/// Keeps a contiguous array readable from any thread, beyond this call.
+pub fn hold<T: Element + 'static>(array: &PyReadonlyArray1<'_, T>) -> PyResult<Held<T>> {
+    Ok(Box::new(HeldArray { values: array.as_slice()?, _array: (**array).clone().unbind() }))
+}

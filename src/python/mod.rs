@@ -1,0 +1,48 @@
+//! The extension module `wordvec_rs._core`: conversions only.
+
+mod arrays;
+mod corpus;
+mod formats;
+mod glove;
+mod keys;
+mod supervise;
+mod system;
+mod tensors;
+mod trainer;
+mod word2vec;
+
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyOSError, PyValueError};
+use pyo3::prelude::*;
+
+use crate::error::Error;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => PyValueError::new_err(message),
+            Error::Memory(message) => PyMemoryError::new_err(message),
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            // Given the number, OSError picks its subclass, such as FileNotFoundError.
+            Error::Io { path, source } => {
+                let (number, path) = (source.raw_os_error(), path.into_os_string());
+                let text = source.to_string();
+                let reason = text.split(" (os error").next().unwrap_or_default().to_owned();
+                let windows_number = number.filter(|_| cfg!(windows));
+                PyOSError::new_err((number, reason, path, windows_number))
+            }
+        }
+    }
+}
+
+#[pymodule]
+fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    corpus::register(module)?;
+    formats::register(module)?;
+    glove::register(module)?;
+    keys::register(module)?;
+    system::register(module)?;
+    tensors::register(module)?;
+    trainer::register(module)?;
+    word2vec::register(module)
+}

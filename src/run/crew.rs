@@ -1,0 +1,77 @@
+//! The threads of one call, with its stop flag and its progress.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
+use crate::error::{Error, Result};
+
+const WATCH_EVERY: Duration = Duration::from_millis(50);
+
+/// A pool of its own, because rayon's global pool hangs in a forked child.
+pub struct Crew {
+    pool: ThreadPool,
+    stopped: AtomicBool,
+    done: AtomicU64,
+    loss: AtomicU64,
+}
+
+impl Crew {
+    pub fn new(workers: usize) -> Result<Self> {
+        let pool = ThreadPoolBuilder::new().num_threads(workers.max(1)).build();
+        Ok(Self {
+            pool: pool
+                .map_err(|why| Error::Memory(format!("cannot start {workers} threads: {why}")))?,
+            stopped: AtomicBool::new(false),
+            done: AtomicU64::new(0),
+            loss: AtomicU64::new(f64::NAN.to_bits()),
+        })
+    }
+
+    pub fn workers(&self) -> usize {
+        self.pool.current_num_threads()
+    }
+
+    /// Runs `job` on the pool, so that rayon's iterators inside it use this crew's threads. The
+    /// calling thread waits, and calls `watch` twenty times a second.
+    pub fn run<T: Send>(&self, job: impl FnOnce() -> T + Send, mut watch: impl FnMut()) -> T {
+        let (sender, receiver) = mpsc::channel();
+        let outcome = self.pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(job())));
+            loop {
+                match receiver.recv_timeout(WATCH_EVERY) {
+                    Err(RecvTimeoutError::Timeout) => watch(),
+                    outcome => return outcome,
+                }
+            }
+        });
+        outcome.expect("the scope passes on a job's panic")
+    }
+
+    pub fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    /// Fails once the caller has asked to stop. Jobs check at least ten times a second.
+    #[inline]
+    pub fn check(&self) -> Result<()> {
+        if self.stopped.load(Relaxed) { Err(Error::Interrupted) } else { Ok(()) }
+    }
+
+    /// Counts finished work for the progress bar. The counter is shared: call it once per chunk.
+    pub fn advance(&self, amount: u64) {
+        self.done.fetch_add(amount, Relaxed);
+    }
+
+    pub fn show_loss(&self, loss: f64) {
+        self.loss.store(loss.to_bits(), Relaxed);
+    }
+
+    /// The work done since the last call, and the latest loss.
+    pub fn take_progress(&self) -> (u64, Option<f64>) {
+        let loss = f64::from_bits(self.loss.load(Relaxed));
+        (self.done.swap(0, Relaxed), (!loss.is_nan()).then_some(loss))
+    }
+}

@@ -1,0 +1,3 @@
+//! Skip-gram and CBOW, with every loss, on words or subwords.
+
+pub mod ngrams;
