@@ -1,5 +1,143 @@
-use pyo3::prelude::*;
+//! Looking keys up from Python.
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use std::sync::OnceLock;
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::{PyBytes, PyList, PyString};
+
+use super::arrays::hold;
+use crate::Held;
+use crate::error::Result;
+use crate::keys::Keys;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+/// Bytes that are not UTF-8 appear in Python as lone surrogates, and find their key again.
+const ESCAPE: &str = "surrogateescape";
+
+#[pyclass(frozen, module = "wordvec_rs._core")]
+struct KeyTable {
+    bytes: Held<u8>,
+    offsets: Option<Held<u64>>,
+    index: OnceLock<Held<u32>>,
+}
+
+impl KeyTable {
+    fn keys(&self) -> Keys<'_> {
+        let offsets = self.offsets.as_ref().map(|offsets| (**offsets).as_ref());
+        Keys { bytes: (*self.bytes).as_ref(), offsets }
+    }
+
+    /// Built on first use. Racing threads each build one, so that none waits holding the GIL.
+    fn slots(&self, py: Python<'_>) -> Result<&[u32]> {
+        let index = match self.index.get() {
+            Some(index) => index,
+            None => {
+                let built = py.detach(|| self.keys().build_index())?;
+                self.index.get_or_init(|| Box::new(built))
+            }
+        };
+        Ok((**index).as_ref())
+    }
+
+    fn row_of(&self, py: Python<'_>, key: &[u8]) -> Result<i64> {
+        Ok(self.keys().find(self.slots(py)?, key)?.map_or(-1, |row| row as i64))
+    }
+}
+
+#[pymethods]
+impl KeyTable {
+    #[new]
+    fn new(
+        bytes: PyReadonlyArray1<'_, u8>,
+        offsets: Option<PyReadonlyArray1<'_, u64>>,
+        index: Option<PyReadonlyArray1<'_, u32>>,
+    ) -> PyResult<Self> {
+        Ok(Self {
+            bytes: hold(&bytes)?,
+            offsets: offsets.as_ref().map(hold).transpose()?,
+            index: index.as_ref().map(hold).transpose()?.map(OnceLock::from).unwrap_or_default(),
+        })
+    }
+
+    fn find(&self, key: &Bound<'_, PyAny>) -> PyResult<i64> {
+        let py = key.py();
+        if self.offsets.is_none() {
+            let Ok(integer) = key.extract::<i64>() else { return Ok(-1) };
+            return Ok(self.row_of(py, &integer.to_le_bytes())?);
+        }
+        let Ok(text) = key.cast::<PyString>() else { return Ok(-1) };
+        if let Ok(text) = text.to_str() {
+            return Ok(self.row_of(py, text.as_bytes())?);
+        }
+        let Ok(escaped) = text.call_method1("encode", ("utf-8", ESCAPE)) else { return Ok(-1) };
+        Ok(self.row_of(py, escaped.extract()?)?)
+    }
+
+    fn find_all<'py>(&self, keys: &Bound<'py, PyAny>) -> PyResult<Array<'py, i64>> {
+        let mut rows = Vec::new();
+        for key in keys.try_iter()? {
+            rows.push(self.find(&key?)?);
+            keys.py().check_signals()?;
+        }
+        Ok(rows.into_pyarray(keys.py()))
+    }
+
+    fn find_table<'py>(&self, py: Python<'py>, other: &Self) -> PyResult<Array<'py, i64>> {
+        let (keys, mut rows) = (other.keys(), Vec::new());
+        for row in 0..keys.count() {
+            rows.push(self.row_of(py, keys.get(row)?)?);
+            py.check_signals()?;
+        }
+        Ok(rows.into_pyarray(py))
+    }
+
+    fn words<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<Bound<'py, PyList>> {
+        let words = PyList::empty(py);
+        for &row in rows.as_slice()? {
+            let key = self.keys().get(row as usize)?;
+            match str::from_utf8(key) {
+                Ok(word) => words.append(word)?,
+                Err(_) => words
+                    .append(PyBytes::new(py, key).call_method1("decode", ("utf-8", ESCAPE))?)?,
+            }
+        }
+        Ok(words)
+    }
+
+    fn take<'py>(
+        &self,
+        py: Python<'py>,
+        rows: PyReadonlyArray1<'py, i64>,
+    ) -> PyResult<(Array<'py, u8>, Array<'py, u64>)> {
+        let (bytes, offsets) = self.keys().take(rows.as_slice()?)?;
+        Ok((bytes.into_pyarray(py), offsets.into_pyarray(py)))
+    }
+
+    fn index<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
+        Ok(PyArray1::from_slice(py, self.slots(py)?))
+    }
+
+    fn checksum(&self, py: Python<'_>) -> PyResult<u64> {
+        Ok(self.keys().checksum(self.slots(py)?))
+    }
+
+    fn spelled_like(
+        &self,
+        py: Python<'_>,
+        word: &Bound<'_, PyString>,
+        limit: usize,
+    ) -> PyResult<Vec<usize>> {
+        let word = word.to_string_lossy();
+        Ok(py.detach(|| self.keys().spelled_like(&word, limit))?)
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<KeyTable>()
 }
