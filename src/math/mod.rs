@@ -1,6 +1,7 @@
 //! Matrices, rows that threads share, random numbers and the vector kernels.
 
 pub mod kernels;
+mod lanes;
 pub mod matrix;
 pub mod random;
 pub mod shared;

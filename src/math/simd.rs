@@ -7,35 +7,7 @@ use pulp::x86::{V3, V4};
 
 use crate::error::{Error, Result};
 
-/// pulp's portable vector operations, and the few that it lacks.
-pub trait Lanes: pulp::Simd {
-    /// About `1 / sqrt(x)`, to 11 bits or better.
-    #[inline(always)]
-    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
-        self.div_f32s(self.splat_f32s(1.0), self.sqrt_f32s(x))
-    }
-}
-
-impl Lanes for pulp::Scalar128b {}
-
-#[cfg(target_arch = "aarch64")]
-impl Lanes for Neon {}
-
-#[cfg(target_arch = "x86_64")]
-impl Lanes for V3 {
-    #[inline(always)]
-    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
-        pulp::cast(self.avx._mm256_rsqrt_ps(pulp::cast(x)))
-    }
-}
-
-#[cfg(target_arch = "x86_64")]
-impl Lanes for V4 {
-    #[inline(always)]
-    fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
-        pulp::cast(self.avx512f._mm512_rsqrt14_ps(pulp::cast(x)))
-    }
-}
+pub use super::lanes::Lanes;
 
 /// An instruction set that this processor is known to have.
 #[derive(Clone, Copy, Debug)]
@@ -76,6 +48,14 @@ impl Kernel {
                 names.join(", ")
             ))
         })
+    }
+
+    /// How many vectors fit in registers.
+    pub fn registers(self) -> usize {
+        fn count<S: Lanes>(_: S) -> usize {
+            S::REGISTER_COUNT
+        }
+        crate::vectorized!(self, |simd| count(simd))
     }
 
     pub fn name(self) -> &'static str {

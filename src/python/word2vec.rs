@@ -1,10 +1,15 @@
 //! Building a word2vec trainer, and hashing n-grams.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::arrays::hold;
+use super::supervise::supervise;
+use super::trainer::Trainer;
+use crate::math::simd::Kernel;
 use crate::word2vec::ngrams::Ngrams;
+use crate::word2vec::{Lexicon, RowLists, Settings, Stream, Word2Vec, tree};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 
@@ -43,7 +48,39 @@ fn ngram_buckets<'py>(
     Ok((buckets.into_pyarray(py), starts.into_pyarray(py)))
 }
 
+#[pyfunction]
+fn huffman<'py>(counts: PyReadonlyArray1<'py, u64>) -> PyResult<Array<'py, i64>> {
+    Ok(tree::huffman(counts.as_slice()?).into_flattened().into_pyarray(counts.py()))
+}
+
+#[derive(FromPyObject)]
+struct StreamArrays<'py>(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>);
+
+#[pyfunction]
+fn word2vec_trainer(
+    settings: &str,
+    stream: StreamArrays<'_>,
+    counts: PyReadonlyArray1<'_, u64>,
+    frozen: PyReadonlyArray1<'_, bool>,
+    ngrams: (PyReadonlyArray1<'_, u32>, PyReadonlyArray1<'_, u64>, usize),
+    tree: PyReadonlyArray1<'_, i64>,
+) -> PyResult<Trainer> {
+    let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
+    let stream = Stream { ids: hold(&stream.0)?, sentence_ends: hold(&stream.1)?, rows: stream.2.to_vec()? };
+    let lexicon = Lexicon {
+        counts: counts.to_vec()?,
+        frozen: frozen.to_vec()?,
+        ngrams: RowLists { rows: ngrams.0.to_vec()?, starts: ngrams.1.to_vec()? },
+        ngram_rows: ngrams.2,
+        tree: tree.as_slice()?.as_chunks().0.to_vec(),
+    };
+    let build = |_: &_| Word2Vec::new(Kernel::choose()?, settings.clone(), stream, lexicon);
+    supervise(counts.py(), settings.workers, None, build).map(Trainer::new)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(huffman, module)?)?;
+    module.add_function(wrap_pyfunction!(word2vec_trainer, module)?)?;
     module.add_function(wrap_pyfunction!(ngrams, module)?)?;
     module.add_function(wrap_pyfunction!(ngram_buckets, module)?)
 }

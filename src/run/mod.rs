@@ -1,6 +1,8 @@
-//! What every long run shares: its threads, and the shape of a trainer.
+//! What every long run shares: its threads, its schedule, replicas, and the shape of a trainer.
 
 mod crew;
+pub mod replica;
+pub mod schedule;
 mod trainer;
 
 pub use crew::Crew;

@@ -2,3 +2,8 @@
 #![allow(unsafe_code)]
 
 pub mod adagrad;
+pub mod exp;
+pub mod rows;
+pub mod tile;
+#[cfg(test)]
+mod twins;

@@ -1,0 +1,114 @@
+//! Which row stands for each word of a passage while it is in the window.
+//!
+//! A plain word is its own row. A word with subwords is composed once, as it enters the window, and
+//! its total change is added to its rows once, as it leaves. A frozen word is a copy that is dropped.
+
+use std::ops::Range;
+
+use super::RowLists;
+use crate::math::kernels::rows::{Blend, blend, spread};
+use crate::math::shared::{Row, SharedRows};
+use crate::math::simd::Kernel;
+use crate::run::replica::RowStore;
+
+const PREFETCH_AHEAD: usize = 2;
+
+/// What words are made of, and which of those rows may not move. Empty lists mean none.
+#[derive(Default)]
+pub struct Composition {
+    pub ngrams: RowLists,
+    pub frozen_words: Vec<bool>,
+    pub frozen_ngrams: Vec<bool>,
+}
+
+impl Composition {
+    pub fn is_plain(&self) -> bool {
+        self.ngrams.starts.is_empty() && self.frozen_words.is_empty()
+    }
+
+    fn ngrams_of(&self, word: u32) -> &[u32] {
+        if self.ngrams.starts.is_empty() { &[] } else { self.ngrams.of(word) }
+    }
+}
+
+pub struct Inputs<'a> {
+    kernel: Kernel,
+    composition: &'a Composition,
+    pub words: RowStore<'a>,
+    pub ngrams: RowStore<'a>,
+    /// Two rows for each word that can be in the window at once.
+    ring: SharedRows<'a>,
+    /// The row for each position that has entered the window.
+    rows: Vec<Row<'a>>,
+    left: usize,
+    members: Vec<Row<'a>>,
+}
+
+impl<'a> Inputs<'a> {
+    pub fn new(kernel: Kernel, composition: &'a Composition, words: RowStore<'a>, ngrams: RowStore<'a>, ring: SharedRows<'a>) -> Self {
+        Self { kernel, composition, words, ngrams, ring, rows: Vec::new(), left: 0, members: Vec::new() }
+    }
+
+    /// Moves the window forwards to `window`, and returns the rows of all positions up to its end.
+    #[inline(always)]
+    pub fn slide(&mut self, passage: &[u32], window: Range<usize>) -> &mut [Row<'a>] {
+        if self.composition.is_plain() {
+            for position in self.rows.len()..window.end {
+                if let Some(&later) = passage.get(position + PREFETCH_AHEAD) {
+                    self.words.prefetch(later);
+                }
+                self.rows.push(self.words.row(passage[position]));
+            }
+        } else {
+            self.slide_blends(passage, window);
+        }
+        &mut self.rows
+    }
+
+    /// Lets the last words of a passage leave.
+    pub fn finish(&mut self, passage: &[u32]) {
+        let end = self.rows.len();
+        self.slide(passage, end..end);
+        self.rows.clear();
+        self.left = 0;
+    }
+
+    fn slide_blends(&mut self, passage: &[u32], window: Range<usize>) {
+        for position in self.left..window.start.min(self.rows.len()) {
+            // Each row gets the whole change, undivided, as in fastText.
+            self.gather(passage[position], |frozen| !frozen);
+            spread(self.kernel, self.blend_at(position), 1.0, &self.members);
+        }
+        self.left = window.start;
+        for position in self.rows.len()..window.end {
+            let place = self.blend_at(position);
+            self.gather(passage[position], |_| true);
+            blend(self.kernel, &self.members, 1.0 / self.members.len() as f32, place);
+            self.rows.push(place.value);
+            if let Some(&later) = passage.get(position + 1) {
+                self.words.prefetch(later);
+                self.composition.ngrams_of(later).iter().for_each(|&row| self.ngrams.prefetch(row));
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn gather(&mut self, word: u32, wanted: impl Fn(bool) -> bool) {
+        let Composition { frozen_words, frozen_ngrams, .. } = self.composition;
+        let wanted = |frozen: &[bool], row: u32| wanted(frozen.get(row as usize) == Some(&true));
+        self.members.clear();
+        if wanted(frozen_words, word) {
+            self.members.push(self.words.row(word));
+        }
+        for &row in self.composition.ngrams_of(word) {
+            if wanted(frozen_ngrams, row) {
+                self.members.push(self.ngrams.row(row));
+            }
+        }
+    }
+
+    fn blend_at(&self, position: usize) -> Blend<'a> {
+        let place = 2 * position % self.ring.rows();
+        Blend { value: self.ring.row(place), start: self.ring.row(place + 1) }
+    }
+}

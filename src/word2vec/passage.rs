@@ -1,0 +1,95 @@
+//! A chunk of the id stream, subsampled, with enough of its surroundings to fill every window.
+
+use std::ops::Range;
+
+use crate::Held;
+use crate::math::random::Random;
+
+/// A corpus as the trainer sees it.
+pub struct Stream {
+    pub ids: Held<u32>,
+    pub sentence_ends: Held<u64>,
+    /// The model's row for each id. Ids beyond it, and rows beyond the model, are dropped.
+    pub rows: Vec<u32>,
+}
+
+impl Stream {
+    pub fn ids(&self) -> &[u32] {
+        (*self.ids).as_ref()
+    }
+}
+
+/// The chance that subsampling keeps a token: min(1, √(t/f) + t/f).
+pub fn keep_chance(count: u64, total: u64, sample: f64) -> f64 {
+    let ratio = sample * total as f64 / count as f64;
+    if sample > 0.0 { (ratio.sqrt() + ratio).min(1.0) } else { 1.0 }
+}
+
+/// For each id, its row and its chance of being kept, out of 2^31. The last entry drops all others.
+pub struct Sieve(Vec<(u32, u32)>);
+
+impl Sieve {
+    pub fn new(rows: &[u32], chances: &[f64]) -> Self {
+        let odds = |row: u32| chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32);
+        Self(rows.iter().map(|&row| (row, odds(row))).chain([(0, 0)]).collect())
+    }
+
+    #[inline(always)]
+    fn sift(&self, id: u32, position: usize, random: Random) -> (u32, bool) {
+        let (row, odds) = self.0[(id as usize).min(self.0.len() - 1)];
+        (row, ((random.at(position as u64) >> 33) as u32) < odds)
+    }
+}
+
+#[derive(Default)]
+pub struct Passage {
+    /// The rows of the tokens that were kept.
+    pub words: Vec<u32>,
+    /// Where each sentence ends in `words`.
+    pub ends: Vec<usize>,
+    /// The words of the chunk itself. Those around them belong to its neighbours, and are only inputs.
+    pub centres: Range<usize>,
+}
+
+impl Passage {
+    pub fn load(&mut self, stream: &Stream, sieve: &Sieve, tokens: Range<usize>, reach: (usize, usize), random: Random) {
+        let (ids, sentence_ends) = (stream.ids(), (*stream.sentence_ends).as_ref());
+        let kept = |position: usize| {
+            let (row, keep) = sieve.sift(ids[position], position, random);
+            keep.then_some(row)
+        };
+        let first = sentence_ends.partition_point(|&end| end as usize <= tokens.start);
+        let sentence_start = first.checked_sub(1).map_or(0, |before| sentence_ends[before] as usize);
+        self.ends.clear();
+        self.words.clear();
+        self.words.extend((sentence_start..tokens.start).rev().filter_map(kept).take(reach.0));
+        self.words.reverse();
+
+        let lead = self.words.len();
+        self.words.resize(lead + tokens.len(), 0);
+        let (mut filled, mut from, mut sentence_end) = (lead, tokens.start, tokens.start);
+        for &end in &sentence_ends[first..] {
+            sentence_end = end as usize;
+            let to = sentence_end.min(tokens.end);
+            for (&id, position) in ids[from..to].iter().zip(from..) {
+                // Written and then maybe overwritten: a branch here would be a coin toss.
+                let (row, keep) = sieve.sift(id, position, random);
+                self.words[filled] = row;
+                filled += usize::from(keep);
+            }
+            if to == tokens.end {
+                break;
+            }
+            self.ends.push(filled);
+            from = to;
+        }
+        self.words.truncate(filled);
+        self.centres = lead..filled;
+        self.words.extend((tokens.end..sentence_end).filter_map(kept).take(reach.1));
+        self.ends.push(self.words.len());
+    }
+
+    pub fn sentences(&self) -> impl Iterator<Item = Range<usize>> {
+        self.ends.iter().scan(0, |start, &end| Some(std::mem::replace(start, end)..end))
+    }
+}
