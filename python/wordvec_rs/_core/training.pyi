@@ -30,3 +30,16 @@ def ngram_buckets(
     utf8: NDArray[np.uint8], offsets: NDArray[np.uint64], rule: tuple[int, int, int]
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
     """The buckets of many words, end to end, and the V + 1 offsets that part them."""
+
+def huffman(counts: NDArray[np.uint64]) -> NDArray[np.int64]:
+    """The two children of each node, end to end. The word in row r is ~r."""
+
+def word2vec_trainer(
+    settings: str,
+    stream: tuple[NDArray[np.uint32], NDArray[np.uint64], NDArray[np.uint32]],
+    counts: NDArray[np.uint64],
+    frozen: NDArray[np.bool_],
+    ngrams: tuple[NDArray[np.uint32], NDArray[np.uint64], int],
+    tree: NDArray[np.int64],
+) -> Trainer:
+    """`stream` is ids, sentence ends and each id's row; `ngrams` is rows, starts and table size."""

@@ -1,0 +1,188 @@
+"""The options that decide what is trained: their defaults, their ranges and where each applies."""
+
+import difflib
+import math
+import numbers
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+METHODS = ("skipgram", "cbow", "fasttext", "glove", "svd")
+LOSSES = ("negative", "hierarchical", "softmax")
+CONTEXTS = ("window", "left", "right", "sentence")
+WORD2VEC = METHODS[:3]
+ITERATIVE = METHODS[:4]
+
+READING = ("tokenize", "lowercase", "boundary", "padding", "encoding", "errors", "phrases")
+"""Options of `train` that `Corpus` checks."""
+RUNNING = (
+    *("workers", "memory", "temp_dir", "progress", "on_epoch", "cluster"),
+    *("init", "freeze", "grow", "checkpoint", "checkpoint_every"),
+)
+"""Options of `train` that hold objects, or say how to run."""
+
+Check = Callable[[str, Any], Any]
+
+
+def _integer(least: int, most: int = 2**63 - 1) -> Check:
+    def check(name: str, value: Any) -> int:
+        if isinstance(value, bool) or not isinstance(value, numbers.Integral):
+            raise TypeError(f"{name} must be an integer, not {value!r}")
+        if not least <= int(value) <= most:
+            bound = f"at least {least}" if int(value) < least else f"at most {most:,}"
+            raise ValueError(f"{name} must be {bound}, not {value}")
+        return int(value)
+
+    return check
+
+
+def number(least: float, most: float = math.inf, *, above: bool = False) -> Check:
+    def check(name: str, value: Any) -> float:
+        if isinstance(value, bool) or not isinstance(value, numbers.Real):
+            raise TypeError(f"{name} must be a number, not {value!r}")
+        real = float(value)
+        if not (math.isfinite(real) and least <= real <= most) or (above and real == least):
+            bounds = f"{'above' if above else 'at least'} {least:g}"
+            bounds += f" and at most {most:g}" if most < math.inf else " and finite"
+            raise ValueError(f"{name} must be {bounds}, not {value}")
+        return real
+
+    return check
+
+
+def flag(name: str, value: Any) -> bool:
+    if value not in (True, False):
+        raise TypeError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
+
+
+def _one_of(choices: tuple[str, ...]) -> Check:
+    def check(name: str, value: Any) -> str:
+        if not isinstance(value, str) or value not in choices:
+            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+        return str(value)
+
+    return check
+
+
+def _loss(name: str, value: Any) -> str | list[str]:
+    if not isinstance(value, tuple | list):
+        return str(_one_of(LOSSES)(name, value))
+    if sorted(map(str, value)) != ["hierarchical", "negative"]:
+        raise ValueError(f"the only pair of losses is ('hierarchical', 'negative'), not {value!r}")
+    return ["hierarchical", "negative"]
+
+
+def _lengths(name: str, value: Any) -> list[int]:
+    if not isinstance(value, tuple | list) or len(value) != 2:
+        raise TypeError(f"{name} must be the shortest and longest n-gram, as (3, 6), not {value!r}")
+    shortest = _integer(1, 255)(f"{name}[0]", value[0])
+    return [shortest, _integer(shortest, 255)(f"{name}[1]", value[1])]
+
+
+@dataclass(frozen=True)
+class Option:
+    kind: type
+    check: Check
+    help: str
+    default: Any = None
+    by_method: Mapping[str, Any] = field(default_factory=dict)
+    """Methods whose default differs."""
+    methods: tuple[str, ...] = METHODS
+    needs: tuple[str, Callable[[Mapping[str, Any]], bool]] | None = None
+    """What else must hold for the option to apply, in words and as a test of earlier options."""
+
+
+def losses(options: Mapping[str, Any]) -> list[str]:
+    loss = options.get("loss", [])
+    return [loss] if isinstance(loss, str) else list(loss)
+
+
+_WINDOWED = ("a context other than 'sentence'", lambda options: options["context"] != "sentence")
+_NOISY = ("loss='negative'", lambda options: options["method"] == "svd" or "negative" in losses(options))
+_HASHED = ("subwords=", lambda options: options["subwords"] is not None)
+
+OPTIONS: dict[str, Option] = {
+    "method": Option(str, _one_of(METHODS), f"one of {', '.join(METHODS)}", "skipgram"),
+    "loss": Option(str, _loss, f"one of {', '.join(LOSSES)}, or the first two", "negative", methods=WORD2VEC),
+    "dim": Option(int, _integer(1, 65_536), "numbers in a vector", 100),
+    "min_count": Option(int, _integer(0), "drop words seen fewer times", 5),
+    "max_vocab": Option(int, _integer(1), "keep at most this many of the most frequent words"),
+    "epochs": Option(int, _integer(0, 10**7), "passes over the corpus", 5, {"glove": 15}, ITERATIVE),
+    "context": Option(str, _one_of(CONTEXTS), f"one of {', '.join(CONTEXTS)}", "window"),
+    "window": Option(int, _integer(1, 10_000), "neighbours on each side", 5, {"glove": 10}, needs=_WINDOWED),
+    "shrink_windows": Option(bool, flag, "draw a smaller window at each word", True, {}, WORD2VEC, _WINDOWED),
+    "negative": Option(int, _integer(1, 10_000), "noise words per prediction", 5, {}, WORD2VEC, _NOISY),
+    "ns_exponent": Option(float, number(-10, 10), "power of the counts, for noise or PPMI's contexts", 0.75, {}, (*WORD2VEC, "svd"), _NOISY),
+    "sample": Option(float, number(0, 1), "thin out words more frequent than this share; 0 is off", 1e-3, {"fasttext": 1e-4}, WORD2VEC),
+    "learning_rate": Option(float, number(0, above=True), "the rate at the start", 0.025, {"fasttext": 0.05, "glove": 0.05}, ITERATIVE),
+    "min_learning_rate": Option(float, number(0), "the rate at the end", 1e-4, methods=WORD2VEC),
+    "cbow_mean": Option(bool, flag, "average a window's vectors, rather than sum them", True, methods=("cbow",)),
+    "subwords": Option(tuple, _lengths, "shortest and longest character n-gram", None, {"fasttext": [3, 6]}, WORD2VEC),
+    "buckets": Option(int, _integer(1, 2**31 - 1), "hash buckets for n-grams", 2_000_000, {}, WORD2VEC, _HASHED),
+    "x_max": Option(float, number(0, above=True), "the count at which a pair gets full weight", 10.0, methods=("glove",)),
+    "power": Option(float, number(0, 10), "the exponent of the weighting function", 0.75, methods=("glove",)),
+    "shift": Option(float, number(0, above=True), "the k of max(0, PMI - log k)", 1.0, methods=("svd",)),
+    "seed": Option(int, _integer(0, 2**64 - 1), "the source of all randomness", 0),
+    "deterministic": Option(bool, flag, "give the same arrays for the same workers", False),
+}
+
+_ELSEWHERE = {
+    "dim=": "vector_size size dims dimensions",
+    "method='skipgram' or method='cbow'": "sg model cbow",
+    "loss='hierarchical'": "hs",
+    "learning_rate=": "alpha lr eta",
+    "min_learning_rate=": "min_alpha",
+    "window=": "ws window_size",
+    "epochs=": "epoch iter",
+    "min_count=": "minCount",
+    "negative=": "neg",
+    "sample=": "t",
+    "workers=": "thread threads n_jobs",
+    "subwords=(min_n, max_n)": "min_n max_n minn maxn",
+    "buckets=": "bucket",
+    "max_vocab=": "max_final_vocab",
+    "max_vocab= or memory=": "max_vocab_size",
+    "on_epoch=": "callbacks",
+    "progress=": "verbose",
+    "init=": "pretrainedVectors",
+    "the corpus as the first argument": "sentences corpus_file corpus_iterable input",
+    "nothing: the loss is always in model.report.loss": "compute_loss",
+    "nothing: it has no counterpart": "batch_words lrUpdateRate sorted_vocab hashfxn",
+}
+
+
+def _refuse_unknown(name: str) -> TypeError:
+    ours = [instead for instead, theirs in _ELSEWHERE.items() if name in theirs.split()]
+    near = difflib.get_close_matches(name, [*OPTIONS, *READING, *RUNNING], n=1)
+    hint = f"; write {ours[0]}" if ours else f"; did you mean {near[0]}=?" if near else ""
+    return TypeError(f"unknown option {name!r}{hint}")
+
+
+def resolve(method: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
+    """Every option that applies to the method, checked, as JSON values. None means the default."""
+    for name in given.keys() - OPTIONS.keys():
+        raise _refuse_unknown(name)
+    given = {**given, "method": method}
+    resolved: dict[str, Any] = {}
+    for name, option in OPTIONS.items():
+        value, method = given.get(name), resolved.get("method", METHODS[0])
+        if method not in option.methods:
+            obstacle = f"does not apply to method={method!r}, only to {', '.join(option.methods)}"
+        elif option.needs and not option.needs[1](resolved):
+            obstacle = f"applies only with {option.needs[0]}"
+        else:
+            chosen = option.by_method.get(method, option.default) if value is None else value
+            resolved[name] = None if chosen is None else option.check(name, chosen)
+            continue
+        if value is not None:
+            raise ValueError(f"{name} {obstacle}")
+    resolved["min_count"] = max(1, resolved["min_count"])
+    if resolved.get("min_learning_rate", 0) > resolved.get("learning_rate", 0):
+        if given.get("min_learning_rate") is not None:
+            raise ValueError(
+                f"min_learning_rate={resolved['min_learning_rate']} is above "
+                f"learning_rate={resolved['learning_rate']}"
+            )
+        resolved["min_learning_rate"] = resolved["learning_rate"]
+    return resolved
