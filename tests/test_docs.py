@@ -1,0 +1,58 @@
+"""The examples in the README and the docs run, and their links lead somewhere."""
+
+import lzma
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import wordvec_rs as wv
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+CORPUS_BYTES = 3_000_000
+DIGITS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
+
+
+def program_of(page):
+    """A page's Python blocks, each on its own lines, so that a traceback points into the page."""
+    text, program = page.read_text("utf-8"), ""
+    for block in BLOCK.finditer(text):
+        program += "\n" * (text.count("\n", 0, block.start(1)) - program.count("\n")) + block[1]
+    return program
+
+
+@pytest.fixture(scope="module")
+def corpus(shared_data):
+    with lzma.open(shared_data / "wiki.raw.txt.xz", "rt", encoding="utf-8") as file:
+        text = "".join(file.readlines(CORPUS_BYTES)).lower()
+    text = re.sub("[0-9]", lambda digit: f" {DIGITS[int(digit[0])]} ", text)
+    return "".join(" ".join(re.findall("[a-z]+", line)) + "\n" for line in text.split("\n"))
+
+
+@pytest.mark.parametrize("page", filter(program_of, PAGES), ids=lambda page: page.name)
+def test_examples_run(page, corpus, tmp_path, monkeypatch):
+    (tmp_path / "corpus.txt").write_text(corpus, "utf-8")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    monkeypatch.setenv("PYTHONPATH", str(Path(wv.__file__).resolve().parents[1]))
+    monkeypatch.setenv("PYTHONUTF8", "1")
+    # As at a prompt: `__main__` has no file that the workers of a Dask cluster would run again.
+    runner = f"import sys; exec(compile(sys.stdin.read(), {str(page)!r}, 'exec'))"
+    run = subprocess.run(
+        [sys.executable, "-c", runner],
+        input=program_of(page),
+        cwd=tmp_path,
+        capture_output=True,
+        encoding="utf-8",
+        timeout=300,
+    )
+    assert run.returncode == 0, run.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"```.*?```|`[^`\n]*`", "", page.read_text("utf-8"), flags=re.DOTALL)
+    targets = re.findall(r"\]\(([^):#]+)(?:#[^)]*)?\)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []
