@@ -159,8 +159,13 @@ def _refuse_unknown(name: str) -> TypeError:
     return TypeError(f"unknown option {name!r}{hint}")
 
 
-def resolve(method: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
-    """Every option that applies to the method, checked, as JSON values. None means the default."""
+def resolve(
+    method: str | None, given: Mapping[str, Any], inherited: Mapping[str, Any] | None = None
+) -> dict[str, Any]:
+    """Every option that applies to the method, checked, as JSON values.
+
+    An option that is absent or None takes its `inherited` value, or else its default.
+    """
     for name in given.keys() - OPTIONS.keys():
         raise _refuse_unknown(name)
     given = {**given, "method": method}
@@ -172,7 +177,9 @@ def resolve(method: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
         elif option.needs and not option.needs[1](resolved):
             obstacle = f"applies only with {option.needs[0]}"
         else:
-            chosen = option.by_method.get(method, option.default) if value is None else value
+            chosen = (inherited or {}).get(name) if value is None else value
+            if chosen is None:
+                chosen = option.by_method.get(method, option.default)
             resolved[name] = None if chosen is None else option.check(name, chosen)
             continue
         if value is not None:

@@ -58,13 +58,20 @@ class Progress:
             from tqdm.auto import tqdm
 
             bar = tqdm(desc=name, total=total, initial=done, unit=f" {unit}", unit_scale=True)
-        started = time.perf_counter()
         try:
-            yield Phase(name, total, unit, done, bar)
+            with self.timing(name):
+                yield Phase(name, total, unit, done, bar)
         finally:
-            seconds = time.perf_counter() - started
-            self.seconds[name] = self.seconds.get(name, 0.0) + seconds
             if bar is not None:
                 bar.close()
         if bar is None:
-            log.info("%s: done in %.1f s", name, seconds)
+            log.info("%s: done in %.1f s", name, self.seconds[name])
+
+    @contextmanager
+    def timing(self, name: str) -> Iterator[None]:
+        """Count a stretch of work in the report, without showing it."""
+        started = time.perf_counter()
+        try:
+            yield
+        finally:
+            self.seconds[name] = self.seconds.get(name, 0.0) + time.perf_counter() - started

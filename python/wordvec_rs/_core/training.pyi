@@ -43,3 +43,12 @@ def word2vec_trainer(
     tree: NDArray[np.int64],
 ) -> Trainer:
     """`stream` is ids, sentence ends and each id's row; `ngrams` is rows, starts and table size."""
+
+def compose(
+    own: NDArray[np.float32],
+    table: NDArray[np.float32],
+    rows: NDArray[np.uint32],
+    starts: NDArray[np.uint64],
+    workers: int,
+) -> NDArray[np.float32]:
+    """Each word's mean of its own row and its rows of the table."""

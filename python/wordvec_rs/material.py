@@ -1,0 +1,109 @@
+"""What a run learns from: an encoded corpus or ready counts, matched with the model's words."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from . import counting
+from .corpus import Corpus, Phrases
+from .counts import Cooccurrences
+from .options import READING, WORD2VEC
+from .parts import ModelParts
+from .report import Report
+from .resources import Resources
+from .starting import DROPPED, Start, afresh, from_model
+
+
+@dataclass
+class Material:
+    source: Corpus | Cooccurrences
+    start: Start
+    options: dict[str, Any]
+    """The run's options, with those that the source was made under."""
+    report: Report
+    phrases: Phrases | None
+    resources: Resources
+
+    def cooccurrences(self) -> Cooccurrences:
+        source, start = self.source, self.start
+        if isinstance(source, Cooccurrences):
+            return source.reindexed(start.vocabulary) if start.old else source
+        window, context = self.options.get("window"), self.options["context"]
+        counts = counting.count(source, start.vocabulary, start.rows, window=window, context=context, resources=self.resources)
+        self.report.details.update(counts.report.details)
+        return counts
+
+
+def gather(
+    source: Any, given: Mapping[str, Any], options: dict[str, Any], old: ModelParts | None, resources: Resources
+) -> Material:
+    """`given` is what the user passed, and `options` what that resolved to."""
+    reading = {name: given[name] for name in READING if name in given}
+    if isinstance(source, Cooccurrences):
+        return _from_counts(source, given, options, old, resources)
+    if isinstance(source, Corpus):
+        _refuse_changes(reading, source.options | {"phrases": source.phrases}, "Corpus")
+        if "min_count" not in given:
+            options = options | {"min_count": max(options["min_count"], source.options["min_count"])}
+        if "max_vocab" not in given:
+            options = options | {"max_vocab": source.options["max_vocab"]}
+    else:
+        # The words of an earlier model train however rare they are now, so none may be dropped yet.
+        cut = {} if old else {name: options[name] for name in ("min_count", "max_vocab")}
+        source = Corpus.read(source, resources, **cut, **_reading_as_before(old) | reading)
+
+    if old:
+        counts = source.vocabulary.counts
+        kept = min(int(np.count_nonzero(counts >= options["min_count"])), options["max_vocab"] or len(counts))
+        start = from_model(old, source.vocabulary, kept if given.get("grow", True) else None, given.get("freeze"))
+    else:
+        start = afresh(source.vocabulary, source.kept(options["min_count"], options["max_vocab"]))
+    if len(start.vocabulary) < 2:
+        raise ValueError(
+            f"the vocabulary has one word, {start.vocabulary[0]!r}, and training needs two; the "
+            f"corpus has {source.distinct:,} before min_count={options['min_count']} and max_vocab"
+        )
+    report = Report(
+        tokens=source.tokens,
+        sentences=len(source.sentence_ends),
+        words=len(start.vocabulary),
+        words_dropped=source.distinct - int(np.count_nonzero(start.rows != DROPPED)),
+        tokens_dropped=source.tokens - int(start.seen.sum()),
+        fingerprint=source.fingerprint,
+    )
+    return Material(source, start, source.options | options, report, source.phrases, resources)
+
+
+def _from_counts(
+    counts: Cooccurrences, given: Mapping[str, Any], options: dict[str, Any], old: ModelParts | None, resources: Resources
+) -> Material:
+    if options["method"] in WORD2VEC:
+        raise TypeError(f"method={options['method']!r} needs a corpus; co-occurrence counts serve 'glove' and 'svd'")
+    if given.get("grow") is False:
+        raise ValueError("grow=False needs a corpus: co-occurrence counts bring their own words")
+    settled = (*READING, "min_count", "max_vocab", "window", "context")
+    _refuse_changes({name: given[name] for name in settled if name in given}, counts.options, "Cooccurrences")
+    words = counts.vocabulary
+    start = from_model(old, words, len(words), given.get("freeze")) if old else afresh(words, len(words))
+    options = {name: value for name, value in options.items() if name not in settled} | counts.options
+    report = replace(counts.report, words=len(start.vocabulary))
+    return Material(counts, start, options, report, counts.phrases, resources)
+
+
+def _refuse_changes(given: Mapping[str, Any], settled: Mapping[str, Any], kind: str) -> None:
+    for name, value in given.items():
+        if settled.get(name) != value:
+            raise ValueError(f"{name} was settled when this {kind} was made; give it there")
+
+
+def _reading_as_before(old: ModelParts | None) -> dict[str, Any]:
+    """New text is split as the old model's was, unless the user says otherwise."""
+    if old is None:
+        return {}
+    defaults = {"tokenize": ("whitespace", "custom"), "lowercase": (False,)}
+    reading = {name: old.options[name] for name, plain in defaults.items() if old.options.get(name, plain[0]) not in plain}
+    return reading | ({"phrases": old.phrases} if old.phrases else {})

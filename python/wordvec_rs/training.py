@@ -1,0 +1,171 @@
+"""`train`: from any corpus and the user's options to a model."""
+
+from __future__ import annotations
+
+import hashlib
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any, Literal, NoReturn
+
+from . import _core
+from .checkpoint import Checkpoint, Tally
+from .embeddings import Embeddings
+from .epochs import Epoch, Run, mean_loss
+from .files import AnyPath
+from .material import Material, gather
+from .methods import Iterative
+from .methods.glove import Glove
+from .methods.svd import factorize
+from .methods.word2vec import Word2Vec, untrained_loss
+from .options import ITERATIVE, OPTIONS, WORD2VEC, flag, number, resolve
+from .parts import ModelParts
+from .resources import Resources
+from .starting import inherited_options
+from .vocabulary import Key
+
+if TYPE_CHECKING:
+    from .corpus import Phrases
+
+DIVERGED = 5
+"""Times the loss of an untrained model."""
+
+
+def train(
+    corpus: Any = None,
+    *,
+    method: Literal["skipgram", "cbow", "fasttext", "glove", "svd"] | None = None,
+    loss: Literal["negative", "hierarchical", "softmax"] | tuple[str, str] | None = None,
+    dim: int | None = None,
+    min_count: int | None = None,
+    max_vocab: int | None = None,
+    epochs: int | None = None,
+    context: Literal["window", "left", "right", "sentence"] | None = None,
+    window: int | None = None,
+    shrink_windows: bool | None = None,
+    negative: int | None = None,
+    ns_exponent: float | None = None,
+    sample: float | None = None,
+    learning_rate: float | None = None,
+    min_learning_rate: float | None = None,
+    cbow_mean: bool | None = None,
+    subwords: tuple[int, int] | None = None,
+    buckets: int | None = None,
+    x_max: float | None = None,
+    power: float | None = None,
+    shift: float | None = None,
+    seed: int | None = None,
+    deterministic: bool | None = None,
+    tokenize: Literal["whitespace", "words"] | Callable[[str], Iterable[str]] | None = None,
+    lowercase: bool | None = None,
+    boundary: Literal["line", "paragraph", "file"] | None = None,
+    padding: int | None = None,
+    encoding: str | None = None,
+    errors: str | None = None,
+    phrases: Phrases | None = None,
+    init: Embeddings | None = None,
+    freeze: bool | Iterable[Key] | None = None,
+    grow: bool | None = None,
+    workers: int | None = None,
+    memory: int | str | None = None,
+    temp_dir: AnyPath | None = None,
+    cluster: Any = None,
+    checkpoint: AnyPath | None = None,
+    checkpoint_every: float | None = None,
+    progress: bool | None = None,
+    on_epoch: Callable[[Epoch], object] | None = None,
+    **unknown: NoReturn,
+) -> Embeddings:
+    """Train vectors on a corpus: files, lines, token lists, an integer array, a `Corpus`, or for
+    GloVe and SVD, `Cooccurrences`.
+
+    An option left as None takes the method's default, or the value that `init` was trained with.
+    `model.options` shows the result, and `wordvec-rs train --help` explains each one.
+    """
+    given = {name: value for name, value in locals().items() if value is not None}
+    old = _old_model(init)
+    inherited = inherited_options(old, method, given) if old else {}
+    options = resolve(method, {name: given.get(name) for name in OPTIONS} | unknown, inherited)
+    _check_running(given, options["method"])
+    resources = Resources.resolve(workers, memory, temp_dir, progress)
+    _core.kernel_name()  # refuses a wrong WORDVEC_RS_SIMD before any work
+    saved = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
+
+    material = gather(corpus, given, options, old, resources)
+    options = material.options
+    describe = partial(_describe, material, options, resources)
+    if options["method"] == "svd":
+        return describe(factorize(material.cooccurrences(), options, resources), [])
+    if saved:
+        saved.identify(_identity(material, options, resources))
+    start = material.start
+    trainer: Iterative
+    if options["method"] == "glove":
+        trainer, ceiling = Glove(material.cooccurrences(), options, start.frozen, resources), math.inf
+    else:
+        with resources.progress.timing("preparing"):
+            trainer = Word2Vec(material.source, start, options, resources)
+        ceiling = DIVERGED * untrained_loss(options, len(start.vocabulary))
+    if old:
+        trainer.start_from(old, start.old_rows)
+    return Run(trainer, options, resources, describe, ceiling, on_epoch, saved).to_the_end()
+
+
+def _old_model(init: object) -> ModelParts | None:
+    if init is not None and not isinstance(init, Embeddings):
+        raise TypeError(f"init must be a model, as from wv.load(path), not {type(init).__name__}")
+    return None if init is None else init.parts
+
+
+def _check_running(given: Mapping[str, Any], method: str) -> None:
+    only_for = {"init": ITERATIVE, "checkpoint": ITERATIVE, "on_epoch": ITERATIVE, "cluster": WORD2VEC}
+    for name, methods in only_for.items():
+        if name in given and method not in methods:
+            raise ValueError(f"{name} does not apply to method={method!r}, only to {', '.join(methods)}")
+    for name, needed in {"freeze": "init", "grow": "init", "checkpoint_every": "checkpoint"}.items():
+        if name in given and needed not in given:
+            raise ValueError(f"{name} applies only with {needed}=")
+    for name, check in {"checkpoint_every": number(0), "grow": flag, "progress": flag}.items():
+        if name in given:
+            check(name, given[name])
+    if not callable(given.get("on_epoch", print)):
+        raise TypeError(f"on_epoch must be a function of one argument, not {given['on_epoch']!r}")
+    if "corpus" not in given:
+        raise TypeError("train needs a corpus: a path, lines, token lists or an integer array")
+
+
+def _identity(material: Material, options: Mapping[str, Any], resources: Resources) -> dict[str, Any]:
+    """What a checkpoint must share with the call that resumes it."""
+    start = material.start
+
+    def digest(array: Any) -> str | None:
+        return None if array is None else hashlib.blake2b(array.data, digest_size=8).hexdigest()
+
+    return {
+        **options,
+        "the corpus's fingerprint": material.report.fingerprint,
+        "the number of words": len(start.vocabulary),
+        "the hash of init": digest(start.old and start.old.vectors),
+        "the hash of freeze": digest(start.frozen),
+        "workers": resources.workers if options["deterministic"] else None,
+    }
+
+
+def _describe(
+    material: Material, options: dict[str, Any], resources: Resources, parts: ModelParts, epochs: list[Tally]
+) -> Embeddings:
+    details = dict(material.report.details)
+    if epochs:
+        details["predictions"] = [tally[1] for tally in epochs]
+    report = replace(
+        material.report,
+        tokens_trained=sum(tally[2] for tally in epochs),
+        loss=[mean_loss(tally) for tally in epochs],
+        seconds=dict(resources.progress.seconds),
+        kernel=_core.kernel_name(),
+        workers=resources.workers,
+        version=_core.__version__,
+        details=details,
+    )
+    return Embeddings.from_parts(replace(parts, options=dict(options), report=report, phrases=material.phrases))
