@@ -17,15 +17,19 @@ def similarity(space: Space, a: object, b: object, metric: Metric) -> float:
     return float(_compare(pair[:1], pair[1:], metric)[0, 0])
 
 
-def similarity_matrix(
-    space: Space, terms: Sequence[Any], others: Sequence[Any], metric: Metric
-) -> Floats:
+def similarity_matrix(space: Space, terms: Any, others: Any, metric: Metric) -> Floats:
     check_choice("metric", metric, METRICS)
-    left, right = space.resolve_all(terms)[0], space.resolve_all(others)[0]
+    left = _vectors(space, terms)
+    right = left if others is None else _vectors(space, others)
     matrix = np.empty((len(left), len(right)), np.float32)
     for run in blocks(*matrix.shape):
         matrix[run] = _compare(left[run], right, metric)
     return matrix
+
+
+def _vectors(space: Space, given: Any) -> Doubles:
+    is_matrix = getattr(given, "ndim", None) == 2
+    return space.resolve_all(list(np.asarray(given)) if is_matrix else space.terms(given))[0]
 
 
 def _compare(left: Doubles, right: Doubles, metric: Metric) -> Doubles:

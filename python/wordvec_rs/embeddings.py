@@ -66,6 +66,9 @@ class Embeddings:
     def __setstate__(self, parts: ModelParts) -> None:
         self._hold(parts)
 
+    def __copy__(self) -> Embeddings:
+        return self
+
     def __repr__(self) -> str:
         keys = "words" if self._parts.vocabulary.is_text else "integer keys"
         facts = [f"{len(self):,} {keys}", f"dim {self.dim}"]
@@ -146,7 +149,7 @@ class Embeddings:
         return len(self._parts.vocabulary)
 
     def __iter__(self) -> Iterator[Any]:
-        return iter(self._parts.vocabulary)
+        yield from self._parts.vocabulary
 
     def __reversed__(self) -> Iterator[Any]:
         return reversed(self.words)
@@ -161,7 +164,7 @@ class Embeddings:
     def __getitem__(self, words: Words) -> Floats:
         """A fresh vector for a word, or a matrix for several. An integer is a key, not a row."""
         if is_word(words) or isinstance(words, bytes) or not isinstance(words, Iterable):
-            return self._space.lookup(words)[0].copy()
+            return self._space.lookup(words).copy()
         return self._space.lookup_all(as_list(words))[0]
 
     @overload
@@ -295,10 +298,8 @@ class Embeddings:
     def similarity_matrix(
         self, words: Terms, others: Terms | None = None, *, metric: Metric = "cosine"
     ) -> Floats:
-        """`similarity` of each of `words` (rows) to each of `others` (columns), or of themselves."""
-        rows = self._space.terms(words)
-        columns = rows if others is None else self._space.terms(others)
-        return comparison.similarity_matrix(self._space, rows, columns, metric)
+        """`similarity` of `words` (rows) to `others` (columns), or to each other."""
+        return comparison.similarity_matrix(self._space, words, others, metric)
 
     def doesnt_match(self, words: Iterable[Word]) -> Any:
         """The word furthest from the mean direction of them all."""

@@ -27,11 +27,13 @@ class Leaders:
     def offer(self, scores: Scores, first_column: int) -> None:
         """Take in a (queries, columns) block. Blocks come in the order of their columns."""
         to_beat, places = self._to_beat.astype(scores.dtype), self._to_beat.size * self._k
-        qualifies = scores > to_beat if self._entries else None
-        if qualifies is None or np.count_nonzero(qualifies) > 4 * places:
-            qualifies = scores > np.maximum(to_beat, _below_kth_best(scores, self._k))
-        queries, columns = np.divmod(np.flatnonzero(qualifies), scores.shape[1])
-        self._entries.append((queries, columns + first_column, scores[queries, columns]))
+        if not self._entries:
+            to_beat = _below_kth_best(scores, self._k)
+        hits = np.flatnonzero(scores > to_beat)
+        if self._entries and len(hits) > 4 * places:
+            hits = np.flatnonzero(scores > np.maximum(to_beat, _below_kth_best(scores, self._k)))
+        queries, columns = np.divmod(hits, scores.shape[1])
+        self._entries.append((queries, columns + first_column, scores.take(hits)))
         self._unsorted += len(queries)
         if self._unsorted >= places:
             self._settle()
@@ -44,8 +46,10 @@ class Leaders:
 
     def _settle(self) -> None:
         queries, columns, scores = map(np.concatenate, zip(*self._entries, strict=True))
-        order = np.lexsort((-scores, queries))  # stable, so equal scores stay in column order
-        ranks = np.arange(len(order)) - np.searchsorted(queries[order], queries[order])
+        # The sort is stable, so equal scores stay in column order; narrow integers sort by radix.
+        order = np.lexsort((-scores, queries.astype(np.min_scalar_type(len(self._to_beat)))))
+        entries = np.bincount(queries)
+        ranks = np.arange(len(order)) - (entries.cumsum() - entries).repeat(entries)
         last, kept = order[ranks == self._k - 1], order[ranks < self._k]
         self._to_beat[queries[last], 0] = scores[last]
         self._entries = [(queries[kept], columns[kept], scores[kept])]

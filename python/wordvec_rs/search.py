@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice, pairwise
 from typing import Any, Literal, TypeAlias
 
@@ -21,12 +22,15 @@ Among: TypeAlias = int | Iterable[Word] | None
 
 METRICS = ("cosine", "dot", "euclidean")
 
-_QUERIES_PER_BLOCK = 512
+_QUERIES_PER_BLOCK = 1024
 _SCORES_PER_BLOCK = 1 << 20
 _COSMUL_EPSILON = 1e-6
 
 Scorer: TypeAlias = Callable[[Floats, Floats], Scores]
 """Scores a block of vectors, given their inverse norms, for each query. Higher is better."""
+
+
+_as_neighbor = partial(tuple.__new__, Neighbor)  # Neighbor._make, without a Python call for each
 
 
 def check_count(name: str, value: Any) -> int:
@@ -167,13 +171,15 @@ def _cosmul_scorer(triples: Doubles) -> Scorer:
         shifted += 1
         shifted /= 2
         a, b, c = np.split(shifted, 3)
-        return b * c / (a + _COSMUL_EPSILON)
+        scores: Scores = b * c / (a + _COSMUL_EPSILON)
+        return scores
 
     return cosmul
 
 
 def named(space: Space, rows: Rows, scores: Scores) -> Neighbors:
-    return Neighbors(map(Neighbor, space.vocabulary.keys_at(rows), scores.tolist()))
+    pairs = zip(space.vocabulary.keys_at(rows), scores.tolist(), strict=True)
+    return Neighbors(map(_as_neighbor, pairs))
 
 
 def combine(
@@ -194,6 +200,18 @@ def combine(
     return total / (max(1, len(positive) - len(negative)) if metric == "euclidean" else 1), rows
 
 
+def _combine_each(space: Space, queries: list[Any], metric: Metric) -> tuple[Doubles, Rows]:
+    """A matrix of query vectors, and one of their words' rows, padded with -1."""
+    if all(map(is_word, queries)):
+        vectors, rows = space.resolve_all(queries)
+        return vectors, rows[:, None]
+    combined = [combine(space, space.terms(query), (), metric) for query in queries]
+    given = np.full((len(queries), max(len(rows) for _, rows in combined)), -1)
+    for place, (_, rows) in enumerate(combined):
+        given[place, : len(rows)] = rows
+    return np.array([vector for vector, _ in combined]), given
+
+
 def most_similar(
     candidates: Candidates, positive: Sequence[Any], negative: Sequence[Any], k: int, metric: Metric
 ) -> Neighbors:
@@ -209,11 +227,7 @@ def most_similar_batch(
     check_choice("metric", metric, METRICS)
     space, k, answers = candidates.space, check_count("k", k), NeighborGroups()
     for batch in _batches(queries, k, "queries"):
-        combined = [combine(space, space.terms(query), (), metric) for query in batch]
-        given = np.full((len(batch), max(len(rows) for _, rows in combined)), -1)
-        for place, (_, rows) in enumerate(combined):
-            given[place, : len(rows)] = rows
-        vectors = np.array([vector for vector, _ in combined])
+        vectors, given = _combine_each(space, batch, metric)
         answers += (named(space, *found) for found in candidates.nearest(vectors, given, k, metric))
     return answers
 

@@ -3,7 +3,7 @@
 import reprlib
 from collections.abc import Iterable, Sequence
 from numbers import Real
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,11 +25,9 @@ class Space:
     """Lengths are computed on first use and kept, unless someone else may write the vectors."""
 
     def __init__(self, parts: ModelParts, may_change: bool = False) -> None:
-        self.vocabulary, self.vectors, self.subwords = (
-            parts.vocabulary,
-            parts.vectors,
-            parts.subwords,
-        )
+        self.vocabulary = parts.vocabulary
+        self.vectors = parts.vectors
+        self.subwords = parts.subwords
         self.dim: int = parts.vectors.shape[1]
         self._may_change = may_change
         self._inverse_norms: Floats | None = None
@@ -57,22 +55,22 @@ class Space:
             return None
         return self.subwords.compose(word)
 
-    def lookup(self, word: object) -> tuple[Floats, int]:
-        """The word's vector, not to be written, and its row, which is -1 for a composed word."""
+    def lookup(self, word: object) -> Floats:
+        """The word's vector, not to be written."""
         if (row := self.vocabulary.find(word)) >= 0:
-            return self.vectors[row], row
+            return cast(Floats, self.vectors[row])
         if (vector := self.compose(word)) is not None:
-            return vector, -1
+            return vector
         if self.subwords is None:
             raise self.vocabulary.unknown(word)
         raise self.vocabulary.unknown(word, "is not in the vocabulary, and has no trained n-gram")
 
     def lookup_all(self, words: Sequence[object]) -> tuple[Floats, Rows]:
-        """A fresh matrix for the words, and their rows."""
+        """A fresh matrix for the words, and their rows, which are -1 for composed words."""
         rows = self.vocabulary.find_all(words)
         matrix = self.vectors[rows] if len(self.vectors) else np.empty((len(rows), self.dim), "f")
-        for place in np.flatnonzero(rows < 0):
-            matrix[place] = self.lookup(words[place])[0]
+        for place in np.flatnonzero(rows < 0).tolist():
+            matrix[place] = self.lookup(words[place])
         return matrix, rows
 
     def rows_of(self, words: Words) -> Rows:
@@ -83,8 +81,8 @@ class Space:
             raise self.vocabulary.unknown(words[missing[0]])
         return rows
 
-    def resolve(self, term: object) -> tuple[Floats, int]:
-        """Like `lookup`, for a word or a vector."""
+    def resolve(self, term: object) -> Floats:
+        """The vector for a word, or a user's vector, checked."""
         if is_word(term):
             return self.lookup(term)
         vector = np.asarray(term)
@@ -94,12 +92,16 @@ class Space:
             raise ValueError(f"expected a vector of shape ({self.dim},), not {vector.shape}")
         if not np.abs(vector).max().item() <= _FLOAT32_MAX:
             raise ValueError("a vector must hold finite float32 numbers")
-        return vector.astype(np.float32, copy=False), -1
+        return vector.astype(np.float32, copy=False)
 
     def resolve_all(self, terms: Sequence[object]) -> tuple[Doubles, Rows]:
-        matrix, rows = np.empty((len(terms), self.dim)), np.empty(len(terms), np.int64)
+        """Like `lookup_all`, for words and vectors."""
+        rows = self.vocabulary.find_all(terms)
+        if len(rows) and rows.min() >= 0:
+            return self.vectors[rows].astype(np.float64), rows
+        matrix = np.empty((len(terms), self.dim))
         for place, term in enumerate(terms):
-            matrix[place], rows[place] = self.resolve(term)
+            matrix[place] = self.resolve(term)
         return matrix, rows
 
     def terms(self, given: Any) -> list[Any]:
@@ -109,11 +111,16 @@ class Space:
         """
         if given is None:
             return []
-        if is_word(given) or not isinstance(given, Iterable):
+        if is_word(given) or isinstance(given, bytes) or not isinstance(given, Iterable):
             return [given]
         kinds = (int, float, np.number) if self.vocabulary.is_text else (float, np.floating)
         if hasattr(given, "__array__"):
             given = np.asarray(given)
+            if given.ndim > 1 and len(given) > 1:
+                raise ValueError(
+                    f"expected a word or a vector, not an array of shape {given.shape}; "
+                    "most_similar_batch searches for each row, and list(array) means several terms"
+                )
             if given.ndim == 0 or (given.ndim == 1 and issubclass(given.dtype.type, kinds)):
                 return [given]
         listed = list(given)

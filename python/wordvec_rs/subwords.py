@@ -43,7 +43,10 @@ class Subwords:
 
     def ngrams(self, word: str) -> list[tuple[str, int]]:
         """Each n-gram of `<word>` with its bucket."""
-        return _core.ngrams(word.encode("utf-8", "surrogateescape"), self.rule)
+        try:
+            return _core.ngrams(word.encode("utf-8", "surrogateescape"), self.rule)
+        except UnicodeEncodeError:  # half a surrogate pair, which no corpus can have held
+            return []
 
     def total(self, word: str) -> tuple[Floats | None, int]:
         """The sum of the word's trained n-gram rows, if any, and its number of n-grams."""

@@ -14,7 +14,7 @@ from .parts import ModelParts, Tree
 from .subwords import Subwords
 from .vocabulary import Vocabulary
 
-_Holder = TypeVar("_Holder", ModelParts, Subwords, Tree)
+_Holder = TypeVar("_Holder", bound=ModelParts | Subwords | Tree)
 
 
 def wrap(
@@ -66,9 +66,7 @@ def sealed(holder: _Holder) -> _Holder:
         if isinstance(value, np.ndarray):
             # Unlike a plain view, this one refuses `flags.writeable = True`.
             changes[field.name] = as_strided(read_only(value, value.dtype), writeable=False)
-        elif isinstance(value, Subwords):
-            changes[field.name] = sealed(value)
-        elif isinstance(value, Tree):
+        elif isinstance(value, Subwords | Tree):
             changes[field.name] = sealed(value)
     return replace(holder, **changes)
 
