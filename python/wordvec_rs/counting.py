@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 DROPPED = 0xFFFFFFFF
 
 _BYTES_PER_WORD_AND_WORKER = 16
-"""A thread's sums, the list of those in use, and its part of the index."""
+"""A thread's sums, their marks, and its part of the index."""
 _BYTES_PER_WORD = 48
 _LEAST_WORKING_MEMORY = 1_000_000
 

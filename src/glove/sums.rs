@@ -35,50 +35,61 @@ impl Term for Sparse<'_, u64> {
     }
 }
 
+/// A dense row that remembers which cells are in use. The marks are bytes, not bits or a list, so
+/// that setting one is a plain store that waits for nothing.
 pub struct RowSums {
     sums: Vec<u64>,
-    /// The first `filled` are the columns whose sum is not zero.
-    touched: Vec<u32>,
-    filled: usize,
-    marks: Vec<u64>,
+    /// 1 for each column in use, and for each group of 64 columns with one in use.
+    marks: Vec<u8>,
+    group_marks: Vec<u8>,
 }
 
 impl RowSums {
     fn new(words: usize) -> Self {
-        let marks = vec![0; words.div_ceil(64)];
-        Self { sums: vec![0; words], touched: vec![0; words + 1], filled: 0, marks }
+        let groups = words.div_ceil(64).next_multiple_of(64);
+        Self { sums: vec![0; words], marks: vec![0; 64 * groups], group_marks: vec![0; groups] }
     }
 
-    /// Adds positive amounts to columns.
     #[inline(always)]
     pub fn add(&mut self, cells: impl Iterator<Item = (u32, u64)>) {
-        let (sums, touched, mut filled) = (&mut self.sums[..], &mut self.touched[..], self.filled);
+        let (sums, marks, groups) = (&mut *self.sums, &mut *self.marks, &mut *self.group_marks);
         for (column, amount) in cells {
-            let sum = &mut sums[column as usize];
-            // Written every time and kept only the first, since a branch here is unpredictable.
-            touched[filled] = column;
-            filled += usize::from(*sum == 0);
-            *sum = sum.saturating_add(amount);
+            let column = column as usize;
+            sums[column] = sums[column].saturating_add(amount);
+            marks[column] = 1;
+            groups[column / 64] = 1;
         }
-        self.filled = filled;
     }
 
     /// Gives up the cells by ascending column, which leaves every sum zero.
     fn drain(&mut self, mut take: impl FnMut(u32, u64)) {
-        let touched = &mut self.touched[..std::mem::take(&mut self.filled)];
-        let mut give = |column: u32| take(column, std::mem::take(&mut self.sums[column as usize]));
-        if touched.len() * 8 < self.marks.len() {
-            touched.sort_unstable();
-            return touched.iter().copied().for_each(give);
-        }
-        touched.iter().for_each(|&column| self.marks[column as usize / 64] |= 1 << (column % 64));
-        for (index, marks) in self.marks.iter_mut().enumerate() {
-            while *marks != 0 {
-                give(index as u32 * 64 + marks.trailing_zeros());
-                *marks &= *marks - 1;
+        let marks = self.marks.as_chunks_mut().0;
+        for (index, groups) in self.group_marks.as_chunks_mut().0.iter_mut().enumerate() {
+            for group in take_marked(groups).map(|at| 64 * index + at) {
+                for column in take_marked(&mut marks[group]).map(|at| 64 * group + at) {
+                    take(column as u32, std::mem::take(&mut self.sums[column]));
+                }
             }
         }
     }
+}
+
+/// Clears the marks, and gives the places of those that were set.
+#[inline(always)]
+fn take_marked(marks: &mut [u8; 64]) -> impl Iterator<Item = usize> + use<> {
+    // Multiplying by this gathers the low bits of eight bytes in the top byte.
+    const GATHER: u64 = 0x0102_0408_1020_4080;
+    let mut bits = 0;
+    for at in 0..8 {
+        let eight = u64::from_le_bytes(marks.as_chunks().0[at]);
+        bits |= eight.wrapping_mul(GATHER) >> 56 << (8 * at);
+    }
+    marks.fill(0);
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then_some(bits.trailing_zeros() as usize);
+        bits &= bits.wrapping_sub(1);
+        lowest
+    })
 }
 
 /// Writes the sum of the terms, each cell through `convert`. `done(rows)` follows each band.

@@ -77,6 +77,12 @@ impl Row<'_> {
         unsafe { self.start.add(at).cast::<S::f32s>().write_unaligned(values) }
     }
 
+    /// Starts to bring the line that holds float `at` into the cache.
+    #[inline(always)]
+    pub fn prefetch_line(self, at: usize) {
+        prefetch(self.start.wrapping_add(at));
+    }
+
     /// Starts to bring the row into the cache.
     #[inline(always)]
     pub fn prefetch(self) {

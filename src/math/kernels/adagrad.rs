@@ -7,18 +7,21 @@
 //! A word's row is (b, 1, w) and a context's is (1, b̃, w̃), so one dot product holds the biases and
 //! one update moves them; the constant has the rate 0. The row's second half is its G.
 
+use std::ops::Range;
+
 use bytemuck::{Pod, Zeroable};
 
+use super::exp::exp;
 use crate::math::matrix::LINE;
 use crate::math::random::Random;
-use crate::math::shared::prefetch;
+use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
 /// Floats before a row's vector.
 pub const HEAD: usize = 2;
 /// How many cells ahead rows are fetched.
-const AHEAD: usize = 6;
+const AHEAD: usize = 8;
 
 /// The discriminant is the place of the side's bias.
 #[derive(Clone, Copy)]
@@ -40,7 +43,7 @@ unsafe impl Pod for Cell {}
 // SAFETY: as above.
 unsafe impl Zeroable for Cell {}
 
-/// Rows that one thread has to itself, aligned to a cache line, and each one's learning rate.
+/// Rows that one thread has to itself, and each one's learning rate.
 pub struct Block<'a> {
     pub rows: &'a mut [f32],
     pub rates: &'a [f32],
@@ -53,17 +56,17 @@ pub struct Weighting {
 }
 
 impl Weighting {
-    /// f(X) = min(1, (X / x_max)^power), to five digits, in operations that vectorise.
+    /// Each cell's f(X) = min(1, (X / x_max)^power).
     #[inline(always)]
-    fn of(self, log_count: f32) -> f32 {
-        // Adding this leaves the nearest integer, plus the exponent's bias, in the low bits.
-        const ROUNDER: f32 = (3 << 22) as f32 + 127.0;
-        let log = (self.power * (log_count - self.log_x_max)).clamp(-80.0, 0.0);
-        let rounded = log * std::f32::consts::LOG2_E + ROUNDER;
-        let rest = log - (rounded - ROUNDER) * std::f32::consts::LN_2;
-        let terms = [1.0 / 24.0, 1.0 / 6.0, 0.5, 1.0, 1.0];
-        let series = terms.into_iter().fold(1.0 / 120.0, |sum, term| sum * rest + term);
-        series * f32::from_bits(rounded.to_bits() << 23)
+    fn of<S: Lanes>(self, simd: S, cells: &[Cell]) -> Vec<f32> {
+        let mut weights = vec![0.0; cells.len().next_multiple_of(LINE)];
+        for at in 0..cells.len() {
+            weights[at] = (self.power * (cells[at].log_count - self.log_x_max)).min(0.0);
+        }
+        for logs in S::as_mut_simd_f32s(&mut weights).0 {
+            *logs = exp(simd, *logs);
+        }
+        weights
     }
 }
 
@@ -89,141 +92,127 @@ pub fn train(
     words: Block<'_>,
     contexts: Block<'_>,
 ) -> f64 {
-    vectorized!(kernel, |simd| {
-        let words = Rows::new(words, Side::Word, dim);
-        train_with(simd, cells, weighting, words, Rows::new(contexts, Side::Context, dim))
-    })
+    vectorized!(kernel, |simd| train_with(simd, cells, weighting, Tile::new(dim, words, contexts)))
 }
 
 #[inline(always)]
-fn train_with<S: Lanes>(
-    simd: S,
-    cells: &[Cell],
-    weighting: Weighting,
-    mut words: Rows<'_, S>,
-    mut contexts: Rows<'_, S>,
-) -> f64 {
-    let mut weights = vec![0.0; cells.len()];
-    for (weight, cell) in weights.iter_mut().zip(cells) {
-        *weight = weighting.of(cell.log_count);
-    }
-    let Some(&first) = cells.first() else { return 0.0 };
-    let mut next_error = error_of(simd, first, &words, &contexts);
+fn train_with<S: Lanes>(simd: S, cells: &[Cell], weighting: Weighting, tile: Tile<'_, S>) -> f64 {
+    let weights = weighting.of(simd, cells);
+    let Some(last) = cells.len().checked_sub(1) else { return 0.0 };
+    let (mut error, mut next_error) =
+        (tile.error(simd, cells[0]), tile.error(simd, cells[last.min(1)]));
     let mut loss = 0.0;
-    for (at, (&cell, &weight)) in cells.iter().zip(&weights).enumerate() {
-        if let Some(later) = cells.get(at + AHEAD) {
-            words.prefetch(later.word);
-            contexts.prefetch(later.context);
-        }
-        // The next dot product is started before this step, which hides its latency. If the two
-        // cells share a row, it is taken again afterwards.
-        let (error, next) = (next_error, cells.get(at + 1).copied().unwrap_or(cell));
-        next_error = error_of(simd, next, &words, &contexts);
-        loss += f64::from(weight * error * error);
-        step(simd, cell, weight * error, &mut words, &mut contexts);
-        if next.word == cell.word || next.context == cell.context {
-            next_error = error_of(simd, next, &words, &contexts);
+    for at in 0..cells.len() {
+        let (cell, next) = (cells[at], cells[last.min(at + 1)]);
+        let slope = weights[at] * error;
+        loss += f64::from(slope * error);
+        // Each step also takes the dot product of the cell after next, which hides its latency.
+        // That misses one step, so it is taken again if that step changes one of its rows.
+        let ahead = [cells[last.min(at + 2)], cells[last.min(at + AHEAD)]];
+        (error, next_error) = (next_error, tile.step(simd, cell, slope, ahead));
+        if (next.word == cell.word) | (next.context == cell.context) {
+            error = tile.error(simd, next);
         }
     }
     0.5 * loss
 }
 
-/// A block, as vectors.
-struct Rows<'a, S: Lanes> {
-    vectors: &'a mut [S::f32s],
-    rates: &'a [f32],
-    /// Vectors in half a row, and how many of them hold more than padding.
+/// A block of words and a block of contexts. Pairs of anything are in that order.
+struct Tile<'a, S: Lanes> {
+    rows: [SharedRows<'a>; 2],
+    rates: [&'a [f32]; 2],
+    /// Floats in half a row, and how many of them are in vectors with more than padding.
     half: usize,
     used: usize,
     /// For a row's first vector: ones in the lanes of w, and a one in the lane of the bias.
     vector_lanes: S::f32s,
-    bias_lane: S::f32s,
+    bias_lane: [S::f32s; 2],
 }
 
-impl<'a, S: Lanes> Rows<'a, S> {
+impl<'a, S: Lanes> Tile<'a, S> {
     #[inline(always)]
-    fn new(block: Block<'a>, side: Side, dim: usize) -> Self {
-        let (mut vector_lanes, mut bias_lane) = ([1.0f32; LINE], [0.0f32; LINE]);
-        vector_lanes[..HEAD].fill(0.0);
-        bias_lane[side as usize] = 1.0;
-        let load = |lanes: &[f32]| {
-            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&lanes[..S::F32_LANES]))
+    fn new(dim: usize, words: Block<'a>, contexts: Block<'a>) -> Self {
+        let ones_in = |lanes: Range<usize>| {
+            let mut values = [0.0f32; LINE];
+            values[lanes].fill(1.0);
+            bytemuck::pod_read_unaligned(bytemuck::cast_slice(&values[..S::F32_LANES]))
         };
+        let width = row_width(dim);
         Self {
-            vectors: bytemuck::cast_slice_mut(block.rows),
-            rates: block.rates,
-            half: row_width(dim) / 2 / S::F32_LANES,
-            used: (HEAD + dim).div_ceil(S::F32_LANES),
-            vector_lanes: load(&vector_lanes),
-            bias_lane: load(&bias_lane),
+            rows: [SharedRows::new(words.rows, width), SharedRows::new(contexts.rows, width)],
+            rates: [words.rates, contexts.rates],
+            half: width / 2,
+            used: (HEAD + dim).next_multiple_of(S::F32_LANES),
+            vector_lanes: ones_in(HEAD..LINE),
+            bias_lane: [ones_in(0..1), ones_in(1..2)],
         }
     }
 
     #[inline(always)]
-    fn parameters(&self, row: u16) -> &[S::f32s] {
-        &self.vectors[2 * self.half * usize::from(row)..][..self.used]
+    fn rows_of(&self, cell: Cell) -> (Row<'a>, Row<'a>) {
+        (self.rows[0].row(cell.word.into()), self.rows[1].row(cell.context.into()))
     }
 
     #[inline(always)]
-    fn parameters_and_accumulators(&mut self, row: u16) -> (&mut [S::f32s], &mut [S::f32s]) {
-        let (first, second) =
-            self.vectors[2 * self.half * usize::from(row)..].split_at_mut(self.half);
-        (&mut first[..self.used], &mut second[..self.used])
-    }
-
-    /// `slope` times the rate: in the lanes of the row's first vector, and in those of the others.
-    #[inline(always)]
-    fn scales(&self, simd: S, row: u16, slope: f32) -> (S::f32s, S::f32s) {
-        let (slope, rate) = (simd.splat_f32s(slope), simd.splat_f32s(self.rates[usize::from(row)]));
-        let first_rates = simd.mul_add_e_f32s(rate, self.vector_lanes, self.bias_lane);
-        (simd.mul_f32s(slope, first_rates), simd.mul_f32s(slope, rate))
-    }
-
-    #[inline(always)]
-    fn prefetch(&self, row: u16) {
-        let width = 2 * self.half * S::F32_LANES;
-        let start = self.vectors.as_ptr().cast::<f32>().wrapping_add(width * usize::from(row));
-        for line in 0..width / LINE {
-            prefetch(start.wrapping_add(line * LINE));
+    fn error(&self, simd: S, cell: Cell) -> f32 {
+        let (word, context) = self.rows_of(cell);
+        let (mut dot, mut at) = (simd.splat_f32s(0.0), 0);
+        while at < self.used {
+            // SAFETY: `used` is a whole number of vectors, and at most half a row.
+            dot = unsafe { simd.mul_add_e_f32s(word.load::<S>(at), context.load::<S>(at), dot) };
+            at += S::F32_LANES;
         }
+        simd.reduce_sum_f32s(dot) - cell.log_count
+    }
+
+    /// `slope` times the rate: in the lanes of a row's first vector, and in those of the others.
+    #[inline(always)]
+    fn scales(&self, simd: S, side: Side, row: u16, slope: f32) -> (S::f32s, S::f32s) {
+        let rate = simd.splat_f32s(self.rates[side as usize][usize::from(row)]);
+        let first = simd.mul_add_e_f32s(rate, self.vector_lanes, self.bias_lane[side as usize]);
+        (simd.mul_f32s(simd.splat_f32s(slope), first), simd.mul_f32s(simd.splat_f32s(slope), rate))
+    }
+
+    /// Updates the cell's rows by `slope`, which is f(X) e. In the same pass it fetches the rows of
+    /// `fetched`, and finds the error that `scored` has afterwards.
+    #[inline(always)]
+    fn step(&self, simd: S, cell: Cell, slope: f32, [scored, fetched]: [Cell; 2]) -> f32 {
+        let (mut word_scale, word_rest) = self.scales(simd, Side::Word, cell.word, slope);
+        let (mut context_scale, context_rest) =
+            self.scales(simd, Side::Context, cell.context, slope);
+        let ((word, context), ahead) = (self.rows_of(cell), self.rows_of(scored));
+        let fetched = self.rows_of(fetched);
+        let (mut dot, mut at) = (simd.splat_f32s(0.0), 0);
+        while at < self.used {
+            let sums = self.half + at;
+            if at.is_multiple_of(LINE) {
+                fetched.0.prefetch_line(at);
+                fetched.0.prefetch_line(sums);
+                fetched.1.prefetch_line(at);
+                fetched.1.prefetch_line(sums);
+            }
+            // SAFETY: `used` is a whole number of vectors, and at most half a row.
+            unsafe {
+                let (w, w_sum) = (word.load::<S>(at), word.load::<S>(sums));
+                let (c, c_sum) = (context.load::<S>(at), context.load::<S>(sums));
+                let (w_step, c_step) =
+                    (simd.mul_f32s(word_scale, c), simd.mul_f32s(context_scale, w));
+                word.store::<S>(at, descend(simd, w, w_step, w_sum));
+                word.store::<S>(sums, simd.mul_add_e_f32s(w_step, w_step, w_sum));
+                context.store::<S>(at, descend(simd, c, c_step, c_sum));
+                context.store::<S>(sums, simd.mul_add_e_f32s(c_step, c_step, c_sum));
+                dot = simd.mul_add_e_f32s(ahead.0.load::<S>(at), ahead.1.load::<S>(at), dot);
+            }
+            (word_scale, context_scale) = (word_rest, context_rest);
+            at += S::F32_LANES;
+        }
+        simd.reduce_sum_f32s(dot) - scored.log_count
     }
 }
 
 #[inline(always)]
-fn error_of<S: Lanes>(simd: S, cell: Cell, words: &Rows<'_, S>, contexts: &Rows<'_, S>) -> f32 {
-    let mut sum = simd.splat_f32s(0.0);
-    for (&w, &c) in words.parameters(cell.word).iter().zip(contexts.parameters(cell.context)) {
-        sum = simd.mul_add_e_f32s(w, c, sum);
-    }
-    simd.reduce_sum_f32s(sum) - cell.log_count
-}
-
-/// `slope` is f(X) e, the loss's derivative by the dot product.
-#[inline(always)]
-fn step<S: Lanes>(
-    simd: S,
-    cell: Cell,
-    slope: f32,
-    words: &mut Rows<'_, S>,
-    contexts: &mut Rows<'_, S>,
-) {
-    let (mut word_scale, word_rest) = words.scales(simd, cell.word, slope);
-    let (mut context_scale, context_rest) = contexts.scales(simd, cell.context, slope);
-    let (word, word_sums) = words.parameters_and_accumulators(cell.word);
-    let (context, context_sums) = contexts.parameters_and_accumulators(cell.context);
-    let (word, context) = (word.iter_mut().zip(word_sums), context.iter_mut().zip(context_sums));
-    for ((w, w_sum), (c, c_sum)) in word.zip(context) {
-        let (w_step, c_step) = (simd.mul_f32s(word_scale, *c), simd.mul_f32s(context_scale, *w));
-        descend(simd, w, w_sum, w_step);
-        descend(simd, c, c_sum, c_step);
-        (word_scale, context_scale) = (word_rest, context_rest);
-    }
-}
-
-#[inline(always)]
-fn descend<S: Lanes>(simd: S, parameter: &mut S::f32s, sum: &mut S::f32s, step: S::f32s) {
-    *parameter = simd.negate_mul_add_e_f32s(step, simd.reciprocal_root(*sum), *parameter);
-    *sum = simd.mul_add_e_f32s(step, step, *sum);
+fn descend<S: Lanes>(simd: S, parameter: S::f32s, step: S::f32s, sum: S::f32s) -> S::f32s {
+    simd.negate_mul_add_e_f32s(step, simd.reciprocal_root(sum), parameter)
 }
 
 #[cfg(test)]
@@ -292,14 +281,5 @@ mod tests {
                 }
             }
         }
-    }
-
-    #[test]
-    fn the_weight_is_the_capped_power() {
-        for log_count in (-400..400).map(|tenths| tenths as f32 / 10.0) {
-            let exact = (0.75 * (f64::from(log_count) - 2.3)).exp().min(1.0);
-            assert!((f64::from(WEIGHTING.of(log_count)) / exact - 1.0).abs() < 1e-5);
-        }
-        assert_eq!(WEIGHTING.of(50.0), 1.0);
     }
 }
