@@ -14,7 +14,7 @@ from ..progress import log
 from ..resources import Resources, format_bytes
 
 _BYTES_PER_CELL = 8
-_LEAST_WORKING_MEMORY = 8_000_000
+_LEAST_WORKING_MEMORY = 2_000_000
 _TABLES = ("words", "contexts")
 """Side s keeps its bias in column s."""
 
