@@ -20,7 +20,6 @@ from .vocabulary import Key
 Anchors: TypeAlias = int | Iterable[Key] | Iterable[tuple[Key, Key]] | Mapping[Key, Key]
 
 MAX_OVERLAP_QUERIES = 2000
-_SHOWN = 10
 
 
 class Drift(NamedTuple):
@@ -47,14 +46,14 @@ class Alignment(Tabular):
     def mean_drift(self) -> float:
         return sum(distance for _, distance in self.drift) / len(self.drift)
 
-    def tables(self) -> list[Table]:
+    def tables(self, shown: int = 10) -> list[Table]:
         figures = [
             ("anchors", f"{self.anchors:,}"),
             ("words compared", f"{len(self.drift):,}"),
             ("mean drift", f"{self.mean_drift:.3f}"),
             (f"overlap of {self.k} neighbours", f"{self.overlap:.3f}"),
         ]
-        moved = [(str(word), f"{distance:.3f}") for word, distance in self.drift[:_SHOWN]]
+        moved = [(str(word), f"{distance:.3f}") for word, distance in self.drift[:shown]]
         return [Table(figures, "<>"), Table(moved, "<>", header=("moved most", "drift"))]
 
 
