@@ -87,11 +87,10 @@ def _decode_distinct(
         try:
             words.append(key.decode(decoding.encoding))
         except UnicodeDecodeError as error:
-            if decoding.errors not in ("replace", "ignore", "backslashreplace"):
+            if decoding.errors in ("strict", "surrogatepass"):
                 raise ValueError(
                     f"{path}: {place(row)}: the key {key[:60]!r} is not valid {decoding.encoding}; "
-                    'pass the file\'s encoding=, or errors="replace", "ignore" or '
-                    '"backslashreplace"'
+                    'pass the file\'s encoding=, or errors="replace"'
                 ) from error
             damaged.append((len(words), key))
             words.append(key.decode(decoding.encoding, "backslashreplace"))

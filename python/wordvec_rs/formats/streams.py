@@ -90,7 +90,9 @@ class Source:
             if getattr(error, "errno", None):
                 raise
             place = self.offset + len(self._ahead)
-            raise self.error(f"the archive is cut or corrupt after byte {place}: {error}") from error
+            raise self.error(
+                f"the archive is cut or corrupt after byte {place}: {error}"
+            ) from error
 
 
 @contextmanager
