@@ -41,6 +41,12 @@ class Source:
     def error(self, message: str) -> ValueError:
         return ValueError(f"{self.path}: {message}")
 
+    def cut_short(self, message: str) -> ValueError:
+        """An error whose cause tells callers that the file ended early."""
+        error = self.error(message)
+        error.__cause__ = EOFError()
+        return error
+
     def may_hold(self, size: int) -> bool:
         """False if fewer than `size` bytes are left, which only a plain file can tell ahead."""
         return self._size is None or size <= self._size - self.offset
@@ -59,7 +65,7 @@ class Source:
 
     def read_exactly(self, size: int, what: str) -> bytes:
         if len(block := self.read(size)) < size:
-            raise self.error(f"byte {self.offset}: the file ends in the middle of {what}")
+            raise self.cut_short(f"byte {self.offset}: the file ends in the middle of {what}")
         return block
 
     def skip(self, size: int, what: str) -> None:

@@ -3,10 +3,8 @@
 import re
 import sys
 import warnings
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Iterator
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -15,8 +13,6 @@ from ..parts import Floats, ModelParts
 from . import keys
 from .keys import RawKeys
 from .streams import Source, row_blocks, write_blocks
-
-_Parsed = TypeVar("_Parsed")
 
 _PADDING = rb"(?:\xef\xbb\xbf)?(?:[ \t\r]*\n)*"
 HEADER = re.compile(_PADDING + rb"[ \t]*(?P<rows>\d{1,30})[ \t]+(?P<dim>\d{1,30})[ \t\r]*(?:\n|\Z)")
@@ -30,18 +26,25 @@ def read(source: Source, format: str, limit: int | None) -> ModelParts:
     # Short text files are read all the same, so that the error can name the row at fault.
     least_bytes = expected * dim * (4 if binary else 2)
     if not source.may_hold(least_bytes) and (binary or source.may_hold(1 << 24)):
-        raise source.error(
+        raise source.cut_short(
             f"line 1: the header promises {promised} rows of {dim} numbers, which is more than "
             "the file holds; it may be cut short"
         )
 
     reader = _core.RowReader(binary, dim, most, source.offset if binary else line)
-    while (block := source.read()) and _named(source, partial(reader.feed, block)):
-        pass
-    raw, vectors, places = _named(source, reader.finish)
+    wants_more = True
+    while wants_more and (block := source.read()):
+        try:
+            wants_more = reader.feed(block)
+        except ValueError as error:
+            raise source.error(str(error)) from None
+    try:
+        raw, vectors, places = reader.finish()
+    except ValueError as error:
+        raise source.error(str(error)) from EOFError(error)
 
     if len(vectors) < expected:
-        raise source.error(
+        raise source.cut_short(
             f"byte {source.offset}: the header promises {promised} rows, but the file ends "
             f"after {len(vectors)}; it may be cut short (limit= reads only the first rows)"
         )
@@ -57,13 +60,6 @@ def read(source: Source, format: str, limit: int | None) -> ModelParts:
 
     vocabulary, kept = keys.decode(RawKeys(*raw), source.decoding, source.path, place)
     return ModelParts(vocabulary, vectors[kept])
-
-
-def _named(source: Source, parse: Callable[[], _Parsed]) -> _Parsed:
-    try:
-        return parse()
-    except ValueError as error:
-        raise source.error(str(error)) from None
 
 
 def _read_header(source: Source) -> tuple[int, int, int]:
