@@ -54,7 +54,7 @@ def bucket_rows(subwords: Subwords, buckets: slice) -> Floats:
 
 def _ngram_sums(raw: RawKeys, subwords: Subwords) -> Iterator[tuple[slice, Floats, Floats]]:
     """By block of words: the sums of their n-grams' rows, and how many terms each mean has."""
-    table = np.require(subwords.vectors, np.float32, "CA")
+    table = np.require(subwords.vectors, np.float32, ["C", "A"])
     for rows in row_blocks(len(raw.offsets) - 1, max(table.shape[1], 64)):
         buckets, starts = _core.ngram_buckets(*raw.cut(rows), subwords.rule)
         sums = _core.sum_table_rows(table, subwords.rows_of(buckets), starts)
@@ -64,4 +64,4 @@ def _ngram_sums(raw: RawKeys, subwords: Subwords) -> Iterator[tuple[slice, Float
 def _end_of_sentence(raw: RawKeys) -> NDArray[np.intp]:
     rows = np.flatnonzero(np.diff(raw.offsets) == len(END_OF_SENTENCE))
     letters = raw.data[raw.offsets[rows].astype(np.intp)[:, None] + np.arange(len(END_OF_SENTENCE))]
-    return rows[(letters == list(END_OF_SENTENCE)).all(axis=1)]
+    return np.compress((letters == list(END_OF_SENTENCE)).all(axis=1), rows)

@@ -22,7 +22,9 @@ def write(folder: Path, parts: ModelParts) -> None:
     if vectors.shape[1] < 2:
         raise ValueError("the projector needs vectors of at least 2 dimensions")
     folder.mkdir(parents=True, exist_ok=True)
-    blocks = (np.require(vectors[rows], np.float32, "CA") for rows in row_blocks(*vectors.shape))
+    blocks = (
+        np.require(vectors[rows], np.float32, ["C", "A"]) for rows in row_blocks(*vectors.shape)
+    )
     lines = (_core.print_text_rows(None, block, ord("\t")) for block in blocks)
     write_blocks(folder / "vectors.tsv", lines)
     write_blocks(folder / "metadata.tsv", (_label(str(key)) for key in parts.vocabulary))

@@ -4,7 +4,6 @@ import bz2
 import codecs
 import gzip
 import lzma
-import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
@@ -92,13 +91,6 @@ class Source:
             return self._file.read(size)
         except UnicodeError as error:
             raise self.error(f"{error}; check encoding=, or pass errors=") from error
-        except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            if getattr(error, "errno", None):
-                raise
-            place = self.offset + len(self._ahead)
-            raise self.error(
-                f"the archive is cut or corrupt after byte {place}: {error}"
-            ) from error
 
 
 @contextmanager

@@ -124,7 +124,7 @@ def blocks(
     if header:
         yield b"%d %d\n" % vectors.shape
     for rows in row_blocks(*vectors.shape):
-        block = np.require(vectors[rows], np.float32, "CA")
+        block = np.require(vectors[rows], np.float32, ["C", "A"])
         if binary:
             yield _core.print_binary_rows(raw.cut(rows), block)
         else:
