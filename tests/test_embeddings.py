@@ -175,7 +175,7 @@ def test_encode_follows_the_stored_tokeniser_and_the_policy(composing):
         assert {ids.dtype.name for ids in encoded} == {"int64"}
     with pytest.raises(KeyError, match="'rat' in sentence 2"):
         model.encode(sentences)
-    with pytest.raises(TypeError, match=r"\[sentence\]"):
+    with pytest.raises(TypeError, match="not one string"):
         model.encode("the cat")
     with pytest.raises(ValueError, match="'skip'"):
         model.encode(sentences, unknown="ignore")

@@ -3,6 +3,7 @@
 import errno
 import mmap
 import os
+import pickle
 import stat
 from pathlib import Path
 
@@ -97,6 +98,27 @@ def test_every_part_survives(path, mapped, dtype):
 
 def test_a_file_of_version_1_still_opens():
     assert contents(wv.load(VERSION_1).parts) == contents(every_part())
+
+
+@pytest.mark.parametrize("method", ["glove", "svd"])
+def test_phrases_and_what_count_models_keep_survive(path, method):
+    lines = [f"new york has {count % 7} cats {count % 5}" for count in range(70)]
+    phrases = wv.Phrases.from_scores([{("new", "york"): 1.0}])
+    model = wv.train(wv.Corpus(lines, phrases=phrases), method=method, dim=3)
+    model.save(path)
+    for again in (wv.load(path), pickle.loads(pickle.dumps(model))):
+        assert again.encode(["new york"])[0].tolist() == [model.index("new_york")]
+        for name in ["biases"] if method == "glove" else ["singular_values", "singular_share"]:
+            assert getattr(again, name).tolist() == getattr(model, name).tolist()
+
+
+def test_a_slim_model_keeps_its_vectors_through_other_tools(tmp_path):
+    lines = ["the cat sat on the mat"] * 9
+    model = wv.train(lines, method="fasttext", dim=4, buckets=500, sample=0).slim(["cat", "mat"])
+    model.export(tmp_path / "model.bin", format="fasttext")
+    words = ["cat", "mat", "the", "cats"]
+    for again in (wv.load(tmp_path / "model.bin"), wv.Embeddings.from_gensim(model.to_gensim())):
+        assert np.allclose(again[words], model[words], atol=1e-6)
 
 
 def test_integer_keys_survive(path):
@@ -203,3 +225,20 @@ def test_a_pipe_is_written_not_replaced(tmp_path):
         with replacing(pipe) as file:
             file.write(b"vectors")
         assert reader.read() == b"vectors" and pipe.is_fifo()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"loss": "hierarchical"}, {"loss": "softmax"}, {"method": "fasttext"}, {"method": "cbow"}],
+)
+def test_a_trained_model_answers_alike_from_its_file_and_its_pickle(path, options):
+    lines = [f"New York has {count} cats" for count in range(40)] + ["a dog ran"] * 40
+    corpus = wv.Corpus(lines, lowercase=True)
+    model = wv.train(corpus, dim=8, min_count=1, sample=0, epochs=60, workers=1, **options)
+    assert set(model.predict("dog", 2).words) == {"a", "ran"}
+    assert sum(model.predict(["new", "york"], len(model)).scores) == pytest.approx(1)
+    model.save(path)
+    for again in (wv.load(path), pickle.loads(pickle.dumps(model))):
+        assert contents(again.parts) == contents(model.parts)
+        assert again.predict("cats") == model.predict("cats")
+        assert again.encode(["A DOG"])[0].tolist() == [model.index("a"), model.index("dog")]

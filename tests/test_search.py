@@ -193,8 +193,15 @@ def test_subtracting_uncovers_the_minority_senses(planted):
 
 def test_senses_need_no_guess(planted):
     groups = planted.senses("apple")
-    assert list(map(topics_of, groups)) == [{"company"}, {"fruit"}, {"label"}]
+    assert all(group.scores == sorted(group.scores, reverse=True) for group in groups)
+    assert list(map(topics_of, groups))[:3] == [{"company"}, {"fruit"}, {"label"}]
     assert list(map(len, planted.senses("apple", n=2, k=4))) == [4, 4]
+
+
+def test_senses_stop_when_nothing_is_left():
+    model = model_of([[1, 0]] * 20 + [[0, 1]] * 20)
+    assert model.senses("w0") == [model.most_similar("w0")]
+    assert model.senses("w0", among=["w0"]) == []
 
 
 @pytest.mark.parametrize(

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Literal, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from . import comparison, features, formats, prediction, search, senses, wrapping
 from .arrays import Rows
+from .corpus import Phrases
 from .features import Sentences, Unknown
 from .files import AnyPath
 from .formats import native
@@ -20,9 +21,6 @@ from .report import Report
 from .search import Among, AnalogyMethod, Candidates, Metric
 from .senses import SubtractMethod
 from .space import Space, Term, Terms, Word, Words, as_list, is_word
-
-if TYPE_CHECKING:
-    from .corpus import Phrases
 
 ExportFormat = Literal["word2vec", "word2vec-binary", "glove", "fasttext", "projector"]
 _Default = TypeVar("_Default")
@@ -152,7 +150,7 @@ class Embeddings:
         yield from self._parts.vocabulary
 
     def __reversed__(self) -> Iterator[Any]:
-        return reversed(self.words)
+        yield from reversed(self.words)
 
     def __contains__(self, word: object) -> bool:
         return word in self._parts.vocabulary
@@ -283,7 +281,7 @@ class Embeddings:
         word: Term,
         /,
         *,
-        n: int = 3,
+        n: int = 4,
         k: int = 10,
         among: Among = None,
         exclude: Words | None = None,

@@ -1,13 +1,14 @@
 """Inputs for other models: row ids, sentence vectors and embedding tables."""
 
 import operator
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Rows, blocks
+from .corpus import split_sentences
 from .parts import Floats, ModelParts
 from .search import check_choice
 from .space import Space, Word, unit
@@ -16,21 +17,13 @@ Sentences: TypeAlias = Iterable[str | Iterable[Word]]
 Unknown: TypeAlias = Literal["error", "skip"]
 
 
-def _split(parts: ModelParts, sentences: Sentences) -> Iterator[list[Any]]:
-    from .corpus import split_sentences
-
-    if isinstance(sentences, str | bytes):
-        raise TypeError("expected a list of sentences; for a single one, write [sentence]")
-    return split_sentences(sentences, parts.options, parts.phrases)
-
-
 def encode(parts: ModelParts, sentences: Sentences, unknown: Unknown | int) -> list[Rows]:
     if isinstance(unknown, bool) or not (
         isinstance(unknown, int | np.integer) or unknown in ("error", "skip")
     ):
         raise ValueError(f"unknown must be 'error', 'skip' or the id to use, not {unknown!r}")
     encoded = []
-    for number, tokens in enumerate(_split(parts, sentences)):
+    for number, tokens in enumerate(split_sentences(sentences, parts.options, parts.phrases)):
         rows = parts.vocabulary.find_all(tokens)
         missing = rows < 0
         if unknown == "skip":
@@ -52,7 +45,7 @@ def mean_vectors(
 ) -> Floats:
     check_choice("unknown", unknown, ("skip", "error"))
     means = []
-    for tokens in _split(parts, sentences):
+    for tokens in split_sentences(sentences, parts.options, parts.phrases):
         total, count = np.zeros(space.dim), 0
         for run in blocks(len(tokens), space.dim):
             if unknown == "error":

@@ -13,6 +13,11 @@ SubtractMethod: TypeAlias = Literal["difference", "projection"]
 
 _NOTHING_LEFT = 1e-6
 """What remains of a unit vector is rounding error below this length."""
+_POOL = 1000
+"""Senses are sought among this many of the word's neighbours."""
+_CLUSTER_SIZES = (3, 10)
+_WEAKEST_SENSE = 0.1
+"""A cluster whose mean cosine to the remainder is lower only repeats an earlier sense."""
 
 
 def subtract(
@@ -38,17 +43,35 @@ def _project_out(vector: Doubles, directions: Doubles) -> Doubles:
 
 
 def senses(candidates: Candidates, word: Any, n: int, k: int) -> NeighborGroups:
+    """The word's neighbours, then a group for each cluster that subtraction brings to the top.
+
+    Ranking the whole vocabulary by the remainder finds noise after a step or two. So only words
+    near the original compete, and they compete as clusters, which one stray word cannot make.
+    """
     n, k = check_count("n", n), check_count("k", k)
-    space, groups = candidates.space, NeighborGroups()
+    space = candidates.space
     vectors, given = space.resolve_all([word])
-    rest = start = unit(vectors[0])
-    taken: list[Doubles] = []
-    while len(groups) < n and np.linalg.norm(rest) >= _NOTHING_LEFT:
-        [(rows, scores)] = candidates.nearest(rest[None], given[None], k)
-        if not len(rows):
-            break
-        groups.append(named(space, rows, scores))
-        given = np.concatenate([given, rows])
-        taken.append(unit(space.vectors[rows]).mean(axis=0))
+    start = unit(vectors[0])
+    [(pool, scores)] = candidates.nearest(start[None], given[None], max(_POOL, n * k))
+    if not len(pool):
+        return NeighborGroups()
+    directions = unit(space.vectors[pool])
+    size = int(np.clip(k, *_CLUSTER_SIZES))
+    seeds = directions[:_POOL]
+    clusters = np.argsort(-seeds @ seeds.T, axis=1)[:, :size]
+    centres = seeds[clusters].mean(axis=1)
+
+    groups = NeighborGroups([named(space, pool[:k], scores[:k])])
+    taken = [directions[:size].mean(axis=0)]
+    free = np.arange(len(pool))[k:]
+    while len(groups) < n and len(free):
         rest = _project_out(start, np.array(taken))
+        strengths = centres @ unit(rest)
+        if np.linalg.norm(rest) < _NOTHING_LEFT or strengths.max() < _WEAKEST_SENSE:
+            break
+        fit = directions[free] @ unit(unit(rest) + unit(centres[strengths.argmax()]))
+        order = np.lexsort((pool[free], -fit))
+        groups.append(named(space, pool[free[order[:k]]], fit[order[:k]]))
+        taken.append(directions[free[order[:size]]].mean(axis=0))
+        free = free[order[k:]]
     return groups

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..arrays import blocks
+from ..corpus import Phrases
 from ..files import AnyPath
 from ..parts import Floats, ModelParts, Tree
 from ..report import Report
@@ -130,10 +131,8 @@ def _subwords(tensors: Mapping[str, NDArray[Any]], rule: object, dim: int) -> Su
     raise ValueError(f"{rule!r:.80} is not a rule for n-grams")
 
 
-def _phrases(tensors: Mapping[str, NDArray[Any]]) -> Any:
+def _phrases(tensors: Mapping[str, NDArray[Any]]) -> Phrases | None:
     stored = {n.removeprefix(_PHRASES): t for n, t in tensors.items() if n.startswith(_PHRASES)}
     if not stored:
         return None
-    from ..corpus import Phrases
-
     return Phrases.from_tensors(stored)
