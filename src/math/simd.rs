@@ -71,6 +71,13 @@ impl Kernel {
     }
 }
 
+/// Makes a closure `FnOnce` alone. Any other is called through a shim that may not be inlined, and
+/// outside the vectorised function every intrinsic becomes a call, a hundred times slower.
+#[inline(always)]
+pub fn once<T, F: FnOnce() -> T>(body: F) -> F {
+    body
+}
+
 /// Compiles `$body` once for each instruction set, with `$simd` as its [`Lanes`], and runs the one
 /// that `$kernel` names. Whatever the body calls with vectors must be `#[inline(always)]`.
 #[macro_export]
@@ -78,21 +85,15 @@ macro_rules! vectorized {
     ($kernel:expr, |$simd:ident| $body:expr) => {
         match $kernel {
             #[cfg(target_arch = "x86_64")]
-            $crate::math::simd::Kernel::Avx512($simd) => $simd.vectorize(
-                #[inline(always)]
-                move || $body,
-            ),
+            $crate::math::simd::Kernel::Avx512($simd) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "x86_64")]
-            $crate::math::simd::Kernel::Avx2($simd) => $simd.vectorize(
-                #[inline(always)]
-                move || $body,
-            ),
+            $crate::math::simd::Kernel::Avx2($simd) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "aarch64")]
-            $crate::math::simd::Kernel::Neon($simd) => $simd.vectorize(
-                #[inline(always)]
-                move || $body,
-            ),
+            $crate::math::simd::Kernel::Neon($simd) => $crate::vectorized!(@on $simd, $body),
             $crate::math::simd::Kernel::Portable($simd) => $body,
         }
+    };
+    (@on $simd:ident, $body:expr) => {
+        $simd.vectorize($crate::math::simd::once(#[inline(always)] move || $body))
     };
 }

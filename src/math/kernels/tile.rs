@@ -134,7 +134,7 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
             let bit = bits[index % bits.len()];
             let live = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(((1 << N) - 1) * both), bit), bit);
             let positive = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
-            let against = simd.select_f32s(positive, simd.neg_f32s(*vector), *vector);
+            let against = simd.select_f32s(positive, simd.sub_f32s(zero, *vector), *vector);
             let odds = simd.select_f32s(live, exp(simd, simd.max_f32s(against, simd.splat_f32s(-30.0))), zero);
             let factor = simd.add_f32s(one, odds);
             loss.multiply(simd, factor);
