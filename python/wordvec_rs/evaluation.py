@@ -205,7 +205,7 @@ def _ranks(values: Doubles) -> Doubles:
 def _correlation(pairs: Doubles) -> float | None:
     if len(pairs) < 2 or not np.ptp(pairs, axis=0).all():
         return None
-    return float(np.corrcoef(pairs.T)[0, 1])
+    return float(np.asarray(np.corrcoef(pairs.T))[0, 1])
 
 
 def hit_rate(
@@ -261,7 +261,8 @@ def _read_held_out(model: Embeddings, held_out: Any, reading: dict[str, Any]) ->
     stored = {name: options[name] for name in ("tokenize", "lowercase") if name in options}
     if stored.get("tokenize") == "custom":
         stored["tokenize"] = unknown_tokenizer
-    return Corpus(held_out, **{"progress": False, "phrases": model.phrases, **stored, **reading})
+    stored |= {"progress": False, "phrases": model.phrases}
+    return Corpus(held_out, **stored | reading)
 
 
 def _count_hits(model: Embeddings, items: Rows, following: Rows, k: int) -> int:

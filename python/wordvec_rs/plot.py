@@ -72,7 +72,7 @@ def analogies(model: Embeddings, pairs: Iterable[Sequence[Key]], *, ax: Axes | N
     keys = list(dict.fromkeys(word for pair in pairs for word in pair))
     points, names = _project(model, keys, "pca", 0)
     ax = _map_axes(ax, len(keys), names)
-    ax.scatter(*points.T, s=14, color="0.3", zorder=2)
+    ax.scatter(points[:, 0], points[:, 1], s=14, color="0.3", zorder=2)
     arrow = {"arrowstyle": "-|>", "color": "C0", "shrinkA": 3, "shrinkB": 3}
     ends = points[[[keys.index(word) for word in pair] for pair in pairs]]
     for tail, head in ends:
@@ -150,7 +150,13 @@ def _map(
     ax = _map_axes(ax, len(keys), axis_names)
     member = np.array([group_of[word] for word in keys])
     dots = [
-        ax.scatter(*points[member == number].T, s=14, color=f"C{number}", zorder=2)
+        ax.scatter(
+            points[member == number, 0],
+            points[member == number, 1],
+            s=14,
+            color=f"C{number}",
+            zorder=2,
+        )
         for number in range(len(groups))
     ]
     _fit(ax)

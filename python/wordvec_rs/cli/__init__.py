@@ -1,0 +1,95 @@
+"""The command `wordvec-rs`: parsing and printing, on top of the public API."""
+
+import argparse
+import io
+import logging
+import os
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from .._core import __version__
+from ..progress import log
+from . import demo, measures, models, plots, queries, training
+from .common import Exit, UsageError
+
+_EXIT_CODES: dict[type[Exception], Exit] = {
+    UsageError: Exit.USAGE,
+    KeyError: Exit.UNKNOWN_WORD,
+    ValueError: Exit.BAD_DATA,
+    TypeError: Exit.BAD_DATA,
+    OSError: Exit.FILE,
+    MemoryError: Exit.MEMORY,
+    FloatingPointError: Exit.DIVERGED,
+    ModuleNotFoundError: Exit.MISSING_EXTRA,
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wordvec-rs", description="Train static embeddings and read their geometry."
+    )
+    parser.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in (demo, training, queries, measures, plots, models):
+        module.register(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a word that the console cannot show
+    args = build_parser().parse_args(argv)
+    try:
+        with _messages_on_stderr(args.quiet):
+            output = args.run(args)
+        print(output.json() if args.json else output.text, flush=True)
+    except KeyboardInterrupt:
+        print("wordvec-rs: interrupted", file=sys.stderr)
+        return Exit.INTERRUPTED
+    except BrokenPipeError:
+        # The reader has left, as `head` does. Python's last flush must find somewhere to write.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return Exit.BROKEN_PIPE
+    except tuple(_EXIT_CODES) as error:
+        print(f"wordvec-rs: error: {_describe(error, args)}", file=sys.stderr)
+        return next(code for kind, code in _EXIT_CODES.items() if isinstance(error, kind))
+    if output.failure:
+        print(f"wordvec-rs: {output.failure}", file=sys.stderr)
+        return Exit.GATE
+    return Exit.OK
+
+
+@contextmanager
+def _messages_on_stderr(quiet: bool) -> Iterator[None]:
+    """Warnings, and without a terminal, where no bar is drawn, a line for each step of a run."""
+    handler = logging.StreamHandler()
+    handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s"))
+    level = log.level
+    log.addHandler(handler)
+    log.setLevel(logging.WARNING if quiet or sys.stderr.isatty() else logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(
+                f"wordvec-rs: warning: {message}", file=sys.stderr
+            )
+            yield
+    finally:
+        log.removeHandler(handler)
+        log.setLevel(level)
+
+
+def _describe(error: Exception, args: argparse.Namespace) -> str:
+    """The error's message, with advice such as `min_count=1` spelled as this command's flag."""
+    if isinstance(error, OSError):
+        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+
+    def as_flag(match: re.Match[str]) -> str:
+        flag = f"--{match[1].replace('_', '-')}"
+        value = (match[2] or "").strip("\"'")
+        return match[0] if match[1] not in args else f"{flag} {value}".removesuffix(" True").strip()
+
+    message = str(error.args[0] if isinstance(error, KeyError) else error) or "out of memory"
+    return re.sub(r"""(?<![^ (])([a-z_]+)=("[^"]*"|'[^']*'|\w+(?:[.-]\w+)*)?""", as_flag, message)
