@@ -121,4 +121,4 @@ def open_decompressed(path: str | os.PathLike[str]) -> BinaryIO:
     """Open a file, compressed or not, for reading bytes. Only a plain regular file can seek."""
     if Path(path).is_file() and not is_compressed(path):
         return Path(path).open("rb")
-    return decompressed(Path(path).open("rb"), str(path), closes=True)  # noqa: SIM115
+    return decompressed(Path(path).open("rb"), str(path), closes=True)

@@ -21,8 +21,8 @@ const MOST_TABLE_BYTES: usize = 32 << 30;
 
 /// Uses bits that the tables themselves do not.
 #[inline]
-pub fn shard_of(word: Word) -> usize {
-    (word.hash() >> 40) as usize % SHARDS
+pub fn shard_of(hash: u64) -> usize {
+    (hash >> 56) as usize % SHARDS
 }
 
 /// A provisional id names a shard and a row of it, within one generation.
@@ -46,7 +46,7 @@ pub struct Shard {
 }
 
 impl Shard {
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, word: Word, tally: Tally) -> usize {
         let row = self.words.intern(word) as usize;
         match self.tallies.get_mut(row) {
@@ -100,16 +100,25 @@ impl Counter {
 
     /// Adds the words of a block that starts at token `start`, and returns their provisional ids.
     pub fn add(&self, words: &WordTable, counts: &[u64], start: u64) -> Vec<u32> {
-        let mut by_shard = vec![Vec::new(); SHARDS];
-        by_shard.iter_mut().for_each(|rows| rows.reserve(words.len() * 5 / 4 / SHARDS));
-        (0..words.len()).for_each(|row| by_shard[shard_of(words.word(row))].push(row as u32));
+        let hashes: Vec<u64> = (0..words.len()).map(|row| words.word(row).hash()).collect();
+        let mut starts = [0; SHARDS + 1];
+        hashes.iter().for_each(|&hash| starts[shard_of(hash) + 1] += 1);
+        (0..SHARDS).for_each(|shard| starts[shard + 1] += starts[shard]);
+        let (mut rows, mut low_hashes) = (vec![0; words.len()], vec![0; words.len()]);
+        let mut next = starts;
+        for (row, &hash) in hashes.iter().enumerate() {
+            let place = &mut next[shard_of(hash)];
+            (rows[*place], low_hashes[*place]) = (row as u32, hash as u32);
+            *place += 1;
+        }
 
         let mut ids = vec![0; words.len()];
         // Threads set out from different shards, so that they do not queue behind one another.
         let origin = rayon::current_thread_index().unwrap_or(0) * 157;
         for index in (0..SHARDS).map(|step| (origin + step) % SHARDS) {
-            let mut shard = self.shard(index);
-            for row in by_shard[index].iter().map(|&row| row as usize) {
+            let (mut shard, places) = (self.shard(index), starts[index]..starts[index + 1]);
+            shard.words.warm(&low_hashes[places.clone()], &shard.tallies);
+            for row in rows[places].iter().map(|&row| row as usize) {
                 let tally = Tally { count: counts[row], first: start + row as u64 };
                 ids[row] = provisional_id(index, shard.add(words.word(row), tally));
             }

@@ -119,7 +119,7 @@ impl Ranking {
     }
 
     pub fn rank(&self, word: Word) -> Option<u32> {
-        let shard = shard_of(word);
+        let shard = shard_of(word.hash());
         let row = self.kept[shard].words.find(word)?;
         Some(self.ranks[provisional_id(shard, row as usize) as usize])
     }
@@ -160,7 +160,7 @@ impl Total {
             for generation in 0..counter.generations() {
                 crew.check()?;
                 counter.visit(generation, shard, |word, tally| {
-                    if (word.hash() >> 24 & 0xFFFF) % passes == pass {
+                    if (word.hash() >> 32 & 0xFF_FFFF) % passes == pass {
                         sum.add(word, tally);
                     }
                 })?;

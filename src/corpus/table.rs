@@ -1,6 +1,6 @@
 //! A hash table that numbers words in the order of their arrival.
 
-use hashbrown::HashTable;
+use std::hint::black_box;
 
 /// Words of up to 15 bytes are held in 16, with the length last, and compared as one number.
 const SHORT: usize = 15;
@@ -57,6 +57,17 @@ impl<'a> Word<'a> {
         Self { head: u128::from(value as u64) | 8 << 120, long: &[] }
     }
 
+    /// The two words end to end, if that is a short word too.
+    #[inline(always)]
+    pub fn followed_by(&self, next: Word) -> Option<Word<'static>> {
+        let (length, more) = ((self.head >> 120) as usize, (next.head >> 120) as usize);
+        if length + more > SHORT {
+            return None;
+        }
+        let letters = self.head & !LONG | (next.head & !LONG) << (8 * length);
+        Some(Word { head: letters | ((length + more) as u128) << 120, long: &[] })
+    }
+
     #[inline]
     pub fn hash(&self) -> u64 {
         hash_of(self.head)
@@ -70,7 +81,10 @@ fn hash_of(head: u128) -> u64 {
 
 #[derive(Default)]
 pub struct WordTable {
-    rows: HashTable<u32>,
+    /// Linear probing over a power of two, at most half full; 0 is empty. A slot holds a row plus
+    /// one in as many low bits as a position has, and more bits of the word's hash above them.
+    /// Frequent words arrive early and so sit where the search starts, which keeps it predictable.
+    slots: Vec<u32>,
     /// Each row's head. A long word's also holds, from bit 64, its place in `long_words`.
     heads: Vec<[u8; 16]>,
     /// Each long word, after its length in four bytes.
@@ -78,6 +92,7 @@ pub struct WordTable {
 }
 
 impl WordTable {
+    #[inline]
     pub fn len(&self) -> usize {
         self.heads.len()
     }
@@ -87,11 +102,11 @@ impl WordTable {
     }
 
     pub fn allocated(&self) -> usize {
-        self.rows.allocation_size() + 16 * self.heads.capacity() + self.long_words.capacity()
+        4 * self.slots.len() + 16 * self.heads.capacity() + self.long_words.capacity()
     }
 
     pub fn clear(&mut self) {
-        self.rows.clear();
+        self.slots.fill(0);
         self.heads.clear();
         self.long_words.clear();
     }
@@ -110,20 +125,54 @@ impl WordTable {
         }
     }
 
+    #[inline]
     pub fn bytes(&self, row: usize) -> &[u8] {
         let head = &self.heads[row];
         head.get(..usize::from(head[SHORT])).unwrap_or_else(|| self.word(row).long)
     }
 
+    /// The first wanted row among those that may hold a word with this hash.
+    #[inline(always)]
+    fn probe(&self, hash: u64, mut is_wanted: impl FnMut(usize) -> bool) -> Option<u32> {
+        let mask = self.slots.len().wrapping_sub(1);
+        let mut at = hash as usize & mask;
+        loop {
+            let slot = *self.slots.get(at).filter(|&&slot| slot != 0)?;
+            let row = (slot as usize & mask) - 1;
+            if (slot ^ hash as u32) as usize <= mask && is_wanted(row) {
+                return Some(row as u32);
+            }
+            at = (at + 1) & mask;
+        }
+    }
+
     #[inline(always)]
     pub fn find(&self, word: Word) -> Option<u32> {
-        let found = if word.head < LONG {
-            let same = |&row: &u32| u128::from_le_bytes(self.heads[row as usize]) == word.head;
-            self.rows.find(word.hash(), same)
-        } else {
-            self.rows.find(word.hash(), |&row| self.word(row as usize).long == word.long)
-        };
-        found.copied()
+        if word.head >= LONG {
+            return self.find_long(word);
+        }
+        self.probe(word.hash(), |row| u128::from_le_bytes(self.heads[row]) == word.head)
+    }
+
+    #[inline(never)]
+    fn find_long(&self, word: Word) -> Option<u32> {
+        self.probe(word.hash(), |row| self.word(row).long == word.long)
+    }
+
+    /// Loads what lookups of these hashes will read, with the same rows of `beside`. These loops do
+    /// not branch on what they load, so their cache misses overlap where the lookups' would not.
+    pub fn warm<T: Copy>(&self, hashes: &[u32], beside: &[T]) {
+        let Some(last) = self.len().checked_sub(1) else { return };
+        let mask = self.slots.len() - 1;
+        for &hash in hashes {
+            black_box(self.slots[hash as usize & mask]);
+        }
+        for &hash in hashes {
+            let slot = self.slots[hash as usize & mask];
+            let may_match = usize::from((slot ^ hash) as usize <= mask);
+            let row = ((slot as usize & mask).wrapping_sub(1) * may_match).min(last);
+            black_box((self.heads[row][0], beside[row]));
+        }
     }
 
     /// The word's row, which is a new last row if the word was absent.
@@ -144,11 +193,27 @@ impl WordTable {
             self.long_words.extend((word.long.len() as u32).to_le_bytes());
             self.long_words.extend(word.long);
         }
-        let row = self.heads.len() as u32;
+        let row = self.len();
         self.heads.push(head.to_le_bytes());
-        let rehash = |&row: &u32| hash_of(u128::from_le_bytes(self.heads[row as usize]));
-        self.rows.insert_unique(word.hash(), row, rehash);
-        row
+        if 2 * self.len() <= self.slots.len() {
+            self.index(row, word.hash());
+        } else {
+            self.slots = vec![0; (2 * self.slots.len()).max(8)];
+            for row in 0..self.len() {
+                self.index(row, hash_of(u128::from_le_bytes(self.heads[row])));
+            }
+        }
+        row as u32
+    }
+
+    #[inline(always)]
+    fn index(&mut self, row: usize, hash: u64) {
+        let mask = self.slots.len() - 1;
+        let mut at = hash as usize & mask;
+        while self.slots[at] != 0 {
+            at = (at + 1) & mask;
+        }
+        self.slots[at] = hash as u32 & !(mask as u32) | (row as u32 + 1);
     }
 }
 

@@ -15,8 +15,6 @@ use super::table::Word;
 use crate::error::Result;
 use crate::run::Crew;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
-
 #[derive(Clone, Copy)]
 pub struct Tokenizer {
     /// Split at Unicode word boundaries, in NFC, and drop punctuation.
@@ -51,10 +49,13 @@ fn is_space(byte: u8) -> bool {
     (byte == b' ') | (byte.wrapping_sub(b'\t') < 5)
 }
 
-/// Bit i says whether byte i is whitespace. The first line compiles to vector comparisons.
+/// Bit i says whether byte i is whitespace. The loop compiles to vector comparisons.
 #[inline(always)]
 fn space_mask(bytes: &[u8; 64]) -> u64 {
-    let flags: [u8; 64] = std::array::from_fn(|at| u8::from(is_space(bytes[at])));
+    let mut flags = [0; 64];
+    for at in 0..64 {
+        flags[at] = u8::from(is_space(bytes[at]));
+    }
     flags.as_chunks::<8>().0.iter().enumerate().fold(0, |mask, (at, &eight)| {
         mask | (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) << (8 * at)
     })
@@ -119,8 +120,8 @@ impl Tokenizer {
                 let end = 64 * index + spaces.trailing_zeros() as usize;
                 spaces &= spaces - 1;
                 // Files that were joined have byte-order marks in the middle too.
-                if end > start && bytes[start..].starts_with(BYTE_ORDER_MARK) {
-                    start += BYTE_ORDER_MARK.len();
+                if end > start && matches!(bytes[start..], [0xEF, 0xBB, 0xBF, ..]) {
+                    start += 3;
                 }
                 if end > start {
                     breaks = 0;

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
-from itertools import groupby, islice
+from itertools import groupby
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, AnyStr, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,6 @@ from .shards import Shard
 
 Source: TypeAlias = str | os.PathLike[str] | IO[Any] | Shard | Iterable[Any]
 
-_LINES_PER_CHUNK = 512
 _MOST_PIECES = 4096
 
 
@@ -119,7 +118,7 @@ class _Feeder:
         if issubclass(kind, str):
             self._add_lines(items)
         elif issubclass(kind, bytes):
-            self._add_text(text.cut_at_token_ends(self._byte_lines(items), "the corpus"))
+            self._add_byte_lines(items)
         elif issubclass(kind, os.PathLike | Shard) or hasattr(kind, "read"):
             for item in items:
                 self.add(item)
@@ -137,20 +136,27 @@ class _Feeder:
         if callable(self._reading.tokenize):
             self._add_by_function(map(_without_line_break, lines), self._reading.tokenize)
         else:
-            self._add_text(text.cut_at_token_ends(self._joined(lines), "the corpus"))
+            batches = self._batches(lines)
+            chunks = ("\n".join([*map(_without_line_break, batch), ""]) for batch in batches)
+            self._add_text(text.cut_at_token_ends(map(text.to_utf8, chunks), "the corpus"))
 
-    def _joined(self, lines: Iterator[str]) -> Iterator[bytes]:
-        while batch := list(islice(lines, _LINES_PER_CHUNK)):
-            self._items += len(batch)
-            yield text.to_utf8("\n".join([*map(_without_line_break, batch), ""]))
+    def _add_byte_lines(self, lines: Iterator[bytes]) -> None:
+        batches = self._batches(lines)
+        chunks = (b"".join(line.removesuffix(b"\n") + b"\n" for line in each) for each in batches)
+        utf8 = text.transcode(chunks, "the corpus", self._reading)
+        self._add_text(text.cut_at_token_ends(utf8, "the corpus"))
 
-    def _byte_lines(self, lines: Iterator[bytes]) -> Iterator[bytes]:
-        def chunks() -> Iterator[bytes]:
-            while batch := list(islice(lines, _LINES_PER_CHUNK)):
+    def _batches(self, lines: Iterator[AnyStr]) -> Iterator[list[AnyStr]]:
+        batch, size = [], 0
+        for line in lines:
+            batch.append(line)
+            size += len(line) + 64  # with the object's own size
+            if size > text.CHUNK_BYTES:
                 self._items += len(batch)
-                yield b"".join(line.removesuffix(b"\n") + b"\n" for line in batch)
-
-        return text.transcode(chunks(), "the corpus", self._reading)
+                yield batch
+                batch, size = [], 0
+        self._items += len(batch)
+        yield batch
 
     def _add_text(self, pieces: Iterable[text.Piece]) -> None:
         errors = self._reading.errors

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rayon::prelude::*;
 
-use super::Stream;
+use super::{Delimiter, Stream};
 use crate::corpus::block::{BLOCK_TOKENS, Block};
 use crate::corpus::counter::Counter;
 use crate::corpus::encoder::blocks_at_once;
@@ -46,7 +46,7 @@ impl Candidates {
         for word in stream.words() {
             words.push(Word::new(word));
         }
-        let pairs = Pairs { stream, connectors, delimiter, words };
+        let pairs = Pairs { stream, connectors, delimiter: Delimiter::new(delimiter), words };
         let mut counter = Counter::new(memory, temp_dir);
         pairs.count_words(&counter);
         let starts: Vec<usize> = (0..stream.ids.len()).step_by(BLOCK_TOKENS).collect();
@@ -69,7 +69,7 @@ impl Candidates {
 struct Pairs<'a> {
     stream: &'a Stream<'a>,
     connectors: &'a [bool],
-    delimiter: &'a [u8],
+    delimiter: Delimiter<'a>,
     /// The stream's words, in the rows of their ids.
     words: WordTable,
 }
@@ -94,8 +94,7 @@ impl Pairs<'_> {
             let mut previous = (sentence.start..start).rfind(is_word);
             for last in (start..sentence.end.min(tokens.end)).filter(is_word) {
                 if let Some(first) = previous.replace(last) {
-                    self.stream.join(first..last + 1, self.delimiter, &mut joined);
-                    block.push(Word::new(&joined));
+                    block.push(self.stream.join(first..last + 1, &self.delimiter, &mut joined));
                 }
             }
         }
@@ -143,10 +142,10 @@ impl Pairs<'_> {
         if ids.len() + 2 > MAX_PHRASE_WORDS {
             return;
         }
-        for at in memchr::memmem::find_iter(rest, self.delimiter) {
+        for at in memchr::memmem::find_iter(rest, self.delimiter.bytes) {
             if let Some(id) = find(&rest[..at], !ids.is_empty()) {
                 ids.push(id);
-                self.read(&rest[at + self.delimiter.len()..], ids, visit);
+                self.read(&rest[at + self.delimiter.bytes.len()..], ids, visit);
                 ids.pop();
             }
         }

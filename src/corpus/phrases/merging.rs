@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::Stream;
+use super::{Delimiter, Stream};
 use crate::corpus::block::BLOCK_TOKENS;
 use crate::corpus::encoder::Encoder;
 use crate::corpus::table::{Word, WordTable};
@@ -21,12 +21,13 @@ pub struct PhraseTable {
     words: WordTable,
     connectors: u32,
     /// Phrases as rows of `words`. Most are two words, which pack into a number.
-    pairs: HashSet<u64>,
+    pairs: WordTable,
     longer: HashSet<Vec<u32>>,
 }
 
-fn pack(first: u32, last: u32) -> u64 {
-    u64::from(first) << 32 | u64::from(last)
+#[inline]
+fn pack(first: u32, last: u32) -> Word<'static> {
+    Word::integer(i64::from(first) << 32 | i64::from(last))
 }
 
 impl PhraseTable {
@@ -39,10 +40,11 @@ impl PhraseTable {
         for phrase in phrases {
             let rows = phrase.iter().map(|word| table.words.intern(Word::new(word.as_ref())));
             let rows: Vec<u32> = rows.collect();
-            match rows[..] {
-                [first, last] => table.pairs.insert(pack(first, last)),
-                _ => table.longer.insert(rows),
-            };
+            if let [first, last] = rows[..] {
+                table.pairs.intern(pack(first, last));
+            } else {
+                table.longer.insert(rows);
+            }
         }
         table
     }
@@ -56,7 +58,7 @@ impl PhraseTable {
         if row_at(first) == OTHER || row_at(last) == OTHER {
             false
         } else if last == first + 1 {
-            self.pairs.contains(&pack(row_at(first), row_at(last)))
+            self.pairs.find(pack(row_at(first), row_at(last))).is_some()
         } else {
             self.longer.contains(&(first..=last).map(row_at).collect::<Vec<_>>())
         }
@@ -121,6 +123,7 @@ impl PhraseTable {
             parts.push(start..end);
             start = end;
         }
+        let delimiter = Delimiter::new(delimiter);
         encoder.add(&parts, crew, |part, block| {
             let mut joined = Vec::new();
             for sentence in stream.sentences(part.clone()) {
@@ -129,8 +132,7 @@ impl PhraseTable {
                     if span.len() == 1 {
                         block.push(stream.key(stream.ids[span.start]));
                     } else {
-                        stream.join(span, delimiter, &mut joined);
-                        block.push(Word::new(&joined));
+                        block.push(stream.join(span, &delimiter, &mut joined));
                     }
                 });
                 if sentence.end <= part.end {

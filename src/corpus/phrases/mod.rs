@@ -24,7 +24,7 @@ impl Stream<'_> {
         &self.utf8[self.offsets[id as usize] as usize..self.offsets[id as usize + 1] as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     fn key(&self, id: u32) -> Word<'_> {
         Word::prefix(&self.utf8[self.offsets[id as usize] as usize..], self.word(id).len())
     }
@@ -42,14 +42,36 @@ impl Stream<'_> {
             .take_while(move |sentence| sentence.start < tokens.end)
     }
 
-    /// Spells the tokens in `span` as one, in place of what `joined` held.
-    #[inline]
-    fn join(&self, span: Range<usize>, delimiter: &[u8], joined: &mut Vec<u8>) {
-        joined.clear();
-        for &id in &self.ids[span] {
-            joined.extend_from_slice(self.word(id));
-            joined.extend_from_slice(delimiter);
+    /// The tokens in `span` as one word. A long one is spelled out in `buffer`.
+    #[inline(always)]
+    fn join<'b>(
+        &self,
+        span: Range<usize>,
+        delimiter: &Delimiter,
+        buffer: &'b mut Vec<u8>,
+    ) -> Word<'b> {
+        if let [first, last] = self.ids[span.clone()]
+            && let Some(start) = self.key(first).followed_by(delimiter.word)
+            && let Some(joined) = start.followed_by(self.key(last))
+        {
+            return joined;
         }
-        joined.truncate(joined.len() - delimiter.len());
+        buffer.clear();
+        for &id in &self.ids[span] {
+            buffer.extend_from_slice(self.word(id));
+            buffer.extend_from_slice(delimiter.bytes);
+        }
+        Word::prefix(buffer, buffer.len() - delimiter.bytes.len())
+    }
+}
+
+struct Delimiter<'a> {
+    bytes: &'a [u8],
+    word: Word<'a>,
+}
+
+impl<'a> Delimiter<'a> {
+    fn new(bytes: &'a [u8]) -> Self {
+        Self { bytes, word: Word::new(bytes) }
     }
 }
