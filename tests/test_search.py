@@ -198,6 +198,15 @@ def test_senses_need_no_guess(planted):
     assert list(map(len, planted.senses("apple", n=2, k=4))) == [4, 4]
 
 
+def test_senses_see_past_what_every_word_shares():
+    random = np.random.default_rng(3)
+    topics = np.eye(64)
+    vectors = np.repeat(topics[:60], 100, axis=0) + random.normal(0, 0.03, (6000, 64))
+    model = model_of(np.vstack([vectors, topics[0] + 0.4 * topics[1]]) + 4 * topics[63])
+    groups = model.senses("w6000", n=2)
+    assert [{model.index(word) // 100 for word in group.words} for group in groups] == [{0}, {1}]
+
+
 def test_senses_stop_when_nothing_is_left():
     model = model_of([[1, 0]] * 20 + [[0, 1]] * 20)
     assert model.senses("w0") == [model.most_similar("w0")]

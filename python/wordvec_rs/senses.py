@@ -15,8 +15,10 @@ _NOTHING_LEFT = 1e-6
 """What remains of a unit vector is rounding error below this length."""
 _POOL = 1000
 """Senses are sought among this many of the word's neighbours."""
+_FEWEST_TO_CENTRE = 5000
+"""The mean of a smaller vocabulary may itself be mostly the senses that are sought."""
 _CLUSTER_SIZES = (3, 10)
-_WEAKEST_SENSE = 0.1
+_WEAKEST_SENSE = 0.08
 """A cluster whose mean cosine to the remainder is lower only repeats an earlier sense."""
 
 
@@ -51,19 +53,21 @@ def senses(candidates: Candidates, word: Any, n: int, k: int) -> NeighborGroups:
     n, k = check_count("n", n), check_count("k", k)
     space = candidates.space
     vectors, given = space.resolve_all([word])
-    start = unit(vectors[0])
-    [(pool, scores)] = candidates.nearest(start[None], given[None], max(_POOL, n * k))
-    if not len(pool):
-        return NeighborGroups()
-    directions = unit(space.vectors[pool])
+    [(nearest, scores)] = candidates.nearest(vectors, given[None], k)
+    groups = NeighborGroups([named(space, nearest, scores)] if len(nearest) else [])
+    if len(nearest) < k or not vectors.any():
+        return groups
+
+    common = _common_part(candidates)
+    start = unit(unit(vectors[0]) - common)
+    [(pool, _)] = candidates.nearest(start[None], given[None], max(_POOL, n * k))
+    directions = unit(unit(space.vectors[pool]) - common)
     size = int(np.clip(k, *_CLUSTER_SIZES))
     seeds = directions[:_POOL]
-    clusters = np.argsort(-seeds @ seeds.T, axis=1)[:, :size]
-    centres = seeds[clusters].mean(axis=1)
+    centres = seeds[np.argsort(-seeds @ seeds.T, axis=1)[:, :size]].mean(axis=1)
 
-    groups = NeighborGroups([named(space, pool[:k], scores[:k])])
     taken = [directions[:size].mean(axis=0)]
-    free = np.arange(len(pool))[k:]
+    free = np.flatnonzero(~np.isin(pool, nearest))
     while len(groups) < n and len(free):
         rest = _project_out(start, np.array(taken))
         strengths = centres @ unit(rest)
@@ -75,3 +79,11 @@ def senses(candidates: Candidates, word: Any, n: int, k: int) -> NeighborGroups:
         taken.append(directions[free[order[:size]]].mean(axis=0))
         free = free[order[k:]]
     return groups
+
+
+def _common_part(candidates: Candidates) -> Doubles:
+    """The mean unit vector: what all words share, which makes any two senses look alike."""
+    vectors = candidates.space.vectors
+    if len(vectors) < _FEWEST_TO_CENTRE:
+        return np.zeros(vectors.shape[1])
+    return (candidates.inverse_norms @ vectors).astype(np.float64) / len(vectors)
