@@ -50,6 +50,12 @@ def test_workers_do_not_change_the_vectors(monkeypatch):
     assert np.array_equal(one.vectors, many.vectors)
 
 
+def test_a_matrix_of_low_rank_repeats_too():
+    pytest.importorskip("scipy", "1.17")
+    first, second = (svd(np.kron(np.eye(30), np.ones((20, 20))), dim=30) for _ in range(2))
+    assert np.array_equal(first.vectors, second.vectors)
+
+
 def test_two_groups_separate_in_two_dimensions():
     lines = ["cat dog fox hen", "dog hen cat fox", "bus car van cab", "van bus cab car"] * 5
     model = wv.train(lines, method="svd", dim=2)

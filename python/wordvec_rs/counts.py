@@ -80,7 +80,7 @@ class Cells(NamedTuple):
 class Cooccurrences:
     """How often each word has each other word in its context. Rows are words, columns contexts.
 
-    Made by `wv.cooccurrences`, `from_matrix` or `load`, and accepted by `wv.train` for GloVe and SVD.
+    Made by `wv.cooccurrences`, `from_matrix` or `load`, for GloVe or SVD in `wv.train`.
     """
 
     def __init__(

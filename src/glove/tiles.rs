@@ -10,7 +10,8 @@ use crate::error::{Error, Result};
 use crate::math::kernels::adagrad::Cell;
 use crate::run::Crew;
 
-const CELLS_PER_TILE: usize = 10_000;
+/// A tile has between a quarter of this and all of it, on average.
+const CELLS_PER_TILE: usize = 24_000;
 const MOST_BLOCKS: usize = 2048;
 /// A cell names its rows within their blocks, in 16 bits.
 const LONGEST_BLOCK: usize = 1 << 16;
@@ -31,7 +32,9 @@ impl Layout {
             )));
         }
         let fewest = words.div_ceil(LONGEST_BLOCK);
-        let blocks = (cells / CELLS_PER_TILE).isqrt().clamp(fewest, MOST_BLOCKS);
+        // A power of two, so that a diagonal's tiles divide evenly among the usual thread counts.
+        let blocks =
+            (cells / CELLS_PER_TILE).isqrt().clamp(fewest, MOST_BLOCKS).next_power_of_two();
         Ok(Self { blocks, block_rows: words.div_ceil(blocks) })
     }
 

@@ -52,8 +52,8 @@ class Glove:
             )
 
     def _allowance(self, counts: Cooccurrences, resources: Resources) -> Allowance:
-        # The two tables with their accumulators, and the two matrices that they end as.
-        model = 2 * 4 * len(counts) * (self._width + self._dim)
+        # The two tables with their accumulators, and the first matrix to be copied out.
+        model = 4 * len(counts) * (2 * self._width + self._dim)
         resources.require(
             model + _LEAST_WORKING_MEMORY,
             f"GloVe with {len(counts):,} words of dim {self._dim}",
@@ -84,15 +84,19 @@ class Glove:
         kept = self._frozen[rows]
         self._frozen_vectors = rows[kept], old.vectors[kept]
 
-    def assemble(self, tables: Mapping[str, Floats]) -> ModelParts:
-        words, contexts = (tables[name] for name in _TABLES)
-        vectors = words[self._places, self._vector]
-        context_vectors = contexts[self._places, self._vector]
+    def assemble(self, tables: dict[str, Floats]) -> ModelParts:
+        """Empties `tables`, so that the first is freed before the second is copied."""
+
+        def take(side: int) -> tuple[Floats, Floats]:
+            table = tables.pop(_TABLES[side])
+            return table[self._places, self._vector], table[self._places, side]
+
+        (vectors, word_biases), (context_vectors, context_biases) = take(0), take(1)
         vectors += context_vectors
         if self._frozen_vectors is not None:
             rows, values = self._frozen_vectors
             vectors[rows] = values
-        biases = np.stack([words[self._places, 0], contexts[self._places, 1]], axis=1)
+        biases = np.stack([word_biases, context_biases], axis=1)
         return ModelParts(
             self._vocabulary, vectors, context_vectors, biases=biases, phrases=self._phrases
         )

@@ -1,5 +1,6 @@
 """A truncated SVD of the smoothed, shifted PPMI matrix: M ≈ U S Vᵀ, with U √S as the vectors."""
 
+import inspect
 import math
 from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
@@ -111,8 +112,11 @@ def _leading_directions(
         return total
 
     gram = LinearOperator((words, words), multiply, dtype=np.float32)
-    start = np.random.default_rng(seed).standard_normal(words, np.float32)
-    directions: Floats = eigsh(gram, dim, v0=start, tol=_TOLERANCE)[1]
+    random = np.random.default_rng(seed)
+    start = random.standard_normal(words, np.float32)
+    # ARPACK draws again if a matrix of low rank exhausts its start. SciPy 1.17 lets us seed that.
+    seeded = {"rng": random} if "rng" in inspect.signature(eigsh).parameters else {}
+    directions: Floats = eigsh(gram, dim, v0=start, tol=_TOLERANCE, **seeded)[1]
     return directions
 
 
