@@ -1,0 +1,36 @@
+"""gensim 4's names, defaults and behaviour, on top of wordvec_rs.
+
+Write `wordvec_rs.compat` wherever an import says `gensim`. Every class is also here directly.
+"""
+
+from . import models, utils
+from .models import FastText, KeyedVectors, Phrases, Word2Vec
+from .models.callbacks import CallbackAny2Vec
+from .models.fasttext import (
+    FastTextKeyedVectors,
+    load_facebook_model,
+    load_facebook_vectors,
+    save_facebook_model,
+)
+from .models.phrases import ENGLISH_CONNECTOR_WORDS, FrozenPhrases, Phraser
+from .sentences import LineSentence, PathLineSentences, Text8Corpus
+
+__all__ = [
+    "ENGLISH_CONNECTOR_WORDS",
+    "CallbackAny2Vec",
+    "FastText",
+    "FastTextKeyedVectors",
+    "FrozenPhrases",
+    "KeyedVectors",
+    "LineSentence",
+    "PathLineSentences",
+    "Phraser",
+    "Phrases",
+    "Text8Corpus",
+    "Word2Vec",
+    "load_facebook_model",
+    "load_facebook_vectors",
+    "models",
+    "save_facebook_model",
+    "utils",
+]

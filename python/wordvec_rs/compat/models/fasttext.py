@@ -1,0 +1,262 @@
+"""`FastText`, its vectors, and Facebook's file format."""
+
+from __future__ import annotations
+
+import codecs
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ... import _core, formats
+from ...files import AnyPath
+from ...formats import composition
+from ...formats import fasttext as facebook
+from ...formats.keys import Decoding, RawKeys
+from ...formats.streams import open_source
+from ...parts import ModelParts
+from ...subwords import Subwords
+from ...vocabulary import Vocabulary
+from ..queries import Array, unit
+from ..sentences import MAX_WORDS_IN_BATCH
+from ..storage import overwritten, path_for
+from ..vocabularies import TrimRule
+from .keyedvectors import KeyedVectors, with_random_rows
+from .word2vec import Word2Vec
+
+_Self = TypeVar("_Self", bound="FastTextKeyedVectors")
+_NOT_WORD2VECS = ("self", "__class__", "word_ngrams", "min_n", "max_n", "bucket")
+
+
+class FastTextKeyedVectors(KeyedVectors):
+    """Vectors for any word, composed from its character n-grams."""
+
+    def __init__(
+        self,
+        vector_size: int,
+        min_n: int,
+        max_n: int,
+        bucket: int,
+        count: int = 0,
+        dtype: DTypeLike = np.float32,
+    ) -> None:
+        super().__init__(vector_size, count, dtype)
+        self.min_n, self.max_n = min_n, max_n
+        self.bucket = bucket if max_n >= max(min_n, 1) else 0
+        self.vectors_vocab = np.zeros((count, vector_size), np.float32)
+        """Each word's own row. Call `adjust_vectors` after changing it or `vectors_ngrams`."""
+        self.vectors_vocab_lockf = np.ones(1, np.float32)
+        self.vectors_ngrams_lockf = np.ones(1, np.float32)
+        self._subwords = self._table(np.zeros(0, np.uint32), np.zeros((0, vector_size), np.float32))
+
+    def _table(self, used: Array | None, vectors: Array) -> Subwords:
+        return Subwords(max(self.min_n, 1), self.max_n, self.bucket, used, vectors)
+
+    @property
+    def vectors_ngrams(self) -> Array:
+        """A row for every bucket. Until this is first read, only those in use take memory."""
+        if self._subwords.used is not None:
+            table = np.zeros((self.bucket, self.vector_size), np.float32)
+            table[self._subwords.used] = self._subwords.vectors
+            self.vectors_ngrams = table
+        return self._subwords.vectors
+
+    @vectors_ngrams.setter
+    def vectors_ngrams(self, table: Array) -> None:
+        if table.shape != (shape := (self.bucket, self.vector_size)):
+            raise ValueError(f"vectors_ngrams must have the shape {shape}, not {table.shape}")
+        self._subwords = self._table(None, np.require(table, np.float32, ["C", "A"]))
+
+    def __contains__(self, word: object) -> bool:
+        return bool(self.bucket) or word in self.key_to_index
+
+    def get_vector(self, word: Any, norm: bool = False) -> Array:
+        """An unknown word with no trained n-gram gets zeros."""
+        if word in self.key_to_index or not self.bucket or not isinstance(word, str):
+            return super().get_vector(word, norm)
+        if (vector := self._subwords.compose(word)) is None:
+            return np.zeros(self.vector_size, np.float32)
+        return unit(vector) if norm else vector
+
+    def get_sentence_vector(self, sentence: Sequence[Any]) -> Array:
+        return self.get_mean_vector(sentence)
+
+    def adjust_vectors(self) -> None:
+        """Compose `vectors` again from `vectors_vocab` and `vectors_ngrams`."""
+        self.vectors = self.vectors_vocab
+        if self.bucket:
+            self.vectors = composition.compose(self._raw_keys(), self.vectors_vocab, self._subwords)
+
+    def resize_vectors(self, seed: int | None = 0) -> None:
+        self.vectors_vocab = with_random_rows(self.vectors_vocab, len(self), seed)
+        if self.bucket and (used := self._subwords.used) is not None:
+            is_new = np.zeros(self.bucket, bool)
+            is_new[_core.ngram_buckets(*self._raw_keys(), self._subwords.rule)[0]] = True
+            is_new[used] = False
+            used = np.concatenate([used, np.flatnonzero(is_new).astype(np.uint32)])
+            seed = None if seed is None else seed + 1
+            rows = with_random_rows(self._subwords.vectors, len(used), seed)
+            self._subwords = self._table(used, rows)
+        self.allocate_vecattrs()
+        self.adjust_vectors()
+
+    def _raw_keys(self) -> RawKeys:
+        vocabulary = Vocabulary.from_keys(self.index_to_key)
+        if not vocabulary.is_text:
+            raise TypeError("FastText needs tokens that are strings: integers have no n-grams")
+        return RawKeys.of(vocabulary)
+
+    def _reorder(self, rows: Array) -> None:
+        super()._reorder(rows)
+        self.vectors_vocab = self.vectors_vocab[rows]
+
+    def _clear(self) -> None:
+        super()._clear()
+        self.vectors_vocab = self.vectors.copy()
+        self._subwords = self._table(np.zeros(0, np.uint32), self.vectors.copy())
+
+    def _take_weights(self, parts: ModelParts) -> None:
+        super()._take_weights(parts)
+        if parts.subwords is None or parts.own_vectors is None:
+            self.vectors_vocab = self.vectors
+            return
+        self.vectors_vocab = overwritten(self.vectors_vocab, parts.own_vectors)
+        rows = overwritten(self._subwords.vectors, parts.subwords.vectors)
+        self._subwords = replace(parts.subwords, vectors=rows)
+
+    def _has_weights(self, parts: ModelParts) -> bool:
+        if parts.subwords is None or parts.own_vectors is None:
+            return super()._has_weights(parts)
+        used = parts.subwords.used
+        is_dense = self._subwords.used is None and used is not None
+        rows = self._subwords.vectors[used] if is_dense else self._subwords.vectors
+        same_ngrams = np.array_equal(rows, parts.subwords.vectors)
+        return same_ngrams and np.array_equal(self.vectors_vocab, parts.own_vectors)
+
+    def _parts(self) -> ModelParts:
+        parts = super()._parts()
+        if not self.bucket:
+            return parts
+        own = self.vectors_vocab if len(self.vectors_vocab) == len(parts.vectors) else None
+        return replace(parts, subwords=self._subwords, own_vectors=own)
+
+    @classmethod
+    def _restore(cls: type[_Self], parts: ModelParts, state: dict[str, Any]) -> _Self:
+        keyed = cls(parts.vectors.shape[1], *(parts.subwords.rule if parts.subwords else (0, 0, 0)))
+        keyed._fill(parts, state)
+        keyed._subwords = parts.subwords or keyed._subwords
+        own = parts.own_vectors
+        if own is None:
+            own = composition.own_rows(keyed._raw_keys(), parts, bare_end_of_sentence=True)
+        keyed.vectors_vocab = own
+        return keyed
+
+
+class FastText(Word2Vec):
+    """gensim's `FastText`, which has `Word2Vec`'s defaults rather than Facebook's."""
+
+    wv: FastTextKeyedVectors
+    _keyed_class = FastTextKeyedVectors
+
+    def __init__(
+        self,
+        sentences: Any = None,
+        corpus_file: AnyPath | None = None,
+        sg: int = 0,
+        hs: int = 0,
+        vector_size: int = 100,
+        alpha: float = 0.025,
+        window: int = 5,
+        min_count: int = 5,
+        max_vocab_size: int | None = None,
+        word_ngrams: int = 1,
+        sample: float = 1e-3,
+        seed: int | None = 1,
+        workers: int = 3,
+        min_alpha: float = 0.0001,
+        negative: int = 5,
+        ns_exponent: float = 0.75,
+        cbow_mean: int = 1,
+        hashfxn: Any = hash,
+        epochs: int = 5,
+        null_word: int = 0,
+        min_n: int = 3,
+        max_n: int = 6,
+        sorted_vocab: int = 1,
+        bucket: int = 2_000_000,
+        trim_rule: TrimRule | None = None,
+        batch_words: int = MAX_WORDS_IN_BATCH,
+        callbacks: Iterable[Any] = (),
+        max_final_vocab: int | None = None,
+        shrink_windows: bool = True,
+    ) -> None:
+        shared = {name: value for name, value in locals().items() if name not in _NOT_WORD2VECS}
+        _check_word_ngrams(word_ngrams)
+        self.word_ngrams = word_ngrams
+        self.wv = FastTextKeyedVectors(int(vector_size), min_n, max_n, bucket)
+        super().__init__(**shared)
+
+    @staticmethod
+    def load_fasttext_format(model_file: AnyPath, encoding: str = "utf8") -> FastText:
+        return load_facebook_model(model_file, encoding)
+
+    def _frozen_keys(self) -> list[Any]:
+        if (self.wv.vectors_vocab_lockf != 1).any() or (self.wv.vectors_ngrams_lockf != 1).any():
+            raise NotImplementedError(
+                "vectors_vocab_lockf and vectors_ngrams_lockf must stay 1; "
+                "wordvec_rs.train(init=..., freeze=...) can keep words fixed"
+            )
+        return []
+
+
+def _check_word_ngrams(word_ngrams: int) -> None:
+    if word_ngrams != 1:
+        raise NotImplementedError(f"word_ngrams must be 1, as in gensim, not {word_ngrams}")
+
+
+def _read(path: AnyPath, encoding: str) -> ModelParts:
+    return formats.read(path, format="fasttext", encoding=encoding, errors="backslashreplace")
+
+
+def load_facebook_vectors(path: AnyPath, encoding: str = "utf-8") -> FastTextKeyedVectors:
+    return FastTextKeyedVectors._restore(_read(path, encoding), {})
+
+
+def load_facebook_model(path: AnyPath, encoding: str = "utf-8") -> FastText:
+    """A model from fastText's `.bin`, ready to train further."""
+    with open_source(Path(path), Decoding("utf-8", "strict")) as source:
+        settings, _ = facebook.read_settings(source)
+    if settings.model == facebook.SUPERVISED:
+        raise NotImplementedError(
+            f"{path} is a supervised model; load_facebook_vectors gives its word vectors"
+        )
+    model = FastText._restore(_read(path, encoding), {})
+    model.sg, model.hs = (
+        int(settings.model != facebook.CBOW),
+        int(settings.loss == facebook.HIERARCHICAL),
+    )
+    for name in ("window", "epochs", "min_count", "negative", "sample"):
+        setattr(model, name, getattr(settings, name))
+    model.corpus_total_words = int(model.wv.expandos["count"].sum())
+    return model
+
+
+def save_facebook_model(
+    model: FastText,
+    path: AnyPath | IO[bytes],
+    encoding: str = "utf-8",
+    lr_update_rate: int = 100,
+    word_ngrams: int = 1,
+) -> None:
+    _check_word_ngrams(word_ngrams)
+    if codecs.lookup(encoding).name != "utf-8":
+        raise NotImplementedError(
+            f"n-grams are hashed as UTF-8, so encoding cannot be {encoding!r}"
+        )
+    parts = model._parts()
+    options = {**parts.options, "epochs": model.epochs, "min_count": model.min_count}
+    with path_for(path) as target:
+        formats.write(target, replace(parts, options=options), "fasttext")

@@ -1,0 +1,133 @@
+"""`save` and `load`. Models are native files, with gensim's attributes among their options."""
+
+import json
+import os
+import shutil
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import IO, Any, ClassVar, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import formats
+from ..embeddings import Embeddings
+from ..files import AnyPath
+from ..parts import ModelParts
+
+_Self = TypeVar("_Self", bound="SaveLoad")
+
+
+class SaveLoad:
+    """Saving, loading, and passing to and from `wordvec_rs.Embeddings`."""
+
+    _classes: ClassVar[dict[str, type[Any]]] = {}
+
+    def __init_subclass__(cls) -> None:
+        cls._classes.setdefault(cls.__name__, cls)
+
+    def _parts(self) -> ModelParts:
+        """The arrays as they stand, not copied."""
+        raise NotImplementedError
+
+    def _state(self) -> dict[str, Any]:
+        """What the arrays do not say, as JSON values."""
+        raise NotImplementedError
+
+    @classmethod
+    def _restore(cls: type[_Self], parts: ModelParts, state: dict[str, Any]) -> _Self:
+        """Take over the arrays. `state` is empty if they were not saved from here."""
+        raise NotImplementedError
+
+    def to_embeddings(self) -> Embeddings:
+        """A copy with the native API."""
+        return Embeddings.from_parts(copied(self._parts()))
+
+    @classmethod
+    def from_embeddings(cls: type[_Self], model: Embeddings) -> _Self:
+        """A copy of a native model."""
+        return cls._restore(copied(model.parts), {})
+
+    def save(
+        self,
+        fname_or_handle: AnyPath | IO[bytes],
+        separately: object = None,
+        sep_limit: object = None,
+        ignore: object = None,
+        pickle_protocol: object = None,
+    ) -> None:
+        """Write one file, which `wordvec_rs.load` opens too. The other arguments tune pickling."""
+        parts = self._parts()
+        state = {"class": type(self).__name__, **self._state()}
+        parts = replace(parts, options={**parts.options, "gensim": state})
+        with path_for(fname_or_handle) as path:
+            formats.write(path, parts, "native")
+
+    @classmethod
+    def load(
+        cls: type[_Self], fname: AnyPath, mmap: str | None = None, rethrow: bool = False
+    ) -> _Self:
+        """Open what `save` wrote. With `mmap="r"` the arrays are mapped, and read-only."""
+        if mmap not in (None, "r", "c"):
+            raise NotImplementedError(f"mmap={mmap!r} would write to the file; use 'r' or 'c'")
+        parts = formats.read(fname)
+        state = parts.options.get("gensim", {})
+        # As with a pickle, the object is of the class that saved it.
+        saved = cls._classes.get(state.get("class"), cls)
+        maker = cls if issubclass(cls, saved) else saved
+        return maker._restore(parts if mmap == "r" else copied(parts), state)
+
+
+def copied(parts: ModelParts) -> ModelParts:
+    changes: dict[str, Any] = {
+        name: np.array(matrix)
+        for name in ("vectors", "context_vectors", "own_vectors")
+        if (matrix := getattr(parts, name)) is not None
+    }
+    for name in ("subwords", "tree"):
+        if (holder := getattr(parts, name)) is not None:
+            changes[name] = replace(holder, vectors=np.array(holder.vectors))
+    return replace(parts, **changes)
+
+
+def overwritten(old: NDArray[Any] | None, new: NDArray[Any]) -> NDArray[Any]:
+    """gensim trains in place, so whoever holds the old array expects to see the new values."""
+    if old is None or old.shape != new.shape or not old.flags.writeable:
+        return np.array(new)
+    old[...] = new
+    return old
+
+
+@contextmanager
+def path_for(target: AnyPath | IO[bytes]) -> Iterator[Path]:
+    """A path to write to. What is written there reaches `target`, which may be an open file."""
+    if isinstance(target, str | os.PathLike):
+        yield Path(target)
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        yield (path := Path(folder) / "model")
+        with path.open("rb") as file:
+            shutil.copyfileobj(file, target)
+
+
+def plain_attributes(owner: object, skip: tuple[str, ...]) -> dict[str, Any]:
+    """The public attributes that JSON can hold, with a warning for any other."""
+    plain = {}
+    for name, value in vars(owner).items():
+        if name.startswith("_") or name in skip:
+            continue
+        try:
+            plain[name] = json.loads(json.dumps(value, default=_plain_number))
+        except (TypeError, ValueError):
+            warnings.warn(f"the attribute {name!r} is not saved: it is not JSON", stacklevel=4)
+    return plain
+
+
+def _plain_number(value: object) -> Any:
+    if not isinstance(value, np.generic):
+        raise TypeError(type(value))
+    return value.item()

@@ -1,0 +1,154 @@
+"""A gensim model's `train`, as calls of `wordvec_rs.train`."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .. import _core
+from ..corpus import Corpus
+from ..embeddings import Embeddings
+from ..epochs import Epoch
+from ..parts import ModelParts
+from ..progress import log
+from ..training import train
+
+if TYPE_CHECKING:
+    from .models.word2vec import Word2Vec
+
+
+def usable_workers(workers: int) -> int:
+    """gensim's users ask for 3 threads or more whatever the machine; more than CPUs only slows."""
+    return min(workers, _core.usable_cpus())
+
+
+def native_options(model: Word2Vec) -> dict[str, Any]:
+    """The model's settings under our names."""
+    losses = [name for name, on in (("hierarchical", model.hs), ("negative", model.negative)) if on]
+    options: dict[str, Any] = {
+        "method": "skipgram" if model.sg else "cbow",
+        "loss": losses[0] if len(losses) == 1 else losses,
+        "dim": model.vector_size,
+        "window": model.window,
+        "shrink_windows": bool(model.shrink_windows),
+        "sample": _sample_share(model),
+    }
+    if model.negative:
+        options |= {"negative": model.negative, "ns_exponent": model.ns_exponent}
+    if not model.sg:
+        options["cbow_mean"] = bool(model.cbow_mean)
+    return options
+
+
+def _sample_share(model: Word2Vec) -> float:
+    if (sample := float(model.sample or 0)) < 1:
+        return sample
+    # From 1 up, it is the count above which words are thinned out.
+    tokens = int(model.wv.expandos["count"].sum()) if len(model.wv) else 1
+    return min(1.0, int(sample * (3 + math.sqrt(5)) / 2) / tokens)
+
+
+class Run:
+    """One call of `train`. `share` is how much of the announced corpus this one is."""
+
+    def __init__(
+        self, model: Word2Vec, corpus: Corpus | None, share: float, callbacks: Sequence[Any]
+    ):
+        self._model, self._corpus, self._share, self._callbacks = model, corpus, share, callbacks
+        self._epochs, self._done = int(model.epochs), 0
+
+    def finish(self) -> int:
+        """Train every epoch, and return the number of tokens trained on."""
+        self._notify("on_train_begin")
+        self._notify("on_epoch_begin")
+        tokens = 0
+        while self._done < self._epochs:
+            tokens += self._train_until_changed()
+        self._model.train_count += 1
+        self._notify("on_train_end")
+        return tokens
+
+    def _train_until_changed(self) -> int:
+        """Train the remaining epochs, unless a callback changes the rates or the vectors first."""
+        model, corpus, start = self._model, self._corpus, self._model._parts()
+        words = start.vocabulary
+        if corpus is None or len(words) < 2 or words.find_all(corpus.vocabulary).max() < 0:
+            return self._pass_idly("the corpus has no words of the vocabulary to pair")
+        try:
+            trained = self._train(corpus, start)
+        except ValueError as error:
+            if not str(error).startswith("nothing was trained"):
+                raise
+            return self._pass_idly(str(error))
+        report = trained.report
+        assert report is not None
+        if not self._callbacks:
+            model._take_weights(trained.parts)
+            for loss, predictions in zip(report.loss, report.details["predictions"], strict=True):
+                self._end_epoch(loss * predictions)
+        return report.tokens_trained
+
+    def _pass_idly(self, reason: str) -> int:
+        """In gensim this is no error, and programs that train batch by batch rely on that."""
+        log.warning("the vectors are unchanged: %s", reason)
+        while self._done < self._epochs:
+            self._end_epoch(0.0)
+        return 0
+
+    def _train(self, corpus: Corpus, start: ModelParts) -> Embeddings:
+        model = self._model
+        options = native_options(model)
+        if start.subwords is not None:
+            options |= {"subwords": start.subwords.rule[:2], "buckets": start.subwords.buckets}
+        first_rate, last_rate = self._rate(self._done), self._rate(self._epochs - 1 + self._share)
+        # Each call must draw other windows and noise than the last.
+        entropy = None if model.seed is None else [model.seed, model.train_count, self._done]
+        trained = train(
+            corpus,
+            init=Embeddings.from_parts(start),
+            grow=False,
+            freeze=model._frozen_keys() or None,
+            epochs=self._epochs - self._done,
+            learning_rate=first_rate,
+            min_learning_rate=last_rate,
+            seed=int(np.random.SeedSequence(entropy).generate_state(1)[0]),
+            workers=usable_workers(model.workers),
+            progress=False,
+            on_epoch=self._on_epoch if self._callbacks else None,
+            **options,
+        )
+        model.min_alpha_yet_reached = last_rate
+        return trained
+
+    def _rate(self, epochs_done: float) -> float:
+        start, end = self._model.alpha, self._model.min_alpha
+        return float(max(end, start - (start - end) * epochs_done / self._epochs))
+
+    def _on_epoch(self, epoch: Epoch) -> None:
+        model = self._model
+        snapshot = epoch.snapshot().parts
+        model._take_weights(snapshot)
+        model.min_alpha_yet_reached = self._rate(self._done + self._share)
+        settings = self._settings()
+        self._end_epoch(epoch.loss * epoch.predictions)
+        if settings != self._settings() or not model._has_weights(snapshot):
+            epoch.stop()
+
+    def _settings(self) -> tuple[object, ...]:
+        model = self._model
+        return model.alpha, model.min_alpha, native_options(model), model._frozen_keys()
+
+    def _end_epoch(self, loss: float) -> None:
+        self._done += 1
+        if self._model.compute_loss:
+            self._model.running_training_loss += loss
+        self._notify("on_epoch_end")
+        if self._done < self._epochs:
+            self._notify("on_epoch_begin")
+
+    def _notify(self, event: str) -> None:
+        for callback in self._callbacks:
+            getattr(callback, event)(self._model)
