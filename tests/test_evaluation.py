@@ -78,12 +78,15 @@ def test_pairs_equal_gensims(grid, write, ours, theirs):
     assert figures == pytest.approx((spearman[0], pearson[0], unknown), abs=1e-4)
 
 
-def test_cosmul_answers_are_those_of_the_search(grid, write):
-    result = wv.evaluate(grid, write(grid_questions()), method="mul", ignore_case=False)
+@pytest.mark.parametrize("method", ["add", "mul"])
+def test_answers_are_those_of_the_search(grid, write, monkeypatch, method):
+    monkeypatch.setattr("wordvec_rs.answering._QUESTIONS_PER_BATCH", 50)
+    monkeypatch.setattr("wordvec_rs.answering._FEWEST_WORDS", 100_000)  # several blocks
+    result = wv.evaluate(grid, write(grid_questions()), method=method, ignore_case=False)
     answered = [answer for answer in result.answers if answer.prediction]
     assert len(answered) == result.covered
     for answer in answered:
-        assert answer.prediction == grid.analogy(*answer.question[:3], method="mul")[0].word
+        assert answer.prediction == grid.analogy(*answer.question[:3], method=method)[0].word
 
 
 @pytest.mark.parametrize(

@@ -10,16 +10,16 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from .answering import best_answers
 from .arrays import Rows
 from .corpus import Corpus
 from .embeddings import Embeddings
-from .search import AnalogyMethod, Candidates, analogies, check_choice, check_count
+from .search import AnalogyMethod, Candidates, check_choice, check_count
 from .space import Doubles, Space, unit
 from .tables import Table, Tabular
 from .testsets import Item, read_items
 from .vocabulary import Key, Vocabulary
 
-_ANSWERS_TRIED = 5
 _QUERIES_PER_BLOCK = 512
 
 
@@ -107,7 +107,7 @@ def evaluate(
     if among is not None:
         vocabulary = vocabulary.head(check_count("among", among))
     tests = read_items(path, columns, encoding)
-    rows, first_variant = _look_up(vocabulary, tests.items, ignore_case)
+    rows, spellings = _look_up(vocabulary, tests.items, ignore_case)
     covered = (rows >= 0).all(axis=1)
     coverage = (
         f"the model's {len(vocabulary):,} words cover {covered.sum():,} of {len(rows):,} rows"
@@ -119,12 +119,14 @@ def evaluate(
     pearson, answers = None, []
     if tests.kind == "analogy":
         predicted = np.full(len(rows), -1)
-        predicted[covered] = _predict(model, rows[covered, :3], first_variant, method)
-        correct = (predicted >= 0) & (first_variant[predicted] == rows[:, 3])
+        predicted[covered] = best_answers(Space(model.parts), rows[covered, :3], spellings, method)
+        correct = (predicted >= 0) & (spellings[predicted] == rows[:, 3])
         words = iter(vocabulary.keys_at(predicted[predicted >= 0]))
         answers = [
             Answer(item.words, item.section, next(words) if row >= 0 else None, right)
-            for item, row, right in zip(tests.items, predicted, correct.tolist(), strict=True)
+            for item, row, right in zip(
+                tests.items, predicted.tolist(), correct.tolist(), strict=True
+            )
         ]
         outcomes = correct[:, None].astype(np.float64)
     else:
@@ -160,25 +162,8 @@ def _look_up(vocabulary: Vocabulary, items: list[Item], ignore_case: bool) -> tu
     fold = str.upper if ignore_case else str
     first: dict[str, int] = {}
     variants = [first.setdefault(fold(str(key)), row) for row, key in enumerate(vocabulary)]
-    rows = [[first.get(fold(word), -1) for word in item.words] for item in items]
-    return np.array(rows, np.int64), np.array(variants, np.int64)
-
-
-def _predict(
-    model: Embeddings, questions: Rows, first_variant: Rows, method: AnalogyMethod
-) -> Rows:
-    """Each question's best answer that is not one of its three words in another case, or -1."""
-    predicted = np.full(len(questions), -1)
-    candidates = Candidates.select(Space(model.parts), len(first_variant))
-    pending = np.arange(len(questions))
-    for k in (1, _ANSWERS_TRIED):
-        asked = [model.parts.vocabulary.keys_at(rows) for rows in questions[pending]]
-        found = analogies(candidates, asked, k, method)
-        for place, (rows, _) in zip(pending, found, strict=True):
-            given = questions[place].tolist()
-            predicted[place] = next((row for row in rows if first_variant[row] not in given), -1)
-        pending = pending[predicted[pending] < 0]
-    return predicted
+    rows = [first.get(fold(word), -1) for item in items for word in item.words]
+    return np.array(rows, np.int64).reshape(len(items), -1), np.array(variants, np.int64)
 
 
 def _cosines(model: Embeddings, pairs: Rows) -> Doubles:

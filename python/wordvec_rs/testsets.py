@@ -8,6 +8,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from .textfiles import read_text
@@ -77,8 +78,9 @@ def _read_rows(path: str | os.PathLike[str], encoding: str) -> list[_Row]:
             section = content[1:].strip()
         elif content and not content.startswith("#"):
             lines.append((number, line, section))
+    sample = [line for _, line, _ in lines[:: len(lines) // 1000 + 1]]
     separator = next(
-        (s for s in "\t;,|" if 2 * sum(line.count(s) >= 2 for _, line, _ in lines) >= len(lines)),
+        (s for s in "\t;,|" if 2 * sum(line.count(s) >= 2 for line in sample) >= len(sample)),
         None,
     )
     return [_Row(number, _split(line, separator), section) for number, line, section in lines]
@@ -86,7 +88,7 @@ def _read_rows(path: str | os.PathLike[str], encoding: str) -> list[_Row]:
 
 def _split(line: str, separator: str | None) -> list[str]:
     if separator is None:
-        return re.findall(r"[^ \t]+", line)
+        return list(filter(None, line.replace("\t", " ").split(" ")))
     try:
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:  # a stray quotation mark is part of a word
@@ -129,7 +131,7 @@ def _find_layout(rows: list[_Row]) -> _Layout | None:
 
 
 def _count_numbers(cells: Sequence[str]) -> int:
-    return sum(_NUMBER.fullmatch(cell) is not None for cell in cells)
+    return sum(count for cell, count in Counter(cells).items() if _NUMBER.fullmatch(cell))
 
 
 def _given_layout(columns: Sequence[int]) -> _Layout:
@@ -144,7 +146,7 @@ def _given_layout(columns: Sequence[int]) -> _Layout:
 def _parse(row: _Row, layout: _Layout, width: int) -> Item | None:
     if len(row.fields) != width or max(*layout.words, layout.rating or 0) >= width:
         return None
-    words = tuple(row.fields[column] for column in layout.words)
+    words = itemgetter(*layout.words)(row.fields)
     if not all(words):
         return None
     if layout.rating is None:
