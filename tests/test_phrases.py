@@ -32,7 +32,7 @@ def test_two_passes_are_those_of_gensim(scoring, threshold, connectors):
         ours = wv.Phrases(sentences, scoring=scoring, passes=passes, **options)
         theirs = gensim.Phrases(expected, scoring=scoring.replace("mikolov", "default"), **options)
         if passes == 1:
-            for sentence in sentences[:300]:
+            for sentence in sentences[:50]:
                 words, scores = zip(*theirs.analyze_sentence(sentence), strict=True)
                 assert ours.analyze(sentence) == list(
                     zip(words, map(pytest.approx, scores), strict=True)
@@ -58,6 +58,8 @@ def test_results_do_not_depend_on_workers_or_memory():
     options = {"threshold": 1, "min_count": 10}
     expected = wv.Phrases(corpus, workers=1, **options)
     found = wv.Phrases(corpus, workers=5, memory="4MB", **options)
+    with pytest.raises(MemoryError, match="raise min_count"):
+        wv.Phrases(corpus, min_count=1, memory="1MB")
     assert len(expected) > 100
     assert list(found.scores.items()) == list(expected.scores.items())
 

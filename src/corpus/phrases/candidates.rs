@@ -1,13 +1,18 @@
 //! Counts the pairs of words that may be phrases.
 //!
-//! Words and pairs are counted together by their spelling, so the token `new_york` and the pair
-//! `new york` are one entry. That is how gensim counts, and its scores depend on it.
+//! Words and pairs that are spelled alike are one entry: the token `new_york` and the pair
+//! `new york`, or the pairs `new_york times` and `new york_times`. That is how gensim counts, and
+//! its scores depend on it. Most pairs are two neighbouring *plain* words, which are no connectors
+//! and hold no delimiter. Only a token can share such a pair's spelling, so these are counted by
+//! their ids, which is several times faster. All other pairs are counted by their spelling.
 
 use std::ops::Range;
 use std::path::Path;
 
+use memchr::memmem;
 use rayon::prelude::*;
 
+use super::adjacent::{Buckets, Counted, Pair};
 use super::{Delimiter, Stream};
 use crate::corpus::block::{BLOCK_TOKENS, Block};
 use crate::corpus::counter::Counter;
@@ -36,94 +41,148 @@ impl Candidates {
     pub fn count(
         stream: &Stream,
         connectors: &[bool],
-        delimiter: &[u8],
+        delimiter: &str,
         min_count: u64,
         memory: usize,
         temp_dir: &Path,
         crew: &Crew,
     ) -> Result<Self> {
-        let mut words = WordTable::default();
-        for word in stream.words() {
-            words.push(Word::new(word));
-        }
-        let pairs = Pairs { stream, connectors, delimiter: Delimiter::new(delimiter), words };
+        let pairs = Pairs::new(stream, connectors, delimiter, crew)?;
+        let mut buckets = Buckets::deal(stream, &pairs.plain, temp_dir, crew)?;
         let mut counter = Counter::new(memory, temp_dir);
-        pairs.count_words(&counter);
-        let starts: Vec<usize> = (0..stream.ids.len()).step_by(BLOCK_TOKENS).collect();
-        for batch in starts.chunks(blocks_at_once(crew.workers(), memory)) {
-            counter.spill_if_full(crew)?;
-            batch.par_iter().try_for_each_init(Block::default, |block, &start| {
-                let tokens = start..stream.ids.len().min(start + BLOCK_TOKENS);
-                crew.advance(tokens.len() as u64);
-                pairs.fill(tokens, block);
-                counter.add(&block.words, &block.counts(), (stream.counts.len() + start) as u64);
-                crew.check()
-            })?;
+        let twins = pairs.count_tokens(&mut buckets, &counter);
+        let adjacent = buckets.count(min_count, memory, crew)?;
+        drop(buckets);
+        if pairs.plain.contains(&false) {
+            pairs.count_spelled(&mut counter, crew)?;
         }
-        let ranking = Ranking::new(&counter, Cut { min_count, max_vocab: usize::MAX }, crew)?;
+        let spelled = Ranking::new(&counter, Cut { min_count, max_vocab: usize::MAX }, crew)?;
         drop(counter);
-        pairs.candidates(&ranking, crew)
+
+        let totals = pairs.totals(&twins, &adjacent, &spelled);
+        let plain_words = pairs.plain.iter().filter(|&&plain| plain).count() as u64;
+        let distinct = plain_words + adjacent.distinct + spelled.distinct;
+        let mut candidates = Self { distinct, ..Self::default() };
+        let mut add = |ids: &[u32], count: u64| {
+            candidates.ids.extend(ids);
+            candidates.lengths.push(ids.len() as u32);
+            let total = |at: usize| totals[ids[at] as usize];
+            candidates.counts.push([total(0), total(ids.len() - 1), count]);
+        };
+        adjacent.frequent.iter().for_each(|(pair, count)| add(pair, *count));
+        let mut ids = Vec::new();
+        for (spelling, count) in (0..spelled.len()).map(|rank| spelled.get(rank)) {
+            crew.check()?;
+            pairs.read(spelling, &mut ids, &mut |ids| add(ids, count));
+        }
+        Ok(candidates)
     }
 }
 
 struct Pairs<'a> {
     stream: &'a Stream<'a>,
     connectors: &'a [bool],
+    plain: Vec<bool>,
     delimiter: Delimiter<'a>,
+    finder: memmem::Finder<'a>,
     /// The stream's words, in the rows of their ids.
     words: WordTable,
 }
 
-impl Pairs<'_> {
-    fn count_words(&self, counter: &Counter) {
-        let (mut words, mut counts) = (WordTable::default(), Vec::new());
-        for id in (0..self.words.len()).filter(|&id| !self.connectors[id]) {
-            words.push(self.words.word(id));
-            counts.push(self.stream.counts[id] as u64);
+impl<'a> Pairs<'a> {
+    fn new(
+        stream: &'a Stream,
+        connectors: &'a [bool],
+        delimiter: &'a str,
+        crew: &Crew,
+    ) -> Result<Self> {
+        let finder = memmem::Finder::new(delimiter);
+        // A longer delimiter may overlap the ends of the words beside it.
+        let is_single = delimiter.chars().count() == 1;
+        let (mut words, mut plain) = (WordTable::default(), Vec::new());
+        for (word, &is_connector) in stream.words().zip(connectors) {
+            crew.check()?;
+            words.push(Word::new(word));
+            plain.push(is_single && !is_connector && finder.find(word).is_none());
         }
-        counter.add(&words, &counts, 0);
+        let delimiter = Delimiter::new(delimiter.as_bytes());
+        Ok(Self { stream, connectors, plain, delimiter, finder, words })
     }
 
-    /// Fills the block with the pairs whose last word is in `tokens`.
+    /// The tokens whose spelling a pair may share.
+    fn compounds(&self) -> impl Iterator<Item = usize> {
+        (0..self.words.len()).filter(|&id| !self.plain[id] && !self.connectors[id])
+    }
+
+    /// Counts each compound beside the pairs spelled like it. Returns those that are plain pairs.
+    fn count_tokens(&self, buckets: &mut Buckets, counter: &Counter) -> Vec<(usize, Pair)> {
+        let plain = |word| self.words.find(Word::new(word)).filter(|&id| self.plain[id as usize]);
+        let (mut twins, mut words, mut counts) = (Vec::new(), WordTable::default(), Vec::new());
+        for id in self.compounds() {
+            let (bytes, count) = (self.words.bytes(id), self.stream.counts[id] as u64);
+            if let Some(at) = self.finder.find(bytes)
+                && let Some(first) = plain(&bytes[..at])
+                && let Some(last) = plain(&bytes[at + self.delimiter.bytes.len()..])
+            {
+                buckets.seed([first, last], count);
+                twins.push((id, [first, last]));
+            } else {
+                words.push(self.words.word(id));
+                counts.push(count);
+            }
+        }
+        counter.add(&words, &counts, 0);
+        twins
+    }
+
+    /// Each word's count, with that of any frequent pair that is spelled like it.
+    fn totals(&self, twins: &[(usize, Pair)], adjacent: &Counted, spelled: &Ranking) -> Vec<u64> {
+        let mut totals: Vec<u64> = self.stream.counts.iter().map(|&count| count as u64).collect();
+        for id in self.compounds() {
+            if let Some(rank) = spelled.rank(self.words.word(id)) {
+                totals[id] = spelled.get(rank as usize).1;
+            }
+        }
+        for &(id, pair) in twins {
+            if let Ok(at) = adjacent.frequent.binary_search_by_key(&pair, |each| each.0) {
+                totals[id] = adjacent.frequent[at].1;
+            }
+        }
+        totals
+    }
+
+    fn count_spelled(&self, counter: &mut Counter, crew: &Crew) -> Result<()> {
+        let length = self.stream.ids.len();
+        let starts: Vec<usize> = (0..length).step_by(BLOCK_TOKENS).collect();
+        for batch in starts.chunks(blocks_at_once(crew.workers(), counter.memory)) {
+            counter.spill_if_full(crew)?;
+            batch.par_iter().try_for_each_init(Block::default, |block, &start| {
+                self.fill(start..length.min(start + BLOCK_TOKENS), block);
+                counter.add(&block.words, &block.counts(), (self.words.len() + start) as u64);
+                crew.advance(block.rows.len() as u64);
+                crew.check()
+            })?;
+        }
+        Ok(())
+    }
+
+    /// Fills the block with the pairs that are not plain and whose last word is in `tokens`.
     fn fill(&self, tokens: Range<usize>, block: &mut Block) {
         let is_word = |&at: &usize| !self.connectors[self.stream.ids[at] as usize];
+        let is_plain = |at: usize| self.plain[self.stream.ids[at] as usize];
         let mut joined = Vec::new();
         block.clear();
         for sentence in self.stream.sentences(tokens.clone()) {
             let start = sentence.start.max(tokens.start);
             let mut previous = (sentence.start..start).rfind(is_word);
             for last in (start..sentence.end.min(tokens.end)).filter(is_word) {
-                if let Some(first) = previous.replace(last) {
+                if let Some(first) = previous.replace(last)
+                    && !(last == first + 1 && is_plain(first) && is_plain(last))
+                {
                     block.push(self.stream.join(first..last + 1, &self.delimiter, &mut joined));
                 }
             }
         }
-    }
-
-    fn candidates(&self, ranking: &Ranking, crew: &Crew) -> Result<Candidates> {
-        let count_of = |id: u32| match ranking.rank(self.words.word(id as usize)) {
-            Some(rank) => ranking.get(rank as usize).1,
-            None => self.stream.counts[id as usize] as u64,
-        };
-        let parts = (0..ranking.len()).into_par_iter().chunks(1 << 13).map(|ranks| {
-            let (mut found, mut ids) = (Candidates::default(), Vec::new());
-            for rank in ranks {
-                let (spelling, count) = ranking.get(rank);
-                self.read(spelling, &mut ids, &mut |ids| {
-                    found.ids.extend(ids);
-                    found.lengths.push(ids.len() as u32);
-                    found.counts.push([count_of(ids[0]), count_of(ids[ids.len() - 1]), count]);
-                });
-            }
-            crew.check().map(|()| found)
-        });
-        let mut all = Candidates { distinct: ranking.distinct, ..Candidates::default() };
-        for part in parts.collect::<Result<Vec<_>>>()? {
-            all.ids.extend(part.ids);
-            all.lengths.extend(part.lengths);
-            all.counts.extend(part.counts);
-        }
-        Ok(all)
     }
 
     /// Visits each way to read `rest` as what follows `ids` in a word, connectors and a word.
@@ -142,7 +201,9 @@ impl Pairs<'_> {
         if ids.len() + 2 > MAX_PHRASE_WORDS {
             return;
         }
-        for at in memchr::memmem::find_iter(rest, self.delimiter.bytes) {
+        // Occurrences of the delimiter may overlap.
+        let next_from = |from: usize| Some(from + self.finder.find(rest.get(from..)?)?);
+        for at in std::iter::successors(next_from(0), |&at| next_from(at + 1)) {
             if let Some(id) = find(&rest[..at], !ids.is_empty()) {
                 ids.push(id);
                 self.read(&rest[at + self.delimiter.bytes.len()..], ids, visit);

@@ -7,7 +7,7 @@ use foldhash::HashSet;
 use super::{Delimiter, Stream};
 use crate::corpus::block::BLOCK_TOKENS;
 use crate::corpus::encoder::Encoder;
-use crate::corpus::table::{Word, WordTable};
+use crate::corpus::table::{Word, WordTable, mix};
 use crate::error::Result;
 use crate::run::Crew;
 
@@ -15,35 +15,36 @@ use crate::run::Crew;
 const OTHER: u32 = u32::MAX;
 
 /// The phrases of one pass.
-#[derive(Default)]
 pub struct PhraseTable {
     /// Connectors first, and then the other words of the phrases.
     words: WordTable,
     connectors: u32,
-    /// Phrases as rows of `words`. Most are two words, which pack into a number.
-    pairs: WordTable,
-    longer: HashSet<Vec<u32>>,
-}
-
-#[inline]
-fn pack(first: u32, last: u32) -> Word<'static> {
-    Word::integer(i64::from(first) << 32 | i64::from(last))
+    /// Phrases as rows of `words`.
+    phrases: HashSet<Box<[u32]>>,
+    /// A sparse bit for the first and last word of each phrase. Few pairs are phrases, and this
+    /// turns nearly all the others away with one load and a predictable branch.
+    filter: Vec<u64>,
 }
 
 impl PhraseTable {
     pub fn new(phrases: &[Vec<impl AsRef<[u8]>>], connectors: &[String]) -> Self {
-        let mut table = Self::default();
+        let mut table = Self {
+            words: WordTable::default(),
+            connectors: 0,
+            phrases: HashSet::default(),
+            filter: vec![0; phrases.len().div_ceil(2).next_power_of_two()],
+        };
         for connector in connectors {
             table.words.intern(Word::new(connector.as_bytes()));
         }
         table.connectors = table.words.len() as u32;
         for phrase in phrases {
             let rows = phrase.iter().map(|word| table.words.intern(Word::new(word.as_ref())));
-            let rows: Vec<u32> = rows.collect();
-            if let [first, last] = rows[..] {
-                table.pairs.intern(pack(first, last));
-            } else {
-                table.longer.insert(rows);
+            let rows: Box<[u32]> = rows.collect();
+            if let [first, .., last] = *rows {
+                let (at, bit) = table.filter_bit(first, last);
+                table.filter[at] |= bit;
+                table.phrases.insert(rows);
             }
         }
         table
@@ -53,14 +54,21 @@ impl PhraseTable {
         self.words.find(Word::new(word)).unwrap_or(OTHER)
     }
 
-    #[inline]
+    #[inline(always)]
+    fn filter_bit(&self, first: u32, last: u32) -> (usize, u64) {
+        let hash = mix(first.into(), last.into());
+        ((hash >> 6) as usize & (self.filter.len() - 1), 1 << (hash % 64))
+    }
+
+    #[inline(always)]
     fn is_phrase(&self, first: usize, last: usize, row_at: impl Fn(usize) -> u32) -> bool {
-        if row_at(first) == OTHER || row_at(last) == OTHER {
+        let (at, bit) = self.filter_bit(row_at(first), row_at(last));
+        if self.filter[at] & bit == 0 {
             false
         } else if last == first + 1 {
-            self.pairs.find(pack(row_at(first), row_at(last))).is_some()
+            self.phrases.contains(&[row_at(first), row_at(last)][..])
         } else {
-            self.longer.contains(&(first..=last).map(row_at).collect::<Vec<_>>())
+            self.phrases.contains(&(first..=last).map(row_at).collect::<Box<[u32]>>())
         }
     }
 
@@ -79,11 +87,16 @@ impl PhraseTable {
         row_at: impl Fn(usize) -> u32,
         mut visit: impl FnMut(Range<usize>),
     ) {
-        let is_word = |&at: &usize| row_at(at) >= self.connectors;
         let mut start = tokens.start;
         while start < tokens.end {
-            let next = if is_word(&start) { (start + 1..tokens.end).find(is_word) } else { None };
-            let last = next.filter(|&last| self.is_phrase(start, last, &row_at)).unwrap_or(start);
+            let mut next = start + 1;
+            if self.connectors > 0 && row_at(start) >= self.connectors {
+                while next < tokens.end && row_at(next) < self.connectors {
+                    next += 1;
+                }
+            }
+            let joins = next < tokens.end && self.is_phrase(start, next, &row_at);
+            let last = if joins { next } else { start };
             visit(start..last + 1);
             start = last + 1;
         }

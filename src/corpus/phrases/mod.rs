@@ -1,5 +1,6 @@
 //! Collocations: two words, with only connector words between them, that become one token.
 
+mod adjacent;
 mod candidates;
 mod merging;
 

@@ -52,7 +52,6 @@ pub fn count_phrases(
     let (workers, memory, temp_dir) = resources;
     let workers = workers.min(stream.ids.len().div_ceil(BLOCK_TOKENS));
     let found = supervise(py, workers, Some(&advance), |crew| {
-        let delimiter = delimiter.as_bytes();
         Candidates::count(&stream, connectors, delimiter, min_count, memory, &temp_dir, crew)
     })?;
     Ok((
