@@ -116,6 +116,7 @@ def test_published_sets_are_read_whole(shared_data, name, kind, rows):
         ("word1\tword2\tPOS\tscore\tconc\n", "{a}\t{b}\tN\t{x}\t{n}\n"),
         ("", "t\t{a}\t{b}\t{x}\n"),
         ("", "{x} {a} {b}\n"),
+        ("score,one,two,id\n", "{x},{a},{b},{n}\n"),
         ("a;b;c\n;;\n", "{a};{b};{comma}\n"),
     ],
 )
@@ -157,6 +158,8 @@ def test_malformed_lines_are_skipped_with_a_warning(write):
     path = write("a b 1\nc d\ne f nan\ng h 2\ni j 3\nk l m 4\n")
     with pytest.warns(UserWarning, match=r"skipped 3 malformed line\(s\): 2, 3, 6"):
         assert len(read_items(path).items) == 3
+    with pytest.warns(UserWarning, match=r"line\(s\): 2$"):
+        read_items(write("one two rating\na b NaN\nc d 1\ne f 2\ng h 5\n"))
 
 
 def test_any_text_is_read_or_refused(write, recwarn):
@@ -210,7 +213,7 @@ def test_result_prints(grid, write):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("", {}, "no usable row .it is empty"),
+        ("", {}, "no usable row .it has no rows"),
         ("# only\nWord 1\tWord 2\tScore\n", {}, "no usable row .line 2"),
         ("cat dog 1\nbus car 2\n", {}, "cover 0 of 2 rows"),
         ("r0c0 r0c1 1\nr0c0 r0c2 1\n", {}, "all the same"),

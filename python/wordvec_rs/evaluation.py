@@ -243,7 +243,9 @@ def _read_held_out(model: Embeddings, held_out: Any, reading: dict[str, Any]) ->
         )
 
     options = model.options
-    stored = {name: options[name] for name in ("tokenize", "lowercase") if name in options}
+    stored: dict[str, Any] = {
+        name: options[name] for name in ("tokenize", "lowercase") if name in options
+    }
     if stored.get("tokenize") == "custom":
         stored["tokenize"] = unknown_tokenizer
     stored |= {"progress": False, "phrases": model.phrases}

@@ -8,12 +8,14 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from operator import itemgetter
 from typing import Literal, NamedTuple
 
 from .textfiles import read_text
 
 _NUMBER = re.compile(r"[-+]?(\d+([.,]\d*)?|[.,]\d+)([eE][-+]?\d+)?")
+_NO_VALUE = re.compile(r"nan|n/?a|null|-?inf(inity)?|#.+", re.I)
 _COLUMN_NAME = re.compile(r"(word|w|col(umn)?)[ _]?\w{0,5}|[abcd]|target|answer|expected", re.I)
 
 
@@ -61,13 +63,22 @@ def read_items(
             del items[0]
     if not items:
         raise _no_usable_row(path, rows)
-    # What comes before the first usable row is a title or a header.
+    # What comes before the first usable row is a title or a header, unless it looks like data.
     first = next(row.line for row, item in parsed if item)
-    skipped = [row.line for row, item in parsed if not item and row.line > first]
+    words = {word for item in items for word in item.words}
+    skipped = [
+        row.line
+        for row, item in parsed
+        if not item and (row.line > first or _looks_like_data(row, words))
+    ]
     if skipped:
         shown = ", ".join(map(str, skipped[:5])) + (", ..." if len(skipped) > 5 else "")
         warnings.warn(f"{path}: skipped {len(skipped)} malformed line(s): {shown}", stacklevel=3)
     return Items("analogy" if layout.rating is None else "similarity", items, skipped)
+
+
+def _looks_like_data(row: _Row, words: set[str]) -> bool:
+    return bool(row.section) or any(f in words or _NO_VALUE.fullmatch(f) for f in row.fields)
 
 
 def _read_rows(path: str | os.PathLike[str], encoding: str) -> list[_Row]:
@@ -88,7 +99,7 @@ def _read_rows(path: str | os.PathLike[str], encoding: str) -> list[_Row]:
 
 def _split(line: str, separator: str | None) -> list[str]:
     if separator is None:
-        return list(filter(None, line.replace("\t", " ").split(" ")))
+        return line.split()
     try:
         fields = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=True))
     except csv.Error:  # a stray quotation mark is part of a word
@@ -121,10 +132,8 @@ def _find_layout(rows: list[_Row]) -> _Layout | None:
         return _Layout((0, 1), rating=2)
     if len(text) >= 2:
         pair = tuple(sorted(text[:2]))
-        if ratings := [column for column in numeric if column > pair[1]]:
-            return _Layout(pair, rating=ratings[0])
-        if width == 3 and numeric:
-            return _Layout(pair, rating=numeric[0])
+        if ratings := [column for column in numeric if not _numbers_the_rows(table[column])]:
+            return _Layout(pair, rating=min(ratings, key=lambda column: column < pair[1]))
     if len(text) in (4, 5):
         return _Layout(tuple(sorted(text[:4])), section=text[4] if text[4:] else None)
     return None
@@ -132,6 +141,12 @@ def _find_layout(rows: list[_Row]) -> _Layout | None:
 
 def _count_numbers(cells: Sequence[str]) -> int:
     return sum(count for cell, count in Counter(cells).items() if _NUMBER.fullmatch(cell))
+
+
+def _numbers_the_rows(cells: Sequence[str]) -> bool:
+    numbers = [int(cell) for cell in cells if cell.isdecimal()]
+    counting = all(after == before + 1 for before, after in pairwise(numbers))
+    return counting and len(numbers) >= max(2, len(cells) - 1)
 
 
 def _given_layout(columns: Sequence[int]) -> _Layout:
@@ -159,7 +174,7 @@ def _parse(row: _Row, layout: _Layout, width: int) -> Item | None:
 
 
 def _no_usable_row(path: str | os.PathLike[str], rows: list[_Row]) -> ValueError:
-    seen = f"line {rows[0].line} is {' '.join(rows[0].fields)[:60]!r}" if rows else "it is empty"
+    seen = f"line {rows[0].line} is {' '.join(rows[0].fields)[:60]!r}" if rows else "it has no rows"
     return ValueError(
         f"{path} has no usable row ({seen}). A row is an analogy's four words, or two words and "
         "a rating; columns= says which fields those are"
