@@ -1,7 +1,5 @@
 //! pulp's portable vector operations, and the few that it lacks.
 
-use std::array::from_fn;
-
 pub trait Lanes: pulp::Simd {
     /// About `1 / sqrt(x)`, to 11 bits or better.
     #[inline(always)]
@@ -13,7 +11,11 @@ pub trait Lanes: pulp::Simd {
     /// shuffles that sixteen separate sums would.
     #[inline(always)]
     fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
-        vectors.map(|eight| from_fn(|at| self.reduce_sum_f32s(eight[at])))
+        let mut sums = [[0.0; 8]; 2];
+        for at in 0..16 {
+            sums[at / 8][at % 8] = self.reduce_sum_f32s(vectors[at / 8][at % 8]);
+        }
+        sums
     }
 }
 
@@ -25,8 +27,9 @@ impl Lanes for pulp::aarch64::Neon {
     fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
         let quads: [[_; 4]; 4] = pulp::cast(vectors);
         let mut sums = quads[0];
-        for (sum, [a, b, c, d]) in sums.iter_mut().zip(quads) {
-            *sum = self.neon.vpaddq_f32(self.neon.vpaddq_f32(a, b), self.neon.vpaddq_f32(c, d));
+        for at in 0..4 {
+            let [a, b, c, d] = quads[at];
+            sums[at] = self.neon.vpaddq_f32(self.neon.vpaddq_f32(a, b), self.neon.vpaddq_f32(c, d));
         }
         pulp::cast(sums)
     }
@@ -64,10 +67,11 @@ mod x86 {
             }
             let eights: [[__m256; 8]; 2] = cast(vectors);
             let mut sums = [eights[0][0]; 2];
-            for (sum, v) in sums.iter_mut().zip(eights) {
+            for at in 0..2 {
+                let v = eights[at];
                 let low = pairs!(pairs!(v[0], v[1]), pairs!(v[2], v[3]));
                 let high = pairs!(pairs!(v[4], v[5]), pairs!(v[6], v[7]));
-                *sum = fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, low, high);
+                sums[at] = fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, low, high);
             }
             cast(sums)
         }
@@ -93,10 +97,11 @@ mod x86 {
             }
             let eights: [[__m512; 8]; 2] = cast(vectors);
             let mut halves = [eights[0][0]; 2];
-            for (half, v) in halves.iter_mut().zip(eights) {
+            for at in 0..2 {
+                let v = eights[at];
                 let low = pairs!(pairs!(v[0], v[1]), pairs!(v[2], v[3]));
                 let high = pairs!(pairs!(v[4], v[5]), pairs!(v[6], v[7]));
-                *half = blocks!(low, high);
+                halves[at] = blocks!(low, high);
             }
             cast(blocks!(halves[0], halves[1]))
         }

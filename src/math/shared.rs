@@ -87,9 +87,52 @@ impl Row<'_> {
     #[inline(always)]
     pub fn prefetch(self) {
         for at in (0..self.width).step_by(LINE) {
-            prefetch(self.start.wrapping_add(at));
+            prefetch_to_write(self.start.wrapping_add(at));
         }
     }
+}
+
+/// Rows that will be needed soon. A kernel fetches them a line at a time between its
+/// multiplications, which hides the wait; a burst of prefetches would stall the processor.
+pub struct Upcoming {
+    starts: [*const f32; Self::CAPACITY],
+    len: usize,
+}
+
+impl Default for Upcoming {
+    fn default() -> Self {
+        Self { starts: [std::ptr::null(); Self::CAPACITY], len: 0 }
+    }
+}
+
+impl Upcoming {
+    const CAPACITY: usize = 64;
+
+    /// Only a hint: beyond the capacity, rows are forgotten.
+    #[inline(always)]
+    pub fn push(&mut self, row: Row) {
+        self.starts[self.len % Self::CAPACITY] = row.start;
+        self.len += 1;
+    }
+
+    #[inline(always)]
+    pub(super) fn take(&mut self) -> &[*const f32] {
+        let len = std::mem::take(&mut self.len);
+        &self.starts[..len.min(Self::CAPACITY)]
+    }
+}
+
+/// Hints that the cache line at `address` will soon be written. Asking only to read a line that
+/// another core has changed would cost a second trip to own it.
+#[inline(always)]
+pub(super) fn prefetch_to_write(address: *const f32) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch changes nothing that the program can see, and never faults.
+    unsafe {
+        std::arch::asm!("prefetchw [{0}]", in(reg) address, options(nostack, readonly, preserves_flags));
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    prefetch(address);
 }
 
 /// Hints that the cache line at `address` is needed soon.

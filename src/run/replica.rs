@@ -71,16 +71,13 @@ impl<'a> RowStore<'a> {
             self.slots[index as usize] = self.used_slots;
             copy(self.kernel, self.shared.row(index as usize), self.copies.row(self.used_slots as usize));
         }
-        self.locate(index as usize)
+        self.locate(index)
     }
 
+    /// Where the row is for now, to prefetch it.
     #[inline(always)]
-    pub fn prefetch(&self, index: u32) {
-        self.locate(index as usize).prefetch();
-    }
-
-    #[inline(always)]
-    fn locate(&self, index: usize) -> Row<'a> {
+    pub fn locate(&self, index: u32) -> Row<'a> {
+        let index = index as usize;
         let (private, place) = match self.slots.get(index) {
             None => (index < self.busiest, index),
             Some(&slot) => (slot != UNTOUCHED, slot as usize),

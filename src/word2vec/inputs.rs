@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::RowLists;
 use crate::math::kernels::rows::{Blend, blend, spread};
-use crate::math::shared::{Row, SharedRows};
+use crate::math::shared::{Row, SharedRows, Upcoming, prefetch};
 use crate::math::simd::Kernel;
 use crate::run::replica::RowStore;
 
@@ -51,16 +51,16 @@ impl<'a> Inputs<'a> {
 
     /// Moves the window forwards to `window`, and returns the rows of all positions up to its end.
     #[inline(always)]
-    pub fn slide(&mut self, passage: &[u32], window: Range<usize>) -> &mut [Row<'a>] {
+    pub fn slide(&mut self, passage: &[u32], window: Range<usize>, upcoming: &mut Upcoming) -> &mut [Row<'a>] {
         if self.composition.is_plain() {
             for position in self.rows.len()..window.end {
                 if let Some(&later) = passage.get(position + PREFETCH_AHEAD) {
-                    self.words.prefetch(later);
+                    upcoming.push(self.words.locate(later));
                 }
                 self.rows.push(self.words.row(passage[position]));
             }
         } else {
-            self.slide_blends(passage, window);
+            self.slide_blends(passage, window, upcoming);
         }
         &mut self.rows
     }
@@ -68,12 +68,12 @@ impl<'a> Inputs<'a> {
     /// Lets the last words of a passage leave.
     pub fn finish(&mut self, passage: &[u32]) {
         let end = self.rows.len();
-        self.slide(passage, end..end);
+        self.slide(passage, end..end, &mut Upcoming::default());
         self.rows.clear();
         self.left = 0;
     }
 
-    fn slide_blends(&mut self, passage: &[u32], window: Range<usize>) {
+    fn slide_blends(&mut self, passage: &[u32], window: Range<usize>, upcoming: &mut Upcoming) {
         for position in self.left..window.start.min(self.rows.len()) {
             // Each row gets the whole change, undivided, as in fastText.
             self.gather(passage[position], |frozen| !frozen);
@@ -86,8 +86,15 @@ impl<'a> Inputs<'a> {
             blend(self.kernel, &self.members, 1.0 / self.members.len() as f32, place);
             self.rows.push(place.value);
             if let Some(&later) = passage.get(position + 1) {
-                self.words.prefetch(later);
-                self.composition.ngrams_of(later).iter().for_each(|&row| self.ngrams.prefetch(row));
+                upcoming.push(self.words.locate(later));
+                for &row in self.composition.ngrams_of(later) {
+                    upcoming.push(self.ngrams.locate(row));
+                }
+            }
+            if let (Some(&[sooner, later]), starts @ [_, ..]) = (passage.get(position + 2..position + 4), &self.composition.ngrams.starts[..]) {
+                prefetch(&starts[later as usize]);
+                let list = self.composition.ngrams.of(sooner).as_ptr_range();
+                [list.start, list.end].into_iter().for_each(prefetch);
             }
         }
     }

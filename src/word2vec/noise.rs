@@ -1,7 +1,7 @@
 //! Noise words, drawn in proportion to a power of their counts.
 
 use crate::math::random::Random;
-use crate::math::shared::Row;
+use crate::math::shared::{Row, Upcoming};
 use crate::run::replica::RowStore;
 
 /// Walker's alias method: a uniform slot, then a biased coin between the slot and its alias.
@@ -94,14 +94,14 @@ impl<'a> NoisePool<'a> {
     }
 
     #[inline(always)]
-    pub fn next(&mut self, store: &mut RowStore<'a>) -> Row<'a> {
+    pub fn next(&mut self, store: &mut RowStore<'a>, upcoming: &mut Upcoming) -> Row<'a> {
         let (row, slots) = (self.pool[self.cursor], self.pool.len());
         self.served += 1;
         if self.served & (self.recycling.uses - 1) == 0 {
             self.pool[self.cursor] = self.fresh(store);
         }
         let ahead = self.cursor + PREFETCH_AHEAD;
-        self.pool[if ahead < slots { ahead } else { ahead - slots }].prefetch();
+        upcoming.push(self.pool[if ahead < slots { ahead } else { ahead - slots }]);
         self.cursor = if self.cursor + 1 < slots { self.cursor + 1 } else { 0 };
         row
     }
@@ -112,7 +112,6 @@ impl<'a> NoisePool<'a> {
             self.drawn.extend((0..BATCH).map(|_| self.table.draw(&mut self.random)));
         }
         let word = self.drawn.pop().expect("a batch was just drawn");
-        store.prefetch(self.drawn.len().checked_sub(2).map_or(word, |later| self.drawn[later]));
         store.row(word)
     }
 }

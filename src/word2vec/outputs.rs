@@ -3,8 +3,8 @@
 use super::RowLists;
 use super::noise::NoisePool;
 use super::tree::LEFT;
-use crate::math::kernels::exp::{LogProduct, softmax_steps};
-use crate::math::kernels::tile::{self, Cells, MAX_OUTPUTS};
+use crate::math::kernels::exp::softmax_steps;
+use crate::math::kernels::tile::{self, MAX_OUTPUTS, Scratch};
 use crate::math::matrix::LINE;
 use crate::math::random::Random;
 use crate::math::shared::Row;
@@ -25,8 +25,7 @@ pub struct Outputs<'a> {
     losses: Losses<'a>,
     pub contexts: RowStore<'a>,
     pub nodes: RowStore<'a>,
-    cells: Cells,
-    logistic_loss: LogProduct,
+    pub scratch: Scratch,
     softmax_loss: f64,
     every_row: Vec<Row<'a>>,
     every_score: Vec<f32>,
@@ -49,8 +48,7 @@ impl<'a> Outputs<'a> {
             every_score: Vec::new(),
             contexts,
             nodes,
-            cells: Cells::default(),
-            logistic_loss: LogProduct::default(),
+            scratch: Scratch::default(),
             softmax_loss: 0.0,
         }
     }
@@ -62,21 +60,23 @@ impl<'a> Outputs<'a> {
     }
 
     pub fn take_loss(&mut self) -> f64 {
-        self.logistic_loss.take() + std::mem::take(&mut self.softmax_loss)
+        self.scratch.loss.take() + std::mem::take(&mut self.softmax_loss)
     }
 
     /// Starts to fetch what the next words need.
     #[inline(always)]
-    pub fn prefetch(&self, upcoming: &[u32]) {
+    pub fn prefetch(&mut self, upcoming: &[u32]) {
         let &[next, second, third, ..] = upcoming else { return };
         if self.losses.noise.is_some() {
-            self.contexts.prefetch(second);
+            self.scratch.upcoming.push(self.contexts.locate(second));
         }
         if let Some(paths) = self.losses.paths {
             crate::math::shared::prefetch(&paths.starts[third as usize]);
             crate::math::shared::prefetch(paths.of(second).as_ptr());
             // The first nodes of any path are in the cache already.
-            paths.of(next).iter().skip(4).for_each(|step| self.nodes.prefetch(step & !LEFT));
+            for step in paths.of(next).get(5..).unwrap_or_default() {
+ self.scratch.upcoming.push(self.nodes.locate(step & !LEFT));
+}
         }
     }
 
@@ -93,7 +93,7 @@ impl<'a> Outputs<'a> {
                     labels |= u32::from(step & LEFT != 0) << at;
                 }
                 let rows = &rows[..steps.len()];
-                tile::train(self.kernel, inputs, rows, labels, rate, &mut self.cells, &mut self.logistic_loss);
+                tile::train(self.kernel, inputs, rows, labels, rate, &mut self.scratch);
             }
         }
         if let Some((pool, negative)) = &mut self.losses.noise {
@@ -101,9 +101,11 @@ impl<'a> Outputs<'a> {
             let (mut positives, mut remaining) = (1, 1 + *negative);
             while remaining > 0 {
                 let rows = &mut rows[..even_part(remaining, self.per_tile)];
-                rows[positives..].fill_with(|| pool.next(&mut self.contexts));
+                for row in &mut rows[positives..] {
+ *row = pool.next(&mut self.contexts, &mut self.scratch.upcoming);
+}
                 let labels = positives as u32;
-                tile::train(self.kernel, inputs, rows, labels, rate, &mut self.cells, &mut self.logistic_loss);
+                tile::train(self.kernel, inputs, rows, labels, rate, &mut self.scratch);
                 (positives, remaining) = (0, remaining - rows.len());
             }
         }
@@ -119,8 +121,8 @@ impl<'a> Outputs<'a> {
         self.every_score.clear();
         self.every_score.resize(inputs.len() * stride, f32::NEG_INFINITY);
         for (rows, first) in tiles() {
-            tile::score(self.kernel, inputs, rows, &mut self.cells);
-            for (scores, cells) in self.every_score.chunks_mut(stride).zip(&self.cells.0) {
+            tile::score(self.kernel, inputs, rows, &mut self.scratch.cells);
+            for (scores, cells) in self.every_score.chunks_mut(stride).zip(&self.scratch.cells.0) {
                 scores[first..][..rows.len()].copy_from_slice(&cells[..rows.len()]);
             }
         }
@@ -128,10 +130,10 @@ impl<'a> Outputs<'a> {
             self.softmax_loss += softmax_steps(self.kernel, scores, word as usize, rate);
         }
         for (rows, first) in tiles() {
-            for (steps, cells) in self.every_score.chunks(stride).zip(&mut self.cells.0) {
+            for (steps, cells) in self.every_score.chunks(stride).zip(&mut self.scratch.cells.0) {
                 cells[..rows.len()].copy_from_slice(&steps[first..][..rows.len()]);
             }
-            tile::update(self.kernel, inputs, rows, &self.cells);
+            tile::update(self.kernel, inputs, rows, &self.scratch.cells);
         }
     }
 }

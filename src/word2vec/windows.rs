@@ -48,7 +48,7 @@ impl<'a> Worker<'a> {
                     start..(centre + after.min(radius) + 1).min(sentence.end)
                 };
                 let widest = before.max(after);
-                let rows = self.inputs.slide(words, window(widest));
+                let rows = self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
                 self.outputs.prefetch(&words[centre + 1..]);
                 let window = window(if shrink_windows { 1 + radii.below(widest) } else { widest });
                 if window.len() == 1 {

@@ -7,7 +7,9 @@ use crate::vectorized;
 /// The width of `first`, having checked that the other rows share it.
 #[inline(always)]
 pub(super) fn common_width(first: Row, others: &[Row]) -> usize {
-    assert!(others.iter().all(|row| row.width() == first.width()));
+    for row in others {
+        assert!(row.width() == first.width());
+    }
     first.width()
 }
 

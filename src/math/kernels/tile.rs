@@ -5,7 +5,8 @@
 
 use super::exp::{LogProduct, exp};
 use super::rows::common_width;
-use crate::math::shared::Row;
+use crate::math::matrix::LINE;
+use crate::math::shared::{Row, Upcoming, prefetch_to_write};
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
@@ -17,6 +18,14 @@ pub const MAX_OUTPUTS: usize = 8;
 #[derive(Default)]
 #[repr(align(64))]
 pub struct Cells(pub [[f32; MAX_OUTPUTS]; MAX_INPUTS]);
+
+/// What a thread carries from tile to tile.
+#[derive(Default)]
+pub struct Scratch {
+    pub cells: Cells,
+    pub loss: LogProduct,
+    pub upcoming: Upcoming,
+}
 
 /// The most outputs whose values and changes stay in registers together.
 pub fn outputs_per_tile(kernel: Kernel) -> usize {
@@ -41,12 +50,12 @@ macro_rules! unrolled {
 
 /// One step of logistic regression. Bit j of `labels` says that output j is a positive example.
 #[inline]
-pub fn train(kernel: Kernel, inputs: &[Row], outputs: &[Row], labels: u32, rate: f32, cells: &mut Cells, loss: &mut LogProduct) {
+pub fn train(kernel: Kernel, inputs: &[Row], outputs: &[Row], labels: u32, rate: f32, scratch: &mut Scratch) {
     unrolled!(kernel, outputs, |simd| {
         let tile = Tile::new(simd, inputs, outputs);
-        tile.score(cells);
-        tile.scores_to_steps(cells, labels, rate, loss);
-        tile.update(cells);
+        tile.score(&mut scratch.cells);
+        tile.scores_to_steps(&mut scratch.cells, labels, rate, &mut scratch.loss);
+        tile.update(&scratch.cells, scratch.upcoming.take());
     })
 }
 
@@ -55,7 +64,7 @@ pub fn score(kernel: Kernel, inputs: &[Row], outputs: &[Row], scores: &mut Cells
 }
 
 pub fn update(kernel: Kernel, inputs: &[Row], outputs: &[Row], steps: &Cells) {
-    unrolled!(kernel, outputs, |simd| Tile::new(simd, inputs, outputs).update(steps))
+    unrolled!(kernel, outputs, |simd| Tile::new(simd, inputs, outputs).update(steps, &[]))
 }
 
 /// Every row is `width` floats wide, which is what makes the loads and stores below safe.
@@ -66,7 +75,7 @@ struct Tile<'a, S, const N: usize> {
     width: usize,
 }
 
-// Indexed loops over arrays of constant length are what the compiler keeps in registers.
+// Indexed loops, because an iterator adapter that is not inlined forces every vector out to memory.
 #[allow(clippy::needless_range_loop)]
 impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     #[inline(always)]
@@ -80,8 +89,8 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     fn score(&self, scores: &mut Cells) {
         let (pairs, last) = self.inputs.as_chunks::<2>();
         let (cells, _) = scores.0.as_chunks_mut::<2>();
-        for (&pair, cells) in pairs.iter().zip(cells.iter_mut()) {
-            *cells = self.products(pair);
+        for at in 0..pairs.len() {
+            cells[at] = self.products(pairs[at]);
         }
         if let &[input] = last {
             cells[pairs.len()] = self.products([input]);
@@ -126,9 +135,10 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
         let simd = self.simd;
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
         let (bits, _) = S::as_simd_u32s(&BIT);
-        let (vectors, _) = S::as_mut_simd_f32s(cells.0.as_flattened_mut());
+        let (vectors, _) = S::as_mut_simd_f32s(bytemuck::cast_mut::<_, [f32; MAX_INPUTS * MAX_OUTPUTS]>(&mut cells.0));
         let used = self.inputs.len() * MAX_OUTPUTS;
-        for (index, vector) in vectors[..used.div_ceil(S::F32_LANES)].iter_mut().enumerate() {
+        for index in 0..used.div_ceil(S::F32_LANES) {
+            let vector = &mut vectors[index];
             // Sixteen cells cover two inputs, of which the second may not exist.
             let both = if index * S::F32_LANES / 16 * 16 + MAX_OUTPUTS < used { 0x101 } else { 1 };
             let bit = bits[index % bits.len()];
@@ -144,34 +154,65 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     }
 
     #[inline(always)]
-    fn update(&self, steps: &Cells) {
-        let simd = self.simd;
+    fn update(&self, steps: &Cells, upcoming: &[*const f32]) {
+        // Each input's new value is a chain of N dependent operations. Two columns at once keep the
+        // multipliers busy, where the registers can hold them.
         let mut at = 0;
+        while 4 * N + 5 <= S::REGISTER_COUNT && at + 2 * S::F32_LANES <= self.width {
+            self.update_columns::<2>(steps, upcoming, at);
+            at += 2 * S::F32_LANES;
+        }
         while at < self.width {
-            // SAFETY: `at` is a multiple of the vector length below the common width.
-            unsafe {
-                let mut u = [simd.splat_f32s(0.0); N];
-                let mut change = u;
-                for j in 0..N {
-                    u[j] = self.outputs[j].load::<S>(at);
-                }
-                for (input, steps) in self.inputs.iter().zip(&steps.0) {
-                    let old = input.load::<S>(at);
-                    let mut new = old;
-                    for j in 0..N {
-                        let step = simd.splat_f32s(steps[j]);
-                        new = simd.mul_add_e_f32s(step, u[j], new);
-                        change[j] = simd.mul_add_e_f32s(step, old, change[j]);
-                    }
-                    input.store::<S>(at, new);
-                }
-                // Loaded again, so that a row which is drawn twice gets both changes.
-                for j in 0..N {
-                    let output = self.outputs[j];
-                    output.store::<S>(at, simd.add_f32s(output.load::<S>(at), change[j]));
+            self.update_columns::<1>(steps, upcoming, at);
+            at += S::F32_LANES;
+        }
+    }
+
+    /// Updates C vectors of every row, from offset `at`.
+    #[inline(always)]
+    fn update_columns<const C: usize>(&self, steps: &Cells, upcoming: &[*const f32], at: usize) {
+        let (simd, zero) = (self.simd, self.simd.splat_f32s(0.0));
+        assert!(at + C * S::F32_LANES <= self.width);
+        if at.is_multiple_of(LINE) {
+            for start in upcoming {
+                for line in 0..(C * S::F32_LANES).div_ceil(LINE) {
+                    prefetch_to_write(start.wrapping_add(at + line * LINE));
                 }
             }
-            at += S::F32_LANES;
+        }
+        let column = |c: usize| at + c * S::F32_LANES;
+        // SAFETY: the columns were just checked against the common width.
+        unsafe {
+            let (mut u, mut change) = ([[zero; C]; N], [[zero; C]; N]);
+            for j in 0..N {
+                for c in 0..C {
+                    u[j][c] = self.outputs[j].load::<S>(column(c));
+                }
+            }
+            for i in 0..self.inputs.len() {
+                let (input, mut old) = (self.inputs[i], [zero; C]);
+                for c in 0..C {
+                    old[c] = input.load::<S>(column(c));
+                }
+                let mut new = old;
+                for j in 0..N {
+                    let step = simd.splat_f32s(steps.0[i][j]);
+                    for c in 0..C {
+                        new[c] = simd.mul_add_e_f32s(step, u[j][c], new[c]);
+                        change[j][c] = simd.mul_add_e_f32s(step, old[c], change[j][c]);
+                    }
+                }
+                for c in 0..C {
+                    input.store::<S>(column(c), new[c]);
+                }
+            }
+            // Loaded again, so that a row which is drawn twice gets both changes.
+            for j in 0..N {
+                for c in 0..C {
+                    let sum = simd.add_f32s(self.outputs[j].load::<S>(column(c)), change[j][c]);
+                    self.outputs[j].store::<S>(column(c), sum);
+                }
+            }
         }
     }
 }
