@@ -77,7 +77,11 @@ class Checkpoint:
             return Blocks(shape, np.float32, (trainer.read(name, rows) for rows in runs))
 
         tables = {name: table(name, shape) for name, shape in sorted(trainer.shapes().items())}
-        state = {"identity": self._identity, "step": trainer.step, "tallies": [*finished, trainer.tally]}
+        state = {
+            "identity": self._identity,
+            "step": trainer.step,
+            "tallies": [*finished, trainer.tally],
+        }
         write_tensors(self._path, "checkpoint", VERSION, tables, state)
         log.info("wrote %s", self._path)
         self._due = time.monotonic() + self._seconds

@@ -64,7 +64,9 @@ class Run:
         done = int(work * (len(finished) + trainer.step / max(1, trainer.steps_per_epoch)))
         with (
             exiting_on_sigterm() if self.checkpoint else nullcontext(),
-            self.resources.progress.phase("training", work * epochs, self.method.unit, done) as phase,
+            self.resources.progress.phase(
+                "training", work * epochs, self.method.unit, done
+            ) as phase,
         ):
             while len(finished) < epochs:
                 with self._saving_if_stopped(finished):
@@ -84,13 +86,17 @@ class Run:
             self.checkpoint.remove()
         return model
 
-    def _finish_epoch(self, finished: list[Tally], advance: Callable[[int, float | None], None]) -> None:
+    def _finish_epoch(
+        self, finished: list[Tally], advance: Callable[[int, float | None], None]
+    ) -> None:
         trainer, workers, number = self.method.trainer, self.resources.workers, len(finished) + 1
         while True:
             seconds = self.checkpoint.seconds_left() if self.checkpoint else math.inf
             trainer.run(len(finished), seconds, workers, advance)
             loss = mean_loss(trainer.tally)
-            if not (loss <= self.loss_ceiling and math.isfinite(loss) and trainer.is_finite(workers)):
+            if not (
+                loss <= self.loss_ceiling and math.isfinite(loss) and trainer.is_finite(workers)
+            ):
                 raise FloatingPointError(
                     f"training diverged in epoch {number} (mean loss {loss:.3g}); "
                     f"lower learning_rate={self.options['learning_rate']}"

@@ -33,13 +33,24 @@ class Material:
         if isinstance(source, Cooccurrences):
             return source.reindexed(start.vocabulary) if start.old else source
         window, context = self.options.get("window"), self.options["context"]
-        counts = counting.count(source, start.vocabulary, start.rows, window=window, context=context, resources=self.resources)
+        counts = counting.count(
+            source,
+            start.vocabulary,
+            start.rows,
+            window=window,
+            context=context,
+            resources=self.resources,
+        )
         self.report.details.update(counts.report.details)
         return counts
 
 
 def gather(
-    source: Any, given: Mapping[str, Any], options: dict[str, Any], old: ModelParts | None, resources: Resources
+    source: Any,
+    given: Mapping[str, Any],
+    options: dict[str, Any],
+    old: ModelParts | None,
+    resources: Resources,
 ) -> Material:
     """`given` is what the user passed, and `options` what that resolved to."""
     reading = {name: given[name] for name in READING if name in given}
@@ -48,7 +59,9 @@ def gather(
     if isinstance(source, Corpus):
         _refuse_changes(reading, source.options | {"phrases": source.phrases}, "Corpus")
         if "min_count" not in given:
-            options = options | {"min_count": max(options["min_count"], source.options["min_count"])}
+            options = options | {
+                "min_count": max(options["min_count"], source.options["min_count"])
+            }
         if "max_vocab" not in given:
             options = options | {"max_vocab": source.options["max_vocab"]}
     else:
@@ -58,8 +71,13 @@ def gather(
 
     if old:
         counts = source.vocabulary.counts
-        kept = min(int(np.count_nonzero(counts >= options["min_count"])), options["max_vocab"] or len(counts))
-        start = from_model(old, source.vocabulary, kept if given.get("grow", True) else None, given.get("freeze"))
+        kept = min(
+            int(np.count_nonzero(counts >= options["min_count"])),
+            options["max_vocab"] or len(counts),
+        )
+        start = from_model(
+            old, source.vocabulary, kept if given.get("grow", True) else None, given.get("freeze")
+        )
     else:
         start = afresh(source.vocabulary, source.kept(options["min_count"], options["max_vocab"]))
     if len(start.vocabulary) < 2:
@@ -79,17 +97,31 @@ def gather(
 
 
 def _from_counts(
-    counts: Cooccurrences, given: Mapping[str, Any], options: dict[str, Any], old: ModelParts | None, resources: Resources
+    counts: Cooccurrences,
+    given: Mapping[str, Any],
+    options: dict[str, Any],
+    old: ModelParts | None,
+    resources: Resources,
 ) -> Material:
     if options["method"] in WORD2VEC:
-        raise TypeError(f"method={options['method']!r} needs a corpus; co-occurrence counts serve 'glove' and 'svd'")
+        raise TypeError(
+            f"method={options['method']!r} needs a corpus; co-occurrence counts serve 'glove' and 'svd'"
+        )
     if given.get("grow") is False:
         raise ValueError("grow=False needs a corpus: co-occurrence counts bring their own words")
     settled = (*READING, "min_count", "max_vocab", "window", "context")
-    _refuse_changes({name: given[name] for name in settled if name in given}, counts.options, "Cooccurrences")
+    _refuse_changes(
+        {name: given[name] for name in settled if name in given}, counts.options, "Cooccurrences"
+    )
     words = counts.vocabulary
-    start = from_model(old, words, len(words), given.get("freeze")) if old else afresh(words, len(words))
-    options = {name: value for name, value in options.items() if name not in settled} | counts.options
+    start = (
+        from_model(old, words, len(words), given.get("freeze"))
+        if old
+        else afresh(words, len(words))
+    )
+    options = {
+        name: value for name, value in options.items() if name not in settled
+    } | counts.options
     report = replace(counts.report, words=len(start.vocabulary))
     return Material(counts, start, options, report, counts.phrases, resources)
 
@@ -105,5 +137,9 @@ def _reading_as_before(old: ModelParts | None) -> dict[str, Any]:
     if old is None:
         return {}
     defaults = {"tokenize": ("whitespace", "custom"), "lowercase": (False,)}
-    reading = {name: old.options[name] for name, plain in defaults.items() if old.options.get(name, plain[0]) not in plain}
+    reading = {
+        name: old.options[name]
+        for name, plain in defaults.items()
+        if old.options.get(name, plain[0]) not in plain
+    }
     return reading | ({"phrases": old.phrases} if old.phrases else {})

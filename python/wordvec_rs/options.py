@@ -59,7 +59,9 @@ def flag(name: str, value: Any) -> bool:
 def _one_of(choices: tuple[str, ...]) -> Check:
     def check(name: str, value: Any) -> str:
         if not isinstance(value, str) or value not in choices:
-            raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")
+            raise ValueError(
+                f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}"
+            )
         return str(value)
 
     return check
@@ -99,30 +101,86 @@ def losses(options: Mapping[str, Any]) -> list[str]:
 
 
 _WINDOWED = ("a context other than 'sentence'", lambda options: options["context"] != "sentence")
-_NOISY = ("loss='negative'", lambda options: options["method"] == "svd" or "negative" in losses(options))
+_NOISY = (
+    "loss='negative'",
+    lambda options: options["method"] == "svd" or "negative" in losses(options),
+)
 _HASHED = ("subwords=", lambda options: options["subwords"] is not None)
 
 OPTIONS: dict[str, Option] = {
     "method": Option(str, _one_of(METHODS), f"one of {', '.join(METHODS)}", "skipgram"),
-    "loss": Option(str, _loss, f"one of {', '.join(LOSSES)}, or the first two", "negative", methods=WORD2VEC),
+    "loss": Option(
+        str, _loss, f"one of {', '.join(LOSSES)}, or the first two", "negative", methods=WORD2VEC
+    ),
     "dim": Option(int, _integer(1, 65_536), "numbers in a vector", 100),
     "min_count": Option(int, _integer(0), "drop words seen fewer times", 5),
     "max_vocab": Option(int, _integer(1), "keep at most this many of the most frequent words"),
-    "epochs": Option(int, _integer(0, 10**7), "passes over the corpus", 5, {"glove": 15}, ITERATIVE),
+    "epochs": Option(
+        int, _integer(0, 10**7), "passes over the corpus", 5, {"glove": 15}, ITERATIVE
+    ),
     "context": Option(str, _one_of(CONTEXTS), f"one of {', '.join(CONTEXTS)}", "window"),
-    "window": Option(int, _integer(1, 10_000), "neighbours on each side", 5, {"glove": 10}, needs=_WINDOWED),
-    "shrink_windows": Option(bool, flag, "draw a smaller window at each word", True, {}, WORD2VEC, _WINDOWED),
-    "negative": Option(int, _integer(1, 10_000), "noise words per prediction", 5, {}, WORD2VEC, _NOISY),
-    "ns_exponent": Option(float, number(-10, 10), "power of the counts, for noise or PPMI's contexts", 0.75, {}, (*WORD2VEC, "svd"), _NOISY),
-    "sample": Option(float, number(0, 1), "thin out words more frequent than this share; 0 is off", 1e-3, {"fasttext": 1e-4}, WORD2VEC),
-    "learning_rate": Option(float, number(0, above=True), "the rate at the start", 0.025, {"fasttext": 0.05, "glove": 0.05}, ITERATIVE),
+    "window": Option(
+        int, _integer(1, 10_000), "neighbours on each side", 5, {"glove": 10}, needs=_WINDOWED
+    ),
+    "shrink_windows": Option(
+        bool, flag, "draw a smaller window at each word", True, {}, WORD2VEC, _WINDOWED
+    ),
+    "negative": Option(
+        int, _integer(1, 10_000), "noise words per prediction", 5, {}, WORD2VEC, _NOISY
+    ),
+    "ns_exponent": Option(
+        float,
+        number(-10, 10),
+        "power of the counts, for noise or PPMI's contexts",
+        0.75,
+        {},
+        (*WORD2VEC, "svd"),
+        _NOISY,
+    ),
+    "sample": Option(
+        float,
+        number(0, 1),
+        "thin out words more frequent than this share; 0 is off",
+        1e-3,
+        {"fasttext": 1e-4},
+        WORD2VEC,
+    ),
+    "learning_rate": Option(
+        float,
+        number(0, above=True),
+        "the rate at the start",
+        0.025,
+        {"fasttext": 0.05, "glove": 0.05},
+        ITERATIVE,
+    ),
     "min_learning_rate": Option(float, number(0), "the rate at the end", 1e-4, methods=WORD2VEC),
-    "cbow_mean": Option(bool, flag, "average a window's vectors, rather than sum them", True, methods=("cbow",)),
-    "subwords": Option(tuple, _lengths, "shortest and longest character n-gram", None, {"fasttext": [3, 6]}, WORD2VEC),
-    "buckets": Option(int, _integer(1, 2**31 - 1), "hash buckets for n-grams", 2_000_000, {}, WORD2VEC, _HASHED),
-    "x_max": Option(float, number(0, above=True), "the count at which a pair gets full weight", 10.0, methods=("glove",)),
-    "power": Option(float, number(0, 10), "the exponent of the weighting function", 0.75, methods=("glove",)),
-    "shift": Option(float, number(0, above=True), "the k of max(0, PMI - log k)", 1.0, methods=("svd",)),
+    "cbow_mean": Option(
+        bool, flag, "average a window's vectors, rather than sum them", True, methods=("cbow",)
+    ),
+    "subwords": Option(
+        tuple,
+        _lengths,
+        "shortest and longest character n-gram",
+        None,
+        {"fasttext": [3, 6]},
+        WORD2VEC,
+    ),
+    "buckets": Option(
+        int, _integer(1, 2**31 - 1), "hash buckets for n-grams", 2_000_000, {}, WORD2VEC, _HASHED
+    ),
+    "x_max": Option(
+        float,
+        number(0, above=True),
+        "the count at which a pair gets full weight",
+        10.0,
+        methods=("glove",),
+    ),
+    "power": Option(
+        float, number(0, 10), "the exponent of the weighting function", 0.75, methods=("glove",)
+    ),
+    "shift": Option(
+        float, number(0, above=True), "the k of max(0, PMI - log k)", 1.0, methods=("svd",)
+    ),
     "seed": Option(int, _integer(0, 2**64 - 1), "the source of all randomness", 0),
     "deterministic": Option(bool, flag, "give the same arrays for the same workers", False),
 }

@@ -28,7 +28,9 @@ class Start:
     frozen: NDArray[np.bool_] | None = None
 
 
-def inherited_options(old: ModelParts, method: str | None, given: Mapping[str, Any]) -> dict[str, Any]:
+def inherited_options(
+    old: ModelParts, method: str | None, given: Mapping[str, Any]
+) -> dict[str, Any]:
     """What `init=` changes the defaults to: its own options, unless the method is another."""
     fixed: dict[str, Any] = {"dim": old.vectors.shape[1]}
     if old.subwords:
@@ -47,7 +49,9 @@ def afresh(words: Vocabulary, kept: int) -> Start:
     return Start(vocabulary, np.arange(kept, dtype=np.uint32), counts, counts)
 
 
-def from_model(old: ModelParts, words: Vocabulary, kept: int | None, freeze: bool | Iterable[Key] | None) -> Start:
+def from_model(
+    old: ModelParts, words: Vocabulary, kept: int | None, freeze: bool | Iterable[Key] | None
+) -> Start:
     """Train the old words, and any new ones among the first `kept`. None keeps the old vocabulary."""
     if words.is_text != old.vocabulary.is_text:
         kinds = ("strings", "integers") if words.is_text else ("integers", "strings")

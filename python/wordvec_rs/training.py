@@ -102,7 +102,10 @@ def train(
     start = material.start
     trainer: Iterative
     if options["method"] == "glove":
-        trainer, ceiling = Glove(material.cooccurrences(), options, start.frozen, resources), math.inf
+        trainer, ceiling = (
+            Glove(material.cooccurrences(), options, start.frozen, resources),
+            math.inf,
+        )
     else:
         with resources.progress.timing("preparing"):
             trainer = Word2Vec(material.source, start, options, resources)
@@ -119,11 +122,22 @@ def _old_model(init: object) -> ModelParts | None:
 
 
 def _check_running(given: Mapping[str, Any], method: str) -> None:
-    only_for = {"init": ITERATIVE, "checkpoint": ITERATIVE, "on_epoch": ITERATIVE, "cluster": WORD2VEC}
+    only_for = {
+        "init": ITERATIVE,
+        "checkpoint": ITERATIVE,
+        "on_epoch": ITERATIVE,
+        "cluster": WORD2VEC,
+    }
     for name, methods in only_for.items():
         if name in given and method not in methods:
-            raise ValueError(f"{name} does not apply to method={method!r}, only to {', '.join(methods)}")
-    for name, needed in {"freeze": "init", "grow": "init", "checkpoint_every": "checkpoint"}.items():
+            raise ValueError(
+                f"{name} does not apply to method={method!r}, only to {', '.join(methods)}"
+            )
+    for name, needed in {
+        "freeze": "init",
+        "grow": "init",
+        "checkpoint_every": "checkpoint",
+    }.items():
         if name in given and needed not in given:
             raise ValueError(f"{name} applies only with {needed}=")
     for name, check in {"checkpoint_every": number(0), "grow": flag, "progress": flag}.items():
@@ -135,7 +149,9 @@ def _check_running(given: Mapping[str, Any], method: str) -> None:
         raise TypeError("train needs a corpus: a path, lines, token lists or an integer array")
 
 
-def _identity(material: Material, options: Mapping[str, Any], resources: Resources) -> dict[str, Any]:
+def _identity(
+    material: Material, options: Mapping[str, Any], resources: Resources
+) -> dict[str, Any]:
     """What a checkpoint must share with the call that resumes it."""
     start = material.start
 
@@ -153,7 +169,11 @@ def _identity(material: Material, options: Mapping[str, Any], resources: Resourc
 
 
 def _describe(
-    material: Material, options: dict[str, Any], resources: Resources, parts: ModelParts, epochs: list[Tally]
+    material: Material,
+    options: dict[str, Any],
+    resources: Resources,
+    parts: ModelParts,
+    epochs: list[Tally],
 ) -> Embeddings:
     details = dict(material.report.details)
     if epochs:
@@ -168,4 +188,6 @@ def _describe(
         version=_core.__version__,
         details=details,
     )
-    return Embeddings.from_parts(replace(parts, options=dict(options), report=report, phrases=material.phrases))
+    return Embeddings.from_parts(
+        replace(parts, options=dict(options), report=report, phrases=material.phrases)
+    )

@@ -71,7 +71,8 @@ mod x86 {
                 let v = eights[at];
                 let low = pairs!(pairs!(v[0], v[1]), pairs!(v[2], v[3]));
                 let high = pairs!(pairs!(v[4], v[5]), pairs!(v[6], v[7]));
-                sums[at] = fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, low, high);
+                sums[at] =
+                    fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, low, high);
             }
             cast(sums)
         }

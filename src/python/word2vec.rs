@@ -64,11 +64,20 @@ fn compose<'py>(
     let (py, dim) = (own.py(), own.as_array().ncols());
     let lists = RowLists { rows: rows.to_vec()?, starts: starts.to_vec()? };
     let (own, table) = (own.as_slice()?, table.as_slice()?);
-    hand_over(py, supervise(py, workers, None, |_| crate::word2vec::ngrams::compose(own, table, dim, &lists))?)
+    hand_over(
+        py,
+        supervise(py, workers, None, |_| {
+            crate::word2vec::ngrams::compose(own, table, dim, &lists)
+        })?,
+    )
 }
 
 #[derive(FromPyObject)]
-struct StreamArrays<'py>(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u64>, PyReadonlyArray1<'py, u32>);
+struct StreamArrays<'py>(
+    PyReadonlyArray1<'py, u32>,
+    PyReadonlyArray1<'py, u64>,
+    PyReadonlyArray1<'py, u32>,
+);
 
 #[pyfunction]
 fn word2vec_trainer(
@@ -79,8 +88,10 @@ fn word2vec_trainer(
     ngrams: (PyReadonlyArray1<'_, u32>, PyReadonlyArray1<'_, u64>, usize),
     tree: PyReadonlyArray1<'_, i64>,
 ) -> PyResult<Trainer> {
-    let settings: Settings = serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
-    let stream = Stream { ids: hold(&stream.0)?, sentence_ends: hold(&stream.1)?, rows: stream.2.to_vec()? };
+    let settings: Settings =
+        serde_json::from_str(settings).map_err(|why| PyValueError::new_err(why.to_string()))?;
+    let stream =
+        Stream { ids: hold(&stream.0)?, sentence_ends: hold(&stream.1)?, rows: stream.2.to_vec()? };
     let lexicon = Lexicon {
         counts: counts.to_vec()?,
         frozen: frozen.to_vec()?,

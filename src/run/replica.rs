@@ -36,14 +36,19 @@ impl Replica {
             Privacy::Busiest(rows) => (rows, 2 * rows, 0),
             Privacy::Touched => (0, table.rows() + 1, table.rows()),
         };
-        Ok(Self { busiest, copies: Matrix::zeros(copies, table.dim())?, slots: vec![UNTOUCHED; slots] })
+        Ok(Self {
+            busiest,
+            copies: Matrix::zeros(copies, table.dim())?,
+            slots: vec![UNTOUCHED; slots],
+        })
     }
 
     /// Starts a round from the table's present values.
     pub fn open<'a>(&'a mut self, kernel: Kernel, shared: SharedRows<'a>) -> RowStore<'a> {
         self.slots.fill(UNTOUCHED);
         let (copies, slots) = (self.copies.share(), &mut self.slots[..]);
-        let store = RowStore { kernel, shared, copies, busiest: self.busiest, slots, used_slots: 0 };
+        let store =
+            RowStore { kernel, shared, copies, busiest: self.busiest, slots, used_slots: 0 };
         (0..store.busiest).for_each(|index| store.refresh(index));
         store
     }
@@ -69,7 +74,11 @@ impl<'a> RowStore<'a> {
         if self.slots.get(index as usize) == Some(&UNTOUCHED) {
             self.used_slots += 1;
             self.slots[index as usize] = self.used_slots;
-            copy(self.kernel, self.shared.row(index as usize), self.copies.row(self.used_slots as usize));
+            copy(
+                self.kernel,
+                self.shared.row(index as usize),
+                self.copies.row(self.used_slots as usize),
+            );
         }
         self.locate(index)
     }
@@ -83,7 +92,8 @@ impl<'a> RowStore<'a> {
             Some(&slot) => (slot != UNTOUCHED, slot as usize),
         };
         // Either way is about as likely, so a branch would often be mispredicted.
-        let (rows, place) = std::hint::select_unpredictable(private, (&self.copies, place), (&self.shared, index));
+        let (rows, place) =
+            std::hint::select_unpredictable(private, (&self.copies, place), (&self.shared, index));
         rows.row(place)
     }
 
@@ -113,7 +123,9 @@ pub fn merge_round(stores: &[&RowStore]) {
         let end = shared.rows().min((block + 1) * BLOCK);
         let touched = |index: usize| {
             let slots = stores.iter().map(move |store| (store.copies, store.slots[index]));
-            slots.filter(|found| found.1 != UNTOUCHED).map(|(copies, slot)| copies.row(slot as usize))
+            slots
+                .filter(|found| found.1 != UNTOUCHED)
+                .map(|(copies, slot)| copies.row(slot as usize))
         };
         let mut versions = Vec::with_capacity(stores.len());
         for index in block * BLOCK..end {

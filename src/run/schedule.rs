@@ -52,12 +52,19 @@ impl Schedule {
     }
 
     /// The steps of the round that starts at `step`.
-    pub fn round(&mut self, epoch: usize, step: usize, threads: usize, deterministic: bool) -> Range<usize> {
+    pub fn round(
+        &mut self,
+        epoch: usize,
+        step: usize,
+        threads: usize,
+        deterministic: bool,
+    ) -> Range<usize> {
         if self.ordered_for.replace(epoch) != Some(epoch) {
             self.order = (0..self.chunks() as u32).collect();
             self.random.fork(epoch as u64).fork(0).shuffle(&mut self.order);
         }
-        let most = if deterministic { self.chunks() / threads / MIN_MERGES_PER_EPOCH } else { usize::MAX };
+        let most =
+            if deterministic { self.chunks() / threads / MIN_MERGES_PER_EPOCH } else { usize::MAX };
         step..self.chunks().min(step + threads * most.clamp(1, CHUNKS_PER_THREAD_AND_ROUND))
     }
 

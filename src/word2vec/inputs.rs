@@ -45,13 +45,33 @@ pub struct Inputs<'a> {
 }
 
 impl<'a> Inputs<'a> {
-    pub fn new(kernel: Kernel, composition: &'a Composition, words: RowStore<'a>, ngrams: RowStore<'a>, ring: SharedRows<'a>) -> Self {
-        Self { kernel, composition, words, ngrams, ring, rows: Vec::new(), left: 0, members: Vec::new() }
+    pub fn new(
+        kernel: Kernel,
+        composition: &'a Composition,
+        words: RowStore<'a>,
+        ngrams: RowStore<'a>,
+        ring: SharedRows<'a>,
+    ) -> Self {
+        Self {
+            kernel,
+            composition,
+            words,
+            ngrams,
+            ring,
+            rows: Vec::new(),
+            left: 0,
+            members: Vec::new(),
+        }
     }
 
     /// Moves the window forwards to `window`, and returns the rows of all positions up to its end.
     #[inline(always)]
-    pub fn slide(&mut self, passage: &[u32], window: Range<usize>, upcoming: &mut Upcoming) -> &mut [Row<'a>] {
+    pub fn slide(
+        &mut self,
+        passage: &[u32],
+        window: Range<usize>,
+        upcoming: &mut Upcoming,
+    ) -> &mut [Row<'a>] {
         if self.composition.is_plain() {
             for position in self.rows.len()..window.end {
                 if let Some(&later) = passage.get(position + PREFETCH_AHEAD) {
@@ -91,7 +111,9 @@ impl<'a> Inputs<'a> {
                     upcoming.push(self.ngrams.locate(row));
                 }
             }
-            if let (Some(&[sooner, later]), starts @ [_, ..]) = (passage.get(position + 2..position + 4), &self.composition.ngrams.starts[..]) {
+            if let (Some(&[sooner, later]), starts @ [_, ..]) =
+                (passage.get(position + 2..position + 4), &self.composition.ngrams.starts[..])
+            {
                 prefetch(&starts[later as usize]);
                 let list = self.composition.ngrams.of(sooner).as_ptr_range();
                 [list.start, list.end].into_iter().for_each(prefetch);

@@ -46,7 +46,9 @@ pub fn compose(own: &[f32], table: &[f32], dim: usize, lists: &RowLists) -> Resu
         let rows = lists.of(word as u32);
         mean.copy_from_slice(&own[word * dim..][..dim]);
         for &row in rows {
-            mean.iter_mut().zip(&table[row as usize * dim..]).for_each(|(sum, value)| *sum += value);
+            mean.iter_mut()
+                .zip(&table[row as usize * dim..])
+                .for_each(|(sum, value)| *sum += value);
         }
         mean.iter_mut().for_each(|sum| *sum /= (rows.len() + 1) as f32);
     });

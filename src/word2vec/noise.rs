@@ -10,9 +10,12 @@ pub struct AliasTable(Vec<(u32, u32)>);
 impl AliasTable {
     /// `chances` sum to 1.
     pub fn new(chances: &[f64]) -> Self {
-        let mut shares: Vec<f64> = chances.iter().map(|chance| chance * chances.len() as f64).collect();
-        let mut slots: Vec<(u32, u32)> = (0..chances.len() as u32).map(|own| (u32::MAX, own)).collect();
-        let (mut light, mut heavy): (Vec<usize>, Vec<usize>) = (0..shares.len()).partition(|&slot| shares[slot] < 1.0);
+        let mut shares: Vec<f64> =
+            chances.iter().map(|chance| chance * chances.len() as f64).collect();
+        let mut slots: Vec<(u32, u32)> =
+            (0..chances.len() as u32).map(|own| (u32::MAX, own)).collect();
+        let (mut light, mut heavy): (Vec<usize>, Vec<usize>) =
+            (0..shares.len()).partition(|&slot| shares[slot] < 1.0);
         while let (Some(slot), Some(&donor)) = (light.pop(), heavy.last()) {
             slots[slot] = ((shares[slot] * 2f64.powi(32)) as u32, donor as u32);
             shares[donor] -= 1.0 - shares[slot];
@@ -59,7 +62,10 @@ impl Recycling {
         if draws_per_stay > 1024 || table_bytes <= 1 << 20 {
             return Self::FRESH;
         }
-        Self { pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize) | 1, uses: crate::knob("USES", 8.0) as usize }
+        Self {
+            pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize) | 1,
+            uses: crate::knob("USES", 8.0) as usize,
+        }
     }
 }
 
@@ -80,7 +86,15 @@ pub struct NoisePool<'a> {
 
 impl<'a> NoisePool<'a> {
     pub fn new(table: &'a AliasTable, recycling: Recycling) -> Self {
-        Self { table, recycling, random: Random::new(0), drawn: Vec::new(), pool: Vec::new(), cursor: 0, served: 0 }
+        Self {
+            table,
+            recycling,
+            random: Random::new(0),
+            drawn: Vec::new(),
+            pool: Vec::new(),
+            cursor: 0,
+            served: 0,
+        }
     }
 
     pub fn restart(&mut self, random: Random, store: &mut RowStore<'a>) {

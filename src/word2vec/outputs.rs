@@ -34,11 +34,20 @@ pub struct Outputs<'a> {
 /// Cuts `count` things into the fewest parts of at most `most`, as even as can be.
 #[inline(always)]
 pub fn even_part(count: usize, most: usize) -> usize {
-    if count <= most { count.max(1) } else { (count as u32).div_ceil((count as u32).div_ceil(most as u32)) as usize }
+    if count <= most {
+        count.max(1)
+    } else {
+        (count as u32).div_ceil((count as u32).div_ceil(most as u32)) as usize
+    }
 }
 
 impl<'a> Outputs<'a> {
-    pub fn new(kernel: Kernel, losses: Losses<'a>, mut contexts: RowStore<'a>, nodes: RowStore<'a>) -> Self {
+    pub fn new(
+        kernel: Kernel,
+        losses: Losses<'a>,
+        mut contexts: RowStore<'a>,
+        nodes: RowStore<'a>,
+    ) -> Self {
         let softmax_rows = if losses.softmax { contexts.rows() as u32 } else { 0 };
         Self {
             kernel,
@@ -75,8 +84,8 @@ impl<'a> Outputs<'a> {
             crate::math::shared::prefetch(paths.of(second).as_ptr());
             // The first nodes of any path are in the cache already.
             for step in paths.of(next).get(5..).unwrap_or_default() {
- self.scratch.upcoming.push(self.nodes.locate(step & !LEFT));
-}
+                self.scratch.upcoming.push(self.nodes.locate(step & !LEFT));
+            }
         }
     }
 
@@ -102,8 +111,8 @@ impl<'a> Outputs<'a> {
             while remaining > 0 {
                 let rows = &mut rows[..even_part(remaining, self.per_tile)];
                 for row in &mut rows[positives..] {
- *row = pool.next(&mut self.contexts, &mut self.scratch.upcoming);
-}
+                    *row = pool.next(&mut self.contexts, &mut self.scratch.upcoming);
+                }
                 let labels = positives as u32;
                 tile::train(self.kernel, inputs, rows, labels, rate, &mut self.scratch);
                 (positives, remaining) = (0, remaining - rows.len());

@@ -30,7 +30,9 @@ pub struct Sieve(Vec<(u32, u32)>);
 
 impl Sieve {
     pub fn new(rows: &[u32], chances: &[f64]) -> Self {
-        let odds = |row: u32| chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32);
+        let odds = |row: u32| {
+            chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32)
+        };
         Self(rows.iter().map(|&row| (row, odds(row))).chain([(0, 0)]).collect())
     }
 
@@ -52,14 +54,22 @@ pub struct Passage {
 }
 
 impl Passage {
-    pub fn load(&mut self, stream: &Stream, sieve: &Sieve, tokens: Range<usize>, reach: (usize, usize), random: Random) {
+    pub fn load(
+        &mut self,
+        stream: &Stream,
+        sieve: &Sieve,
+        tokens: Range<usize>,
+        reach: (usize, usize),
+        random: Random,
+    ) {
         let (ids, sentence_ends) = (stream.ids(), (*stream.sentence_ends).as_ref());
         let kept = |position: usize| {
             let (row, keep) = sieve.sift(ids[position], position, random);
             keep.then_some(row)
         };
         let first = sentence_ends.partition_point(|&end| end as usize <= tokens.start);
-        let sentence_start = first.checked_sub(1).map_or(0, |before| sentence_ends[before] as usize);
+        let sentence_start =
+            first.checked_sub(1).map_or(0, |before| sentence_ends[before] as usize);
         self.ends.clear();
         self.words.clear();
         self.words.extend((sentence_start..tokens.start).rev().filter_map(kept).take(reach.0));

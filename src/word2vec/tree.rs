@@ -20,7 +20,8 @@ pub fn huffman(counts: &[u64]) -> Vec<[i64; 2]> {
     for node in (0..nodes).rev() {
         for side in [1, 0] {
             let lightest_node = (orphans > node + 1).then(|| weights[orphans - 1]);
-            let leaf = leaves.pop_if(|word| lightest_node.is_none_or(|weight| counts[*word] <= weight));
+            let leaf =
+                leaves.pop_if(|word| lightest_node.is_none_or(|weight| counts[*word] <= weight));
             orphans -= usize::from(leaf.is_none());
             children[node][side] = leaf.map_or(orphans as i64, |word| !(word as i64));
             weights[node] += leaf.map_or_else(|| weights[orphans], |word| counts[word]);
@@ -32,7 +33,8 @@ pub fn huffman(counts: &[u64]) -> Vec<[i64; 2]> {
 /// Each word's path from the root.
 pub fn paths(children: &[[i64; 2]]) -> Result<RowLists> {
     let corrupt = || Error::Invalid("the model's tree is corrupt".into());
-    let (mut above_node, mut above_word) = (vec![None; children.len()], vec![None; children.len() + 1]);
+    let (mut above_node, mut above_word) =
+        (vec![None; children.len()], vec![None; children.len() + 1]);
     for (node, pair) in children.iter().enumerate() {
         for (&child, turn) in pair.iter().zip([LEFT, 0]) {
             let above = match child {

@@ -48,7 +48,8 @@ impl<'a> Worker<'a> {
                     start..(centre + after.min(radius) + 1).min(sentence.end)
                 };
                 let widest = before.max(after);
-                let rows = self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
+                let rows =
+                    self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
                 self.outputs.prefetch(&words[centre + 1..]);
                 let window = window(if shrink_windows { 1 + radii.below(widest) } else { widest });
                 if window.len() == 1 {
@@ -62,7 +63,8 @@ impl<'a> Worker<'a> {
                 let inputs = if model == Model::Skipgram { neighbours } else { &blended };
                 // Under the mean, each neighbour gets the whole change; under the sum, its share.
                 let share = 1.0 / neighbours.len() as f32;
-                let (gather, scatter) = if model == Model::CbowSum { (1.0, share) } else { (share, 1.0) };
+                let (gather, scatter) =
+                    if model == Model::CbowSum { (1.0, share) } else { (share, 1.0) };
                 if model != Model::Skipgram {
                     blend(self.kernel, neighbours, gather, self.hidden);
                 }

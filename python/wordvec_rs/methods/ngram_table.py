@@ -22,7 +22,11 @@ class NgramTable:
 
     @classmethod
     def of(
-        cls, vocabulary: Vocabulary, counts: NDArray[np.int64], rule: tuple[int, int, int], old: Subwords | None
+        cls,
+        vocabulary: Vocabulary,
+        counts: NDArray[np.int64],
+        rule: tuple[int, int, int],
+        old: Subwords | None,
     ) -> "NgramTable":
         """`old` buckets are kept too, so that the unknown words they served keep their vectors."""
         if not vocabulary.is_text:

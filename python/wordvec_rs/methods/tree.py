@@ -32,7 +32,9 @@ def grafted(children: Rows, rows: Rows, counts: NDArray[np.int64]) -> Rows:
     for host, guests in zip(distinct, np.split(new, firsts[1:]), strict=False):
         words = np.append(guests, host)
         branch = huffman(counts[words])
-        tree[root : root + len(branch)] = np.where(branch < 0, ~words[~branch.clip(max=-1)], branch + root)
+        tree[root : root + len(branch)] = np.where(
+            branch < 0, ~words[~branch.clip(max=-1)], branch + root
+        )
         tree.flat[leaf_of[host]] = root
         root += len(branch)
     return tree

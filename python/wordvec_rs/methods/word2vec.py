@@ -26,7 +26,9 @@ REPLICA_ROWS = 500_000
 class Word2Vec:
     unit = "tokens"
 
-    def __init__(self, corpus: Corpus, start: Start, options: Mapping[str, Any], resources: Resources) -> None:
+    def __init__(
+        self, corpus: Corpus, start: Start, options: Mapping[str, Any], resources: Resources
+    ) -> None:
         self._start, self._workers = start, resources.workers
         self.work_per_epoch = corpus.tokens
         words, old = len(start.vocabulary), start.old
@@ -71,11 +73,18 @@ class Word2Vec:
             rows += resources.workers * min(rows, REPLICA_ROWS)
             advice += "; each deterministic worker also copies the rows that it touches"
         row_bytes = 64 * math.ceil(options["dim"] / 16)
-        resources.require(rows * row_bytes + lists, f"training {words:,} words at dim={options['dim']}", advice)
+        resources.require(
+            rows * row_bytes + lists, f"training {words:,} words at dim={options['dim']}", advice
+        )
 
     def start_from(self, old: ModelParts, rows: Rows) -> None:
         trainer, shapes = self.trainer, self.trainer.shapes()
-        if old.context_vectors is not None and shapes["contexts"][0] and old.biases is None and old.singular_values is None:
+        if (
+            old.context_vectors is not None
+            and shapes["contexts"][0]
+            and old.biases is None
+            and old.singular_values is None
+        ):
             trainer.write("contexts", rows, old.context_vectors)
         if old.tree and self._children is not None:
             trainer.write("nodes", np.arange(len(old.tree.vectors)), old.tree.vectors)
@@ -84,13 +93,17 @@ class Word2Vec:
             every_row = np.arange(len(ngrams.used))
             if old.subwords:
                 table = ngrams.with_vectors(old.subwords.vectors)
-                trainer.write("ngrams", table.rows_of(old_buckets(old.subwords)), old.subwords.vectors)
+                trainer.write(
+                    "ngrams", table.rows_of(old_buckets(old.subwords)), old.subwords.vectors
+                )
             if old.subwords and old.own_vectors is not None:
                 own = old.own_vectors
             else:
                 composed = np.zeros(shapes["words"], np.float32)
                 composed[rows] = old.vectors
-                own = ngrams.decompose(composed, trainer.read("ngrams", every_row), self._workers)[rows]
+                own = ngrams.decompose(composed, trainer.read("ngrams", every_row), self._workers)[
+                    rows
+                ]
         trainer.write("words", rows, own)
 
     def assemble(self, tables: dict[str, Floats]) -> ModelParts:
@@ -123,7 +136,15 @@ def _settings(corpus: Corpus, options: Mapping[str, Any], workers: int) -> dict[
         model = "cbow_mean" if options["cbow_mean"] else "cbow_sum"
     window = options.get("window") or _longest_basket(corpus)
     reach = {"left": (window, 0), "right": (0, window)}.get(options["context"], (window, window))
-    same = ("dim", "sample", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
+    same = (
+        "dim",
+        "sample",
+        "learning_rate",
+        "min_learning_rate",
+        "epochs",
+        "seed",
+        "deterministic",
+    )
     return {name: options[name] for name in same} | {
         "model": model,
         "negative": options.get("negative", 0),

@@ -22,7 +22,8 @@ pub(super) fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     for coefficient in [0.055_906_42, 0.240_240_99, 0.693_124_2, 1.0] {
         power = simd.mul_add_e_f32s(power, f, simd.splat_f32s(coefficient));
     }
-    let exponent = simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(n), simd.splat_u32s(MANTISSA_BITS));
+    let exponent =
+        simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(n), simd.splat_u32s(MANTISSA_BITS));
     simd.transmute_f32s_u32s(simd.add_u32s(simd.transmute_u32s_f32s(power), exponent))
 }
 
@@ -77,7 +78,8 @@ impl LogProduct {
         let exponents = &mut S::as_mut_simd_u32s(&mut self.exponents).0[0];
         let one = simd.splat_u32s(1f32.to_bits());
         let bits = simd.transmute_u32s_f32s(simd.mul_f32s(*mantissas, factors));
-        let overflow = simd.wrapping_dyn_shr_u32s(simd.sub_u32s(bits, one), simd.splat_u32s(MANTISSA_BITS));
+        let overflow =
+            simd.wrapping_dyn_shr_u32s(simd.sub_u32s(bits, one), simd.splat_u32s(MANTISSA_BITS));
         *exponents = simd.add_u32s(*exponents, overflow);
         let fraction = simd.and_u32s(bits, simd.splat_u32s((1 << MANTISSA_BITS) - 1));
         *mantissas = simd.transmute_f32s_u32s(simd.or_u32s(fraction, one));
@@ -87,6 +89,7 @@ impl LogProduct {
     pub fn take(&mut self) -> f64 {
         let Self { mantissas, exponents } = std::mem::take(self);
         let doublings: f64 = exponents.into_iter().map(f64::from).sum();
-        doublings * std::f64::consts::LN_2 + mantissas.into_iter().map(f64::from).product::<f64>().ln()
+        doublings * std::f64::consts::LN_2
+            + mantissas.into_iter().map(f64::from).product::<f64>().ln()
     }
 }

@@ -97,7 +97,8 @@ pub fn merge(kernel: Kernel, start: Row, other: Row, kept: Row) {
         });
         let overlap = -0.5 * simd.reduce_sum_f32s(ab);
         let less_a = simd.splat_f32s(overlap / simd.reduce_sum_f32s(aa).max(f32::MIN_POSITIVE));
-        let with_b = simd.splat_f32s(1.0 + overlap / simd.reduce_sum_f32s(bb).max(f32::MIN_POSITIVE));
+        let with_b =
+            simd.splat_f32s(1.0 + overlap / simd.reduce_sum_f32s(bb).max(f32::MIN_POSITIVE));
         across!(at in width, {
             let (start, value) = (start.load::<S>(at), kept.load::<S>(at));
             let merged = simd.mul_add_e_f32s(less_a, simd.sub_f32s(value, start), value);

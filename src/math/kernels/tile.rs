@@ -50,7 +50,14 @@ macro_rules! unrolled {
 
 /// One step of logistic regression. Bit j of `labels` says that output j is a positive example.
 #[inline]
-pub fn train(kernel: Kernel, inputs: &[Row], outputs: &[Row], labels: u32, rate: f32, scratch: &mut Scratch) {
+pub fn train(
+    kernel: Kernel,
+    inputs: &[Row],
+    outputs: &[Row],
+    labels: u32,
+    rate: f32,
+    scratch: &mut Scratch,
+) {
     unrolled!(kernel, outputs, |simd| {
         let tile = Tile::new(simd, inputs, outputs);
         tile.score(&mut scratch.cells);
@@ -131,24 +138,35 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
 
     #[inline(always)]
     fn scores_to_steps(&self, cells: &mut Cells, labels: u32, rate: f32, loss: &mut LogProduct) {
-        const BIT: [u32; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
+        const BIT: [u32; 16] =
+            [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
         let simd = self.simd;
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
         let (bits, _) = S::as_simd_u32s(&BIT);
-        let (vectors, _) = S::as_mut_simd_f32s(bytemuck::cast_mut::<_, [f32; MAX_INPUTS * MAX_OUTPUTS]>(&mut cells.0));
+        let (vectors, _) = S::as_mut_simd_f32s(bytemuck::cast_mut::<
+            _,
+            [f32; MAX_INPUTS * MAX_OUTPUTS],
+        >(&mut cells.0));
         let used = self.inputs.len() * MAX_OUTPUTS;
         for index in 0..used.div_ceil(S::F32_LANES) {
             let vector = &mut vectors[index];
             // Sixteen cells cover two inputs, of which the second may not exist.
             let both = if index * S::F32_LANES / 16 * 16 + MAX_OUTPUTS < used { 0x101 } else { 1 };
             let bit = bits[index % bits.len()];
-            let live = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(((1 << N) - 1) * both), bit), bit);
-            let positive = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
+            let live =
+                simd.equal_u32s(simd.and_u32s(simd.splat_u32s(((1 << N) - 1) * both), bit), bit);
+            let positive =
+                simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
             let against = simd.select_f32s(positive, simd.sub_f32s(zero, *vector), *vector);
-            let odds = simd.select_f32s(live, exp(simd, simd.max_f32s(against, simd.splat_f32s(-30.0))), zero);
+            let odds = simd.select_f32s(
+                live,
+                exp(simd, simd.max_f32s(against, simd.splat_f32s(-30.0))),
+                zero,
+            );
             let factor = simd.add_f32s(one, odds);
             loss.multiply(simd, factor);
-            let signed_rate = simd.select_f32s(positive, simd.splat_f32s(rate), simd.splat_f32s(-rate));
+            let signed_rate =
+                simd.select_f32s(positive, simd.splat_f32s(rate), simd.splat_f32s(-rate));
             *vector = simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor);
         }
     }
