@@ -32,7 +32,7 @@ def corpus(shared_data):
     return "".join(" ".join(re.findall("[a-z]+", line)) + "\n" for line in text.split("\n"))
 
 
-@pytest.mark.parametrize("page", filter(program_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", [*filter(program_of, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, corpus, tmp_path, monkeypatch):
     (tmp_path / "corpus.txt").write_text(corpus, "utf-8")
     monkeypatch.setenv("MPLBACKEND", "agg")

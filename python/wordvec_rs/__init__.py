@@ -1,28 +1,36 @@
 """Train static embeddings and read their geometry."""
 
-from importlib import import_module
-from typing import Any
+from ._core import __version__
+from .alignment import Alignment, align
+from .bias import Weat, association, weat
+from .corpus import Corpus, Phrases
+from .counting import cooccurrences
+from .counts import Cooccurrences
+from .embeddings import Embeddings, load
+from .epochs import Epoch
+from .evaluation import Evaluation, evaluate, hit_rate
+from .neighbors import Neighbor
+from .report import Report
+from .training import train
 
-from ._core import __version__ as __version__
-
-_HOMES = {
-    "Corpus": "corpus",
-    "Cooccurrences": "counting",
-    "Embeddings": "embeddings",
-    "Neighbor": "search",
-    "Phrases": "corpus",
-    "align": "alignment",
-    "association": "bias",
-    "cooccurrences": "counting",
-    "evaluate": "evaluation",
-    "hit_rate": "evaluation",
-    "load": "embeddings",
-    "train": "training",
-    "weat": "bias",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(name)
-    return getattr(import_module(f".{_HOMES[name]}", __name__), name)
+__all__ = [
+    "Alignment",
+    "Cooccurrences",
+    "Corpus",
+    "Embeddings",
+    "Epoch",
+    "Evaluation",
+    "Neighbor",
+    "Phrases",
+    "Report",
+    "Weat",
+    "__version__",
+    "align",
+    "association",
+    "cooccurrences",
+    "evaluate",
+    "hit_rate",
+    "load",
+    "train",
+    "weat",
+]
