@@ -34,6 +34,10 @@ class Checkpoint:
         self._due = math.inf
         self._path.parent.mkdir(parents=True, exist_ok=True)
 
+    def stored(self, fact: str) -> Any:
+        """A fact about the run that wrote the checkpoint, if there is one."""
+        return self._read()[1]["identity"].get(fact) if self._path.exists() else None
+
     def identify(self, facts: Mapping[str, Any]) -> None:
         """Add to what identifies the run, and refuse a checkpoint that disagrees with it."""
         self._identity |= json.loads(json.dumps(facts))

@@ -6,11 +6,9 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from .checkpoint import Checkpoint, Tally, exiting_on_sigterm
 from .embeddings import Embeddings
-from .methods import Iterative
+from .methods import Engine, Iterative, copy_of_tables
 from .parts import ModelParts
 from .progress import log
 from .resources import Resources
@@ -48,6 +46,7 @@ def mean_loss(tally: Tally) -> float:
 @dataclass(frozen=True)
 class Run:
     method: Iterative
+    engine: Engine
     options: Mapping[str, Any]
     resources: Resources
     describe: Callable[[ModelParts, list[Tally]], Embeddings]
@@ -61,7 +60,7 @@ class Run:
         trainer, work = self.method.trainer, self.method.work_per_epoch
         finished = self.checkpoint.restore(trainer) if self.checkpoint else []
         epochs = self.options["epochs"]
-        done = int(work * (len(finished) + trainer.step / max(1, trainer.steps_per_epoch)))
+        done = int(work * (len(finished) + trainer.step / max(1, self.engine.steps_per_epoch)))
         with (
             exiting_on_sigterm() if self.checkpoint else nullcontext(),
             self.resources.progress.phase(
@@ -92,7 +91,7 @@ class Run:
         trainer, workers, number = self.method.trainer, self.resources.workers, len(finished) + 1
         while True:
             seconds = self.checkpoint.seconds_left() if self.checkpoint else math.inf
-            trainer.run(len(finished), seconds, workers, advance)
+            self.engine.run(len(finished), seconds, workers, advance)
             loss = mean_loss(trainer.tally)
             if not (
                 loss <= self.loss_ceiling and math.isfinite(loss) and trainer.is_finite(workers)
@@ -103,7 +102,7 @@ class Run:
                 )
             if self.checkpoint and self.checkpoint.seconds_left() <= 0:
                 self.checkpoint.save(trainer, finished)
-            if trainer.step >= trainer.steps_per_epoch:
+            if trainer.step >= self.engine.steps_per_epoch:
                 log.info("epoch %d of %d: loss %.4f", number, self.options["epochs"], loss)
                 return
 
@@ -113,9 +112,7 @@ class Run:
             return False
 
         def snapshot() -> Embeddings:
-            trainer = self.method.trainer
-            shapes = trainer.shapes()
-            tables = {name: trainer.read(name, np.arange(shapes[name][0])) for name in shapes}
+            tables = copy_of_tables(self.method.trainer)
             return self.describe(self.method.assemble(tables), finished)
 
         epoch = Epoch(len(finished), finished[-1], snapshot)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -51,12 +51,14 @@ def gather(
     options: dict[str, Any],
     old: ModelParts | None,
     resources: Resources,
+    read: Callable[..., Corpus] | None,
 ) -> Material:
-    """`given` is what the user passed, and `options` what that resolved to."""
+    """`given` is what the user passed, and `options` what that resolved to. A cluster has a `read`
+    of its own."""
     reading = {name: given[name] for name in READING if name in given}
-    if isinstance(source, Cooccurrences):
+    if isinstance(source, Cooccurrences) and not read:
         return _from_counts(source, given, options, old, resources)
-    if isinstance(source, Corpus):
+    if isinstance(source, Corpus) and not read:
         _refuse_changes(reading, source.options | {"phrases": source.phrases}, "Corpus")
         if "min_count" not in given:
             options = options | {
@@ -67,7 +69,9 @@ def gather(
     else:
         # The words of an earlier model train however rare they are now, so none may be dropped yet.
         cut = {} if old else {name: options[name] for name in ("min_count", "max_vocab")}
-        source = Corpus.read(source, resources, **cut, **_reading_as_before(old) | reading)
+        source = (read or Corpus.read)(
+            source, resources, **cut, **_reading_as_before(old) | reading
+        )
 
     if old:
         counts = source.vocabulary.counts
@@ -87,7 +91,7 @@ def gather(
         )
     report = Report(
         tokens=source.tokens,
-        sentences=len(source.sentence_ends),
+        sentences=source.sentences,
         words=len(start.vocabulary),
         words_dropped=source.distinct - int(np.count_nonzero(start.rows != DROPPED)),
         tokens_dropped=source.tokens - int(start.seen.sum()),
@@ -105,7 +109,8 @@ def _from_counts(
 ) -> Material:
     if options["method"] in WORD2VEC:
         raise TypeError(
-            f"method={options['method']!r} needs a corpus; co-occurrence counts serve 'glove' and 'svd'"
+            f"method={options['method']!r} needs a corpus; "
+            "co-occurrence counts serve 'glove' and 'svd'"
         )
     if given.get("grow") is False:
         raise ValueError("grow=False needs a corpus: co-occurrence counts bring their own words")

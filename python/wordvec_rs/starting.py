@@ -52,7 +52,7 @@ def afresh(words: Vocabulary, kept: int) -> Start:
 def from_model(
     old: ModelParts, words: Vocabulary, kept: int | None, freeze: bool | Iterable[Key] | None
 ) -> Start:
-    """Train the old words, and any new ones among the first `kept`. None keeps the old vocabulary."""
+    """Train the old words, and any new ones among the first `kept`. None adds no word."""
     if words.is_text != old.vocabulary.is_text:
         kinds = ("strings", "integers") if words.is_text else ("integers", "strings")
         raise TypeError(f"the corpus holds {kinds[0]}, but the keys of init= are {kinds[1]}")

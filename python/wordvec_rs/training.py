@@ -5,17 +5,19 @@ from __future__ import annotations
 import hashlib
 import math
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import closing
 from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any, Literal, NoReturn
 
 from . import _core
 from .checkpoint import Checkpoint, Tally
+from .corpus import Corpus, Phrases
 from .embeddings import Embeddings
 from .epochs import Epoch, Run, mean_loss
 from .files import AnyPath
 from .material import Material, gather
-from .methods import Iterative
+from .methods import Engine, Iterative
 from .methods.glove import Glove
 from .methods.svd import factorize
 from .methods.word2vec import Word2Vec, untrained_loss
@@ -26,7 +28,7 @@ from .starting import inherited_options
 from .vocabulary import Key
 
 if TYPE_CHECKING:
-    from .corpus import Phrases
+    from .cluster import Team
 
 DIVERGED = 5
 """Times the loss of an untrained model."""
@@ -88,31 +90,54 @@ def train(
     inherited = inherited_options(old, method, given) if old else {}
     options = resolve(method, {name: given.get(name) for name in OPTIONS} | unknown, inherited)
     _check_running(given, options["method"])
-    resources = Resources.resolve(workers, memory, temp_dir, progress)
+    # On a cluster, temp_dir is a folder of the workers.
+    resources = Resources.resolve(workers, memory, temp_dir if cluster is None else None, progress)
     _core.kernel_name()  # refuses a wrong WORDVEC_RS_SIMD before any work
     saved = None if checkpoint is None else Checkpoint(checkpoint, checkpoint_every)
+    if cluster is None:
+        material = gather(corpus, given, options, old, resources, None)
+        return _train(material, on_epoch, saved, None)
 
-    material = gather(corpus, given, options, old, resources)
-    options = material.options
-    describe = partial(_describe, material, options, resources)
+    from .cluster import Team  # asyncio is slow to import
+
+    with closing(Team(cluster, workers, temp_dir, saved and saved.stored("shards"))) as team:
+        resources = replace(resources, workers=team.threads)
+        material = gather(corpus, given, options, old, resources, team.read)
+        return _train(material, on_epoch, saved, team)
+
+
+def _train(
+    material: Material,
+    on_epoch: Callable[[Epoch], object] | None,
+    saved: Checkpoint | None,
+    team: Team | None,
+) -> Embeddings:
+    options, start, resources = material.options, material.start, material.resources
+    describe = partial(_describe, material)
     if options["method"] == "svd":
         return describe(factorize(material.cooccurrences(), options, resources), [])
     if saved:
-        saved.identify(_identity(material, options, resources))
-    start = material.start
-    trainer: Iterative
+        saved.identify(_identity(material) | {"shards": team.shards if team else None})
+    method: Iterative
+    engine: Engine
     if options["method"] == "glove":
-        trainer, ceiling = (
-            Glove(material.cooccurrences(), options, start.frozen, resources),
-            math.inf,
-        )
+        counts = material.cooccurrences()
+        method = Glove(counts, options, start.frozen, resources)
+        engine, untrained = method.trainer, math.inf
     else:
+        assert isinstance(material.source, Corpus)
         with resources.progress.timing("preparing"):
-            trainer = Word2Vec(material.source, start, options, resources)
-        ceiling = DIVERGED * untrained_loss(options, len(start.vocabulary))
-    if old:
-        trainer.start_from(old, start.old_rows)
-    return Run(trainer, options, resources, describe, ceiling, on_epoch, saved).to_the_end()
+            method = word2vec = Word2Vec(material.source, start, options, resources)
+        engine = method.trainer
+        if team:
+            from .cluster import Rounds
+
+            engine = Rounds(team, word2vec, material.report.details)
+        untrained = untrained_loss(options, len(start.vocabulary))
+    if start.old:
+        method.start_from(start.old, start.old_rows)
+    run = Run(method, engine, options, resources, describe, DIVERGED * untrained, on_epoch, saved)
+    return run.to_the_end()
 
 
 def _old_model(init: object) -> ModelParts | None:
@@ -149,11 +174,9 @@ def _check_running(given: Mapping[str, Any], method: str) -> None:
         raise TypeError("train needs a corpus: a path, lines, token lists or an integer array")
 
 
-def _identity(
-    material: Material, options: Mapping[str, Any], resources: Resources
-) -> dict[str, Any]:
+def _identity(material: Material) -> dict[str, Any]:
     """What a checkpoint must share with the call that resumes it."""
-    start = material.start
+    options, start, resources = material.options, material.start, material.resources
 
     def digest(array: Any) -> str | None:
         return None if array is None else hashlib.blake2b(array.data, digest_size=8).hexdigest()
@@ -168,13 +191,8 @@ def _identity(
     }
 
 
-def _describe(
-    material: Material,
-    options: dict[str, Any],
-    resources: Resources,
-    parts: ModelParts,
-    epochs: list[Tally],
-) -> Embeddings:
+def _describe(material: Material, parts: ModelParts, epochs: list[Tally]) -> Embeddings:
+    options, resources = material.options, material.resources
     details = dict(material.report.details)
     if epochs:
         details["predictions"] = [tally[1] for tally in epochs]

@@ -4,14 +4,20 @@ use std::collections::HashMap;
 use std::time::Instant;
 
 use numpy::ndarray::ArrayView1;
-use numpy::{PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyIndexError, PyKeyError, PyValueError};
 use pyo3::prelude::*;
+use rayon::prelude::*;
 
 use super::arrays::hand_over;
 use super::supervise::supervise;
 use crate::math::matrix::Matrix;
-use crate::run::{self, Tally};
+use crate::math::simd::Kernel;
+use crate::run::exchange::{self, Changes, OwnedChanges};
+use crate::run::{self, Tally, schedule};
+
+type ChangesIn<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u16>);
+type ChangesOut<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u16>>);
 
 #[pyclass(module = "wordvec_rs._core")]
 pub struct Trainer {
@@ -20,11 +26,20 @@ pub struct Trainer {
     #[pyo3(get, set)]
     step: usize,
     tally: Tally,
+    /// On a cluster, the tables as they were after the last merge.
+    agreed: Vec<Matrix>,
 }
 
 impl Trainer {
     pub fn new(inner: impl run::Trainer + 'static) -> Self {
-        Self { inner: Box::new(inner), step: 0, tally: Tally::default() }
+        Self { inner: Box::new(inner), step: 0, tally: Tally::default(), agreed: Vec::new() }
+    }
+
+    fn with_agreed(&mut self, name: &str) -> PyResult<(&mut Matrix, &mut Matrix)> {
+        let mut pairs = self.inner.tables().iter_mut().zip(&mut self.agreed);
+        let found = pairs.find(|(table, _)| table.0 == name);
+        let (table, agreed) = found.ok_or_else(|| PyKeyError::new_err(name.to_owned()))?;
+        Ok((&mut table.1, agreed))
     }
 
     fn table(&mut self, name: &str, rows: &[i64]) -> PyResult<&mut Matrix> {
@@ -62,6 +77,7 @@ impl Trainer {
             .collect()
     }
 
+    #[pyo3(signature = (epoch, seconds, workers, advance, until = usize::MAX))]
     fn run(
         &mut self,
         py: Python<'_>,
@@ -69,10 +85,12 @@ impl Trainer {
         seconds: f64,
         workers: usize,
         advance: Option<Py<PyAny>>,
+        until: usize,
     ) -> PyResult<()> {
         let started = Instant::now();
+        self.inner.pause_at(until);
         supervise(py, workers, advance.as_ref(), |crew| {
-            while self.step < self.inner.steps_per_epoch() {
+            while self.step < self.inner.steps_per_epoch().min(until) {
                 crew.check()?;
                 let (step, tally) = self.inner.run_round(crew, epoch, self.step)?;
                 self.step = step;
@@ -122,6 +140,36 @@ impl Trainer {
         Ok(())
     }
 
+    fn agree(&mut self) -> PyResult<()> {
+        self.agreed.clear();
+        for (_, table) in self.inner.tables() {
+            let mut copy = Matrix::zeros(table.rows(), table.dim())?;
+            copy.padded_mut().copy_from_slice(table.padded());
+            self.agreed.push(copy);
+        }
+        Ok(())
+    }
+
+    fn changes<'py>(
+        &mut self,
+        py: Python<'py>,
+        name: &str,
+        parts: usize,
+        workers: usize,
+    ) -> PyResult<Vec<ChangesOut<'py>>> {
+        let (table, agreed) = self.with_agreed(name)?;
+        let of_part = |part| exchange::changes(table, agreed, part, parts);
+        let found: Vec<_> = supervise(py, workers, None, |_| {
+            Ok((0..parts).into_par_iter().map(of_part).collect())
+        })?;
+        Ok(found.into_iter().map(|changes| to_numpy(py, changes)).collect())
+    }
+
+    fn apply(&mut self, py: Python<'_>, name: &str, merged: ChangesIn<'_>) -> PyResult<()> {
+        let ((table, agreed), merged) = (self.with_agreed(name)?, borrow(&merged)?);
+        Ok(py.detach(|| exchange::apply(table, agreed, merged))?)
+    }
+
     /// Gives the tables away, which ends the trainer.
     fn finish<'py>(
         &mut self,
@@ -136,6 +184,31 @@ impl Trainer {
     }
 }
 
+fn borrow<'a>(changes: &'a ChangesIn<'_>) -> PyResult<Changes<'a>> {
+    Ok(Changes { rows: changes.0.as_slice()?, values: changes.1.as_slice()? })
+}
+
+fn to_numpy(py: Python<'_>, (rows, values): OwnedChanges) -> ChangesOut<'_> {
+    (rows.into_pyarray(py), values.into_pyarray(py))
+}
+
+#[pyfunction]
+fn merge_changes<'py>(
+    py: Python<'py>,
+    replicas: Vec<ChangesIn<'py>>,
+    dim: usize,
+) -> PyResult<ChangesOut<'py>> {
+    let replicas: Vec<_> = replicas.iter().map(borrow).collect::<PyResult<_>>()?;
+    Ok(to_numpy(py, py.detach(|| exchange::merge(Kernel::choose()?, dim, &replicas))?))
+}
+
+#[pyfunction]
+fn merge_compensation(replicas: usize) -> f64 {
+    schedule::merge_compensation(replicas)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(merge_changes, module)?)?;
+    module.add_function(wrap_pyfunction!(merge_compensation, module)?)?;
     module.add_class::<Trainer>()
 }

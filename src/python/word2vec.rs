@@ -1,10 +1,10 @@
 //! Building a word2vec trainer, and hashing n-grams.
 
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{hand_over, hold};
+use super::arrays::hold;
 use super::supervise::supervise;
 use super::trainer::Trainer;
 use crate::math::simd::Kernel;
@@ -53,25 +53,6 @@ fn huffman<'py>(counts: PyReadonlyArray1<'py, u64>) -> PyResult<Array<'py, i64>>
     Ok(tree::huffman(counts.as_slice()?).into_flattened().into_pyarray(counts.py()))
 }
 
-#[pyfunction]
-fn compose<'py>(
-    own: PyReadonlyArray2<'py, f32>,
-    table: PyReadonlyArray2<'py, f32>,
-    rows: PyReadonlyArray1<'py, u32>,
-    starts: PyReadonlyArray1<'py, u64>,
-    workers: usize,
-) -> PyResult<Bound<'py, PyArray2<f32>>> {
-    let (py, dim) = (own.py(), own.as_array().ncols());
-    let lists = RowLists { rows: rows.to_vec()?, starts: starts.to_vec()? };
-    let (own, table) = (own.as_slice()?, table.as_slice()?);
-    hand_over(
-        py,
-        supervise(py, workers, None, |_| {
-            crate::word2vec::ngrams::compose(own, table, dim, &lists)
-        })?,
-    )
-}
-
 #[derive(FromPyObject)]
 struct StreamArrays<'py>(
     PyReadonlyArray1<'py, u32>,
@@ -104,7 +85,6 @@ fn word2vec_trainer(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(compose, module)?)?;
     module.add_function(wrap_pyfunction!(huffman, module)?)?;
     module.add_function(wrap_pyfunction!(word2vec_trainer, module)?)?;
     module.add_function(wrap_pyfunction!(ngrams, module)?)?;

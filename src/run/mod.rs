@@ -1,6 +1,7 @@
 //! What every long run shares: its threads, its schedule, replicas, and the shape of a trainer.
 
 mod crew;
+pub mod exchange;
 pub mod replica;
 pub mod schedule;
 mod trainer;

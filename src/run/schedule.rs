@@ -30,11 +30,21 @@ pub struct Schedule {
     random: Random,
     order: Vec<u32>,
     ordered_for: Option<usize>,
+    /// No round goes past this step.
+    pub pause: usize,
 }
 
 impl Schedule {
     pub fn new(tokens: usize, epochs: usize, rates: Range<f64>, random: Random) -> Self {
-        Self { tokens, epochs, rates, random, order: Vec::new(), ordered_for: None }
+        Self {
+            tokens,
+            epochs,
+            rates,
+            random,
+            order: Vec::new(),
+            ordered_for: None,
+            pause: usize::MAX,
+        }
     }
 
     pub fn scale_rates(&mut self, factor: f64) {
@@ -65,7 +75,8 @@ impl Schedule {
         }
         let most =
             if deterministic { self.chunks() / threads / MIN_MERGES_PER_EPOCH } else { usize::MAX };
-        step..self.chunks().min(step + threads * most.clamp(1, CHUNKS_PER_THREAD_AND_ROUND))
+        let end = self.chunks().min(self.pause);
+        step..end.min(step + threads * most.clamp(1, CHUNKS_PER_THREAD_AND_ROUND))
     }
 
     /// The task for a step of the latest round.

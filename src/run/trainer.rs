@@ -42,5 +42,8 @@ pub trait Trainer: Send + Sync {
     /// interrupted either finishes the round or leaves its tables as they were.
     fn run_round(&mut self, crew: &Crew, epoch: usize, step: usize) -> Result<(usize, Tally)>;
 
+    /// Ends rounds at `step` or before, for replicas that must meet there.
+    fn pause_at(&mut self, _step: usize) {}
+
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)>;
 }

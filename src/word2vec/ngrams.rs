@@ -1,11 +1,5 @@
 //! Character n-grams and their buckets, bit for bit as fastText finds them.
 
-use rayon::prelude::*;
-
-use super::RowLists;
-use crate::error::Result;
-use crate::math::matrix::Matrix;
-
 /// Which n-grams a word has, and how many buckets they are hashed into.
 #[derive(Clone, Copy, Debug, serde::Deserialize)]
 pub struct Ngrams {
@@ -37,22 +31,6 @@ impl Ngrams {
             }
         }
     }
-}
-
-/// Each word's mean of its `own` row and its rows of `table`. Both are packed, `dim` floats a row.
-pub fn compose(own: &[f32], table: &[f32], dim: usize, lists: &RowLists) -> Result<Matrix> {
-    let mut composed = Matrix::zeros(own.len() / dim, dim)?;
-    composed.par_rows_mut().enumerate().for_each(|(word, mean)| {
-        let rows = lists.of(word as u32);
-        mean.copy_from_slice(&own[word * dim..][..dim]);
-        for &row in rows {
-            mean.iter_mut()
-                .zip(&table[row as usize * dim..])
-                .for_each(|(sum, value)| *sum += value);
-        }
-        mean.iter_mut().for_each(|sum| *sum /= (rows.len() + 1) as f32);
-    });
-    Ok(composed)
 }
 
 #[cfg(test)]

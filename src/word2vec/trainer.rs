@@ -245,6 +245,10 @@ impl Trainer for Word2Vec {
         Ok((steps.end, finished.iter().map(|&(_, tally)| tally).sum()))
     }
 
+    fn pause_at(&mut self, step: usize) {
+        self.schedule.pause = step;
+    }
+
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)> {
         &mut self.tables
     }

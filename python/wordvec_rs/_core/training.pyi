@@ -1,7 +1,11 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
+
+Changes: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.uint16]]
+"""Rows of a table, and their changes as bfloat16, end to end."""
 
 class Trainer:
     step: int
@@ -16,11 +20,18 @@ class Trainer:
         seconds: float,
         workers: int,
         advance: Callable[[int, float | None], None] | None,
+        until: int = ...,
     ) -> None:
-        """Train whole rounds, until the epoch ends or `seconds` have passed."""
+        """Train whole rounds, until the epoch ends, `seconds` have passed or the step is `until`."""
     def is_finite(self, workers: int) -> bool: ...
     def read(self, name: str, rows: NDArray[np.int64]) -> NDArray[np.float32]: ...
     def write(self, name: str, rows: NDArray[np.int64], values: NDArray[np.float32]) -> None: ...
+    def agree(self) -> None:
+        """Keep a copy of the tables, from which changes are measured."""
+    def changes(self, name: str, parts: int, workers: int) -> list[Changes]:
+        """The rows that have moved, dealt into parts by their number."""
+    def apply(self, name: str, merged: Changes) -> None:
+        """Add to the agreed rows, and set the table's to the result."""
     def finish(self) -> dict[str, NDArray[np.float32]]: ...
 
 def ngrams(word: bytes, rule: tuple[int, int, int]) -> list[tuple[str, int]]:
@@ -44,11 +55,8 @@ def word2vec_trainer(
 ) -> Trainer:
     """`stream` is ids, sentence ends and each id's row; `ngrams` is rows, starts and table size."""
 
-def compose(
-    own: NDArray[np.float32],
-    table: NDArray[np.float32],
-    rows: NDArray[np.uint32],
-    starts: NDArray[np.uint64],
-    workers: int,
-) -> NDArray[np.float32]:
-    """Each word's mean of its own row and its rows of the table."""
+def merge_changes(replicas: Sequence[Changes], dim: int) -> Changes:
+    """AdaSum of each row's changes."""
+
+def merge_compensation(replicas: int) -> float:
+    """The factor on the learning rate that makes up for merging."""

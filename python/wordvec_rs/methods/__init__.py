@@ -1,6 +1,9 @@
 """One module a method. Each turns counts or a corpus into `ModelParts`."""
 
+from collections.abc import Callable
 from typing import Protocol
+
+import numpy as np
 
 from .. import _core
 from ..arrays import Rows
@@ -25,3 +28,21 @@ class Iterative(Protocol):
 
     def assemble(self, tables: dict[str, Floats]) -> ModelParts:
         """Make a model of the trainer's tables, which it may overwrite."""
+
+
+class Engine(Protocol):
+    """What moves a trainer through an epoch: the trainer itself, or a cluster."""
+
+    @property
+    def steps_per_epoch(self) -> int: ...
+
+    def run(
+        self, epoch: int, seconds: float, workers: int, advance: Callable[[int, float | None], None]
+    ) -> None:
+        """Train whole rounds, and stop at the epoch's end or after `seconds`, or sooner."""
+
+
+def copy_of_tables(trainer: _core.Trainer) -> dict[str, Floats]:
+    return {
+        name: trainer.read(name, np.arange(rows)) for name, (rows, _) in trainer.shapes().items()
+    }

@@ -1,11 +1,13 @@
 """The table of n-gram rows: one for each bucket that some word uses, busiest first."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from ..arrays import blocks
 from ..parts import Floats
 from ..subwords import Subwords
 from ..vocabulary import Vocabulary
@@ -43,14 +45,27 @@ class NgramTable:
     def with_vectors(self, vectors: Floats) -> Subwords:
         return Subwords(*self.rule, self.used, vectors)
 
-    def compose(self, own: Floats, vectors: Floats, workers: int) -> Floats:
+    def compose(self, own: Floats, vectors: Floats) -> Floats:
         """Each word's mean of its own row and its n-grams' rows."""
-        return _core.compose(own, vectors, self.rows, self.starts, workers)
+        composed = np.empty_like(own)
+        for words, sums, terms in self._sums(vectors):
+            composed[words] = (own[words] + sums) / terms
+        return composed
 
-    def decompose(self, composed: Floats, vectors: Floats, workers: int) -> Floats:
+    def decompose(self, composed: Floats, vectors: Floats) -> Floats:
         """The own rows that would give these composed ones."""
-        members = np.diff(self.starts).astype(np.float32)[:, None] + 1
-        return (composed - self.compose(np.zeros_like(composed), vectors, workers)) * members
+        own = np.empty_like(composed)
+        for words, sums, terms in self._sums(vectors):
+            own[words] = composed[words] * terms - sums
+        return own
+
+    def _sums(self, vectors: Floats) -> Iterator[tuple[slice, Floats, Floats]]:
+        """By block of words: the sums of their n-grams' rows, and how many terms each mean has."""
+        for words in blocks(len(self.starts) - 1, max(vectors.shape[1], 64)):
+            starts = self.starts[words.start : words.stop + 1]
+            rows = self.rows[starts[0] : starts[-1]].astype(np.int64)
+            sums = _core.sum_table_rows(vectors, rows, starts - starts[0])
+            yield words, sums, np.diff(starts).astype(np.float32)[:, None] + np.float32(1)
 
 
 def old_buckets(old: Subwords) -> NDArray[np.uint32]:

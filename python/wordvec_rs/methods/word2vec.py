@@ -3,17 +3,20 @@
 import json
 import math
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
-from ..arrays import Rows
+from ..arrays import Rows, read_only
 from ..corpus import Corpus
 from ..options import losses
 from ..parts import Floats, ModelParts, Tree
 from ..resources import Resources
 from ..starting import Start
+from ..vocabulary import Vocabulary
 from .ngram_table import NgramTable, old_buckets
 from .tree import grafted, huffman
 
@@ -23,14 +26,20 @@ REPLICA_ROWS = 500_000
 """About the most rows that one worker touches in a round."""
 
 
-class Word2Vec:
-    unit = "tokens"
+@dataclass(frozen=True)
+class Blueprint:
+    """All that a trainer is made from, but for the text."""
 
-    def __init__(
-        self, corpus: Corpus, start: Start, options: Mapping[str, Any], resources: Resources
-    ) -> None:
-        self._start, self._workers = start, resources.workers
-        self.work_per_epoch = corpus.tokens
+    options: Mapping[str, Any]
+    vocabulary: Vocabulary
+    counts: NDArray[np.int64]
+    frozen: NDArray[np.bool_] | None
+    ngrams: NgramTable | None
+    children: Rows | None
+    """The tree of hierarchical softmax."""
+
+    @classmethod
+    def of(cls, start: Start, options: Mapping[str, Any]) -> "Blueprint":
         words, old = len(start.vocabulary), start.old
         if "softmax" in losses(options) and words > MAX_SOFTMAX_WORDS:
             raise ValueError(
@@ -38,36 +47,25 @@ class Word2Vec:
                 f"{MAX_SOFTMAX_WORDS:,} words, not {words:,}; use loss='negative' or "
                 "loss='hierarchical', or set max_vocab="
             )
-        self._ngrams = self._children = None
+        ngrams = children = None
         if options["subwords"]:
             rule = (*options["subwords"], options["buckets"])
-            self._ngrams = NgramTable.of(start.vocabulary, start.counts, rule, old and old.subwords)
+            ngrams = NgramTable.of(start.vocabulary, start.counts, rule, old and old.subwords)
         if "hierarchical" in losses(options):
-            self._children = (
+            children = (
                 grafted(old.tree.children, start.old_rows, start.counts)
                 if old and old.tree
                 else huffman(start.counts)
             )
-        self._require_memory(options, resources)
-        ngrams = self._ngrams
-        self.trainer = _core.word2vec_trainer(
-            json.dumps(_settings(corpus, options, resources.workers)),
-            (corpus.ids, corpus.sentence_ends, start.rows),
-            start.counts.astype(np.uint64),
-            np.empty(0, bool) if start.frozen is None else start.frozen,
-            (ngrams.rows, ngrams.starts, len(ngrams.used))
-            if ngrams
-            else (np.empty(0, np.uint32), np.empty(0, np.uint64), 0),
-            np.empty(0, np.int64) if self._children is None else self._children.ravel(),
-        )
+        return cls(options, start.vocabulary, start.counts, start.frozen, ngrams, children)
 
-    def _require_memory(self, options: Mapping[str, Any], resources: Resources) -> None:
-        words = len(self._start.vocabulary)
-        rows = words * (1 + len(losses(options)))
+    def require_memory(self, resources: Resources, copies: int = 1) -> None:
+        options, words = self.options, len(self.vocabulary)
+        rows = copies * words * (1 + len(losses(options)))
         lists = 200 * words * len(losses(options))
-        if self._ngrams:
-            rows += words + len(self._ngrams.used)
-            lists += 2 * self._ngrams.rows.nbytes
+        if self.ngrams:
+            rows += words + copies * len(self.ngrams.used)
+            lists += 2 * self.ngrams.rows.nbytes
         advice = "lower dim or max_vocab, or raise min_count"
         if options["deterministic"]:
             rows += resources.workers * min(rows, REPLICA_ROWS)
@@ -76,6 +74,39 @@ class Word2Vec:
         resources.require(
             rows * row_bytes + lists, f"training {words:,} words at dim={options['dim']}", advice
         )
+
+    def trainer(self, corpus: Corpus, rows: NDArray[np.uint32], workers: int) -> _core.Trainer:
+        """`rows` gives the row of each of the corpus's words."""
+        ngrams = self.ngrams
+        return _core.word2vec_trainer(
+            json.dumps(_settings(corpus, self.options, workers)),
+            (corpus.ids, corpus.sentence_ends, rows),
+            self.counts.astype(np.uint64),
+            np.empty(0, bool) if self.frozen is None else self.frozen,
+            (
+                read_only(ngrams.rows, np.uint32),
+                read_only(ngrams.starts, np.uint64),
+                len(ngrams.used),
+            )
+            if ngrams
+            else (np.empty(0, np.uint32), np.empty(0, np.uint64), 0),
+            np.empty(0, np.int64)
+            if self.children is None
+            else read_only(self.children, np.int64).ravel(),
+        )
+
+
+class Word2Vec:
+    unit = "tokens"
+
+    def __init__(
+        self, corpus: Corpus, start: Start, options: Mapping[str, Any], resources: Resources
+    ) -> None:
+        self._start, self.work_per_epoch = start, corpus.tokens
+        self.blueprint = Blueprint.of(start, options)
+        self._ngrams, self._children = self.blueprint.ngrams, self.blueprint.children
+        self.blueprint.require_memory(resources)
+        self.trainer = self.blueprint.trainer(corpus, start.rows, resources.workers)
 
     def start_from(self, old: ModelParts, rows: Rows) -> None:
         trainer, shapes = self.trainer, self.trainer.shapes()
@@ -101,15 +132,13 @@ class Word2Vec:
             else:
                 composed = np.zeros(shapes["words"], np.float32)
                 composed[rows] = old.vectors
-                own = ngrams.decompose(composed, trainer.read("ngrams", every_row), self._workers)[
-                    rows
-                ]
+                own = ngrams.decompose(composed, trainer.read("ngrams", every_row))[rows]
         trainer.write("words", rows, own)
 
     def assemble(self, tables: dict[str, Floats]) -> ModelParts:
         start, ngrams, vectors = self._start, self._ngrams, tables["words"]
         if ngrams:
-            vectors = ngrams.compose(vectors, tables["ngrams"], self._workers)
+            vectors = ngrams.compose(vectors, tables["ngrams"])
             if start.old and start.frozen is not None:
                 # A frozen word's rows have not moved, but their mean may round another way.
                 held = start.frozen[start.old_rows]
