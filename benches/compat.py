@@ -6,28 +6,22 @@ python benches/compat.py packages    (needs gensim, node2vec, pecanpy and karate
 
 import argparse
 import random
-import time
 from functools import partial
 from types import SimpleNamespace
 from unittest.mock import patch
 
 import numpy as np
 import wordvec_rs as wv
+from stopwatch import in_turns, timed
 from wordvec_rs import compat
 
 COMMUNITIES, MEMBERS = 10, 100
 DIM, WALKS, STEPS, WINDOW = 64, 10, 80, 10
 
 
-def seconds(task):
-    started = time.perf_counter()
-    task()
-    return time.perf_counter() - started
-
-
 def overhead(args):
     lists = list(compat.LineSentence(args.corpus))
-    shared = {"workers": args.workers, "sample": 1e-3}
+    shared = {"workers": args.workers, "sample": 1e-3, "window": 5, "negative": 5, "epochs": 5}
     native = partial(wv.train, learning_rate=0.025, progress=False, **shared)
     cases = {
         "CBOW, file": (
@@ -44,7 +38,7 @@ def overhead(args):
         ),
     }
     for name, tasks in cases.items():
-        direct, through = np.min([list(map(seconds, tasks)) for _ in range(args.repeats)], axis=0)
+        direct, through = in_turns(tasks, args.repeats)
         print(
             f"{name:17} native {direct:6.2f} s   compat {through:6.2f} s   {through / direct:.2f}x"
         )
@@ -90,14 +84,13 @@ def packages(args):
     def trial(embed, trainer):
         spent = []
 
-        def timed(*given, **named):
-            started = time.perf_counter()
-            model = trainer(*given, **named)
-            spent.append(time.perf_counter() - started)
+        def clocked(*given, **named):
+            model, seconds = timed(lambda: trainer(*given, **named))
+            spent.append(seconds)
             return model
 
         random.seed(0)
-        vectors = embed(graph, timed, args.workers)
+        vectors = embed(graph, clocked, args.workers)
         found = KMeans(COMMUNITIES, n_init=10, random_state=0).fit_predict(vectors)
         return sum(spent), normalized_mutual_info_score(truth, found)
 

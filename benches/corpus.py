@@ -1,6 +1,6 @@
-"""Time reading a corpus by each route, or read a very large one within a memory budget.
+"""Time training by each route of input, or read a very large corpus within a memory budget.
 
-python benches/corpus.py routes wiki.txt [--gensim]
+python benches/corpus.py routes wiki.txt [--method cbow]
 python benches/corpus.py budget wiki.txt [--train]     (Linux; writes 1.2 GB to the temp folder)
 """
 
@@ -9,49 +9,30 @@ import subprocess
 import sys
 import tempfile
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
-
 import wordvec_rs as wv
-
-
-def best_seconds(work, repeats):
-    def once():
-        started = time.perf_counter()
-        work()
-        return time.perf_counter() - started
-
-    return min(once() for _ in range(repeats))
+from stopwatch import in_turns
 
 
 def routes(args, folder):
-    text = args.corpus.read_text(encoding="utf-8")
-    lines = text.splitlines()
-    lists = [line.split() for line in lines]
+    lines = args.corpus.read_text(encoding="utf-8").splitlines()
     ids = wv.Corpus(args.corpus).ids
-    one_line, small = folder / "one-line.txt", folder / "small.txt"
-    one_line.write_text(" ".join(lines), encoding="utf-8")
-    small.write_text(" ".join(text[:100_000].split()[:1000]), encoding="utf-8")
+    width = len(ids) // len(lines)
     sources = {
         "file": args.corpus,
-        "file of one line": one_line,
         "list of lines": lines,
-        "list of token lists": lists,
-        "2-D int64 array": ids[: len(ids) // 80 * 80].astype(np.int64).reshape(-1, 80),
-        "file of 1,000 tokens": small,
+        "list of token lists": [line.split() for line in lines],
+        "2-D int64 array": ids[: len(ids) // width * width].astype(np.int64).reshape(-1, width),
     }
-    seconds = {}
-    for name, source in sources.items():
-        seconds[name] = best_seconds(lambda s=source: wv.Corpus(s, workers=args.workers), 3)
-        print(
-            f"{name:22} {seconds[name]:8.4f} s   {seconds[name] / seconds['file']:.2f} of the file"
-        )
-    if args.gensim:
-        from gensim.models import Word2Vec
-
-        peer = best_seconds(lambda: Word2Vec().scan_vocab(corpus_file=str(args.corpus)), 1)
-        print(f"gensim, counting alone {peer:8.4f} s   {peer / seconds['file']:.1f}x slower")
+    reading = {"min_count": 5, "workers": args.workers, "progress": False}
+    training = {"method": args.method, "window": 5, "sample": 1e-3, "epochs": 5, **reading}
+    read = in_turns([partial(wv.Corpus, each, **reading) for each in sources.values()], 3)
+    whole = in_turns([partial(wv.train, each, **training) for each in sources.values()], 1)
+    for name, part, total in zip(sources, read, whole, strict=True):
+        print(f"{name:20} reading {part:5.2f} s   in all {total:6.2f} s   {total / whole[0]:.2f}x")
 
 
 def budget(args, folder):
@@ -102,7 +83,7 @@ def main():
     parser.add_argument("task", choices=["routes", "budget"])
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--gensim", action="store_true", help="time gensim's counting too")
+    parser.add_argument("--method", default="cbow", help="the fastest shows reading most")
     parser.add_argument("--copies", type=int, default=10)
     parser.add_argument("--rare", type=int, default=20_000_000, help="words that occur once")
     parser.add_argument("--memory", type=int, default=10**9, help="the budget and limit, in bytes")

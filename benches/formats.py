@@ -5,7 +5,6 @@ python benches/formats.py [--rows 100000] [--dim 100] [--fasttext MODEL.bin]
 
 import argparse
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -13,19 +12,7 @@ import numpy as np
 import wordvec_rs as wv
 from gensim.models import KeyedVectors
 from gensim.models.fasttext import load_facebook_vectors
-
-
-def race(name, ours, theirs, repeats):
-    def best(task):
-        seconds = []
-        for _ in range(repeats):
-            started = time.perf_counter()
-            task()
-            seconds.append(time.perf_counter() - started)
-        return min(seconds)
-
-    mine, peer = best(ours), best(theirs)
-    print(f"{name:24} ours {mine:7.3f} s   gensim {peer:7.3f} s   {peer / mine:5.1f}x")
+from stopwatch import race
 
 
 def main():

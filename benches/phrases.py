@@ -4,21 +4,11 @@ python benches/phrases.py wiki.txt [--connectors] [--scoring npmi]
 """
 
 import argparse
-import time
 from pathlib import Path
 
-from gensim.models import phrases as gensim
-
 import wordvec_rs as wv
-
-
-def timed(work):
-    started = time.perf_counter()
-    return work(), time.perf_counter() - started
-
-
-def show(task, ours, theirs):
-    print(f"{task:28} {ours:6.2f} s   gensim {theirs:6.2f} s   {theirs / ours:5.1f}x")
+from gensim.models import phrases as gensim
+from stopwatch import show, timed
 
 
 def main():

@@ -6,25 +6,13 @@ python benches/search.py large FOLDER                # writes two 1.2 GB files t
 
 import argparse
 import tempfile
-import time
 import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import wordvec_rs as wv
 from gensim.models import KeyedVectors
-
-
-def seconds(work):
-    started = time.perf_counter()
-    work()
-    return time.perf_counter() - started
-
-
-def race(name, ours, theirs, repeats=1):
-    """Alternate the two, so that a busy moment slows both, and compare the medians."""
-    mine, peers = np.median([(seconds(ours), seconds(theirs)) for _ in range(repeats)], axis=0)
-    print(f"{name:<34}{mine * 1e3:>11.2f} ms   gensim{peers * 1e3:>11.2f} ms{peers / mine:>8.1f}x")
+from stopwatch import race, timed
 
 
 def as_gensim(model):
@@ -78,7 +66,7 @@ def race_large(folder, rows, dim):
         model, peer = wv.load(ours), KeyedVectors.load(theirs, mmap="r")
         race("the first query", lambda: model.most_similar(word), lambda: peer.most_similar(word))
         race("one query", lambda: model.most_similar(word), lambda: peer.most_similar(word), 9)
-        unknown = seconds(lambda: model.parts.vocabulary.unknown("wrod12345"))
+        unknown = timed(lambda: model.parts.vocabulary.unknown("wrod12345"))[1]
         print(f"near spellings of an unknown word: {unknown * 1e3:.0f} ms")
 
         tracemalloc.start()

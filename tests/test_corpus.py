@@ -9,7 +9,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-
 import wordvec_rs as wv
 from wordvec_rs.corpus import split_sentences
 

@@ -11,7 +11,6 @@ import sys
 
 import numpy as np
 import pytest
-
 import wordvec_rs as wv
 from wordvec_rs.compression import is_compressed, open_decompressed
 from wordvec_rs.corpus import Shard

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from scipy import stats
+from wordvec_rs import plot
 from wordvec_rs.testsets import read_items
 
 PAIRS = [("cat", "dog", 7.5), ("cat", "car", 1.25), ("bus", "car", 8.0), ("dog", "sun", 1.25)]
@@ -255,3 +256,18 @@ def test_hit_rate_reads_text_and_refuses_what_it_cannot_score(write):
         wv.hit_rate(model, [[1, 2]])
     with pytest.raises(ValueError, match="k must be at least 1"):
         wv.hit_rate(model, [["a", "b"]], 0)
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda path: wv.evaluate(path, "set.txt"),
+        lambda path: wv.hit_rate(path, [["a", "b"]]),
+        lambda path: wv.association(path, "a", "b", "c"),
+        lambda path: wv.align(wv.Embeddings(["a"], [[1]]), path),
+        plot.words,
+    ],
+)
+def test_a_path_in_place_of_a_model_shows_the_way(use):
+    with pytest.raises(TypeError, match=r"must be an Embeddings, not str; .*wv\.load"):
+        use("model.safetensors")

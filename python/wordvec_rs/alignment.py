@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from .arrays import Rows, blocks
-from .embeddings import Embeddings
+from .embeddings import Embeddings, require_model
 from .parts import Floats, ModelParts
 from .search import check_count
 from .space import Doubles, unit
@@ -71,6 +71,8 @@ def align(
     most frequent in `to`, a list of words, or pairs of a word in `model` and its match in `to`.
     Drift and overlap cover the shared words (the N most frequent, with `among=N`), or the pairs.
     """
+    require_model(model)
+    require_model(to, "to")
     if model.dim != to.dim:
         raise ValueError(f"cannot rotate {model.dim} dimensions onto {to.dim}; they must be equal")
     k = check_count("k", k)

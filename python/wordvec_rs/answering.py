@@ -11,10 +11,9 @@ import numpy as np
 
 from .arrays import Rows, blocks
 from .parts import Floats
-from .search import AnalogyMethod
+from .search import COSMUL_EPSILON, AnalogyMethod
 from .space import Space, unit
 
-_COSMUL_EPSILON = 1e-6
 _QUESTIONS_PER_BATCH = 1024
 _FEWEST_WORDS = 512
 """Blocks are cut as for this many words at least, so that a block of scores stays in the cache."""
@@ -66,4 +65,4 @@ def _terms(cosines: Floats, method: AnalogyMethod) -> tuple[Floats, Floats]:
     if method == "add":
         return cosines, -cosines
     shifted = ((1 + cosines) / 2).clip(np.finfo(np.float32).tiny, 1)
-    return np.log(shifted), -np.log(shifted + _COSMUL_EPSILON)
+    return np.log(shifted), -np.log(shifted + COSMUL_EPSILON)

@@ -9,18 +9,16 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import combinations
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
 from .arrays import blocks
+from .embeddings import Embeddings, require_model
 from .search import check_choice, check_count
 from .space import Doubles, unit
 from .tables import Table, Tabular
 from .wordlists import ROLES, WordList, WordLists, read_tests, read_word_lists, read_words
-
-if TYPE_CHECKING:
-    from .embeddings import Embeddings
 
 __all__ = ["Weat", "WordList", "WordLists", "association", "read_tests", "read_word_lists", "weat"]
 
@@ -219,6 +217,7 @@ def _known_lists(
     model: Embeddings, given: Mapping[str, Words], missing: str
 ) -> tuple[list[WordList], dict[str, list[str | int]]]:
     """The lists, checked and cut to the vocabulary, and the words that were cut."""
+    require_model(model)
     check_choice("missing", missing, ("error", "drop"))
     lists = {role: _as_list(model, words, role) for role, words in given.items()}
     for first, second in combinations(lists, 2):

@@ -9,7 +9,7 @@ import re
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import IO, Any, BinaryIO, cast
 
 from . import _core
 
@@ -51,7 +51,7 @@ def compression_of(head: bytes) -> str | None:
 class _Rewound(io.RawIOBase):
     """A stream with the bytes that were taken from it put back. Pipes cannot seek."""
 
-    def __init__(self, head: bytes, file: BinaryIO, closes: bool) -> None:
+    def __init__(self, head: bytes, file: IO[bytes], closes: bool) -> None:
         self._head, self._file, self._closes = head, file, closes
 
     def readable(self) -> bool:
@@ -101,7 +101,7 @@ class _Decompressed(io.RawIOBase):
         super().close()
 
 
-def decompressed(file: BinaryIO, name: str, closes: bool = False) -> BinaryIO:
+def decompressed(file: IO[bytes], name: str, closes: bool = False) -> BinaryIO:
     """The rest of an open file, decompressed if need be. `closes` hands the file over."""
     head = b""
     while len(head) < SIGNATURE_BYTES and (more := file.read(SIGNATURE_BYTES - len(head))):

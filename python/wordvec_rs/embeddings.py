@@ -368,6 +368,14 @@ class Embeddings:
         return cls.from_parts(from_gensim(model))
 
 
+def require_model(model: object, name: str = "model") -> None:
+    if not isinstance(model, Embeddings):
+        raise TypeError(
+            f"{name} must be an Embeddings, not {type(model).__name__}; make one with "
+            "wv.load(path), wv.Embeddings(words, vectors) or wv.Embeddings.from_gensim(keyed)"
+        )
+
+
 def load(
     path: AnyPath,
     mmap: bool = True,

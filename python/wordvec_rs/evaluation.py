@@ -13,7 +13,7 @@ import numpy as np
 from .answering import best_answers
 from .arrays import Rows
 from .corpus import Corpus
-from .embeddings import Embeddings
+from .embeddings import Embeddings, require_model
 from .search import AnalogyMethod, Candidates, check_choice, check_count
 from .space import Doubles, Space, unit
 from .tables import Table, Tabular
@@ -101,6 +101,7 @@ def evaluate(
     Only the `among` most frequent words count, as words of a row and as answers. A row with
     another word is skipped, or with `missing="zero"` is a wrong answer or a similarity of 0.
     """
+    require_model(model)
     check_choice("missing", missing, ("skip", "zero"))
     check_choice("method", method, ("add", "mul"))
     vocabulary = model.parts.vocabulary
@@ -208,6 +209,7 @@ def hit_rate(
     `reading` has other options of `Corpus`. A step with an unknown item is a miss, or with
     `missing="skip"` is left out. `last_only` takes just the last step of each sequence.
     """
+    require_model(model)
     k = check_count("k", k)
     check_choice("missing", missing, ("zero", "skip"))
     corpus = _read_held_out(model, held_out, reading)

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import blocks
+from .embeddings import Embeddings, require_model
 from .extras import extra
 from .labels import AS_TYPED, label_points
 from .search import check_choice
@@ -19,7 +20,6 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
     from .bias import Weat
-    from .embeddings import Embeddings
     from .vocabulary import Key
 
 __all__ = ["analogies", "loss", "neighborhoods", "scree", "weat", "words"]
@@ -38,6 +38,7 @@ def words(
     ax: Axes | None = None,
 ) -> Axes:
     """Map a list of words, named groups of them in colours, or the N most frequent."""
+    require_model(model)
     if isinstance(words, int):
         words = model.parts.vocabulary.head(max(words, 0))
     if not isinstance(words, Mapping):
@@ -56,6 +57,7 @@ def neighborhoods(
     ax: Axes | None = None,
 ) -> Axes:
     """Map some words, in bold, each with its `k` nearest neighbours in its own colour."""
+    require_model(model)
     centres = list(dict.fromkeys(as_list(words)))
     groups = [
         [centre, *(word for word, _ in model.most_similar(centre, k=k) if word not in centres)]
@@ -66,6 +68,7 @@ def neighborhoods(
 
 def analogies(model: Embeddings, pairs: Iterable[Sequence[Key]], *, ax: Axes | None = None) -> Axes:
     """Draw an arrow for each pair of words. The projection is linear, so parallels stay so."""
+    require_model(model)
     pairs = list(pairs)
     if not pairs or any(isinstance(pair, str) or len(pair) != 2 for pair in pairs):
         raise ValueError('pairs must be pairs of words, as in [("man", "woman"), ("boy", "girl")]')
@@ -85,6 +88,7 @@ def analogies(model: Embeddings, pairs: Iterable[Sequence[Key]], *, ax: Axes | N
 
 def scree(model: Embeddings, *, ax: Axes | None = None) -> Axes:
     """Plot the singular values: of the PPMI matrix for an SVD model, else of centred vectors."""
+    require_model(model)
     values: NDArray[Any] | None = model.parts.singular_values
     share: NDArray[Any] | None = model.parts.singular_share
     subject = "PPMI matrix"
@@ -105,6 +109,7 @@ def scree(model: Embeddings, *, ax: Axes | None = None) -> Axes:
 
 def loss(model: Embeddings, *, ax: Axes | None = None) -> Axes:
     """Plot the mean loss of each epoch."""
+    require_model(model)
     if model.report is None or not model.report.loss:
         raise ValueError("this model has no loss curve: it was made elsewhere, or by SVD")
     ax = _axes(ax, (7, 4.5))

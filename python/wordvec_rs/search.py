@@ -21,10 +21,10 @@ AnalogyMethod: TypeAlias = Literal["add", "mul"]
 Among: TypeAlias = int | Iterable[Word] | None
 
 METRICS = ("cosine", "dot", "euclidean")
+COSMUL_EPSILON = 1e-6
 
 _QUERIES_PER_BLOCK = 1024
-_SCORES_PER_BLOCK = 1 << 20
-_COSMUL_EPSILON = 1e-6
+_SCORES_PER_BLOCK = 1 << 19
 
 Scorer: TypeAlias = Callable[[Floats, Floats], Scores]
 """Scores a block of vectors, given their inverse norms, for each query. Higher is better."""
@@ -171,7 +171,7 @@ def _cosmul_scorer(triples: Doubles) -> Scorer:
         shifted += 1
         shifted /= 2
         a, b, c = np.split(shifted, 3)
-        scores: Scores = b * c / (a + _COSMUL_EPSILON)
+        scores: Scores = b * c / (a + COSMUL_EPSILON)
         return scores
 
     return cosmul

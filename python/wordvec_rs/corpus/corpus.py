@@ -31,6 +31,10 @@ class Corpus:
     paths, lines or token lists, or a 2-D array of integers. It is read once.
     """
 
+    _stream: IdStream
+    _options: dict[str, Any]
+    _phrases: Phrases | None
+
     def __init__(
         self,
         source: Source,

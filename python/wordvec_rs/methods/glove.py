@@ -71,7 +71,8 @@ class Glove:
         for part in blocks(len(rows), self._width):
             vectors, places = np.asarray(old.vectors[part], np.float32), self._places[rows[part]]
             # Only GloVe has biases, and only its vectors hold their context vectors.
-            contexts, biases = vectors / 2, None
+            contexts: Floats = vectors / np.float32(2)
+            biases = None
             if old.biases is not None and old.context_vectors is not None:
                 contexts, biases = old.context_vectors[part], old.biases[part]
             for side, values in enumerate([vectors - contexts, contexts]):
