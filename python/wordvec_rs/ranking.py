@@ -22,11 +22,13 @@ class Leaders:
         self._k = k
         self._to_beat = np.full((queries, 1), -np.inf)
         self._entries: list[tuple[Rows, Rows, Scores]] = []
-        self._unsorted = 0
+        self._unseen = 0
 
     def offer(self, scores: Scores, first_column: int) -> None:
         """Take in a (queries, columns) block. Blocks come in the order of their columns."""
-        to_beat, places = self._to_beat.astype(scores.dtype), self._to_beat.size * self._k
+        if self._unseen >= (places := self._to_beat.size * self._k):
+            self._raise_the_bar()
+        to_beat = self._to_beat.astype(scores.dtype)
         if not self._entries:
             to_beat = _below_kth_best(scores, self._k)
         hits = np.flatnonzero(scores > to_beat)
@@ -34,26 +36,31 @@ class Leaders:
             hits = np.flatnonzero(scores > np.maximum(to_beat, _below_kth_best(scores, self._k)))
         queries, columns = np.divmod(hits, scores.shape[1])
         self._entries.append((queries, columns + first_column, scores.take(hits)))
-        self._unsorted += len(queries)
-        if self._unsorted >= places:
-            self._settle()
+        self._unseen += len(queries)
 
     def finish(self) -> tuple[Rows, Rows, Scores]:
         """The query, column and score of every leader: by query, and best first within one."""
-        if self._unsorted or len(self._entries) > 1:
-            self._settle()
-        return self._entries[0]
-
-    def _settle(self) -> None:
         queries, columns, scores = map(np.concatenate, zip(*self._entries, strict=True))
-        # The sort is stable, so equal scores stay in column order; narrow integers sort by radix.
-        order = np.lexsort((-scores, queries.astype(np.min_scalar_type(len(self._to_beat)))))
-        entries = np.bincount(queries)
-        ranks = np.arange(len(order)) - (entries.cumsum() - entries).repeat(entries)
-        last, kept = order[ranks == self._k - 1], order[ranks < self._k]
+        # A stable sort leaves equal scores in column order.
+        order, ranks = self._rank(queries, np.argsort(-scores, kind="stable"))
+        kept = order[ranks < self._k]
+        return queries[kept], columns[kept], scores[kept]
+
+    def _raise_the_bar(self) -> None:
+        """Find each query's k-th best score so far, and forget the entries below it."""
+        queries, columns, scores = map(np.concatenate, zip(*self._entries, strict=True))
+        order, ranks = self._rank(queries, np.argsort(-scores))
+        last = order[ranks == self._k - 1]
         self._to_beat[queries[last], 0] = scores[last]
-        self._entries = [(queries[kept], columns[kept], scores[kept])]
-        self._unsorted = 0
+        kept = np.flatnonzero(scores >= self._to_beat.take(queries))
+        self._entries, self._unseen = [(queries[kept], columns[kept], scores[kept])], 0
+
+    def _rank(self, queries: Rows, best_first: Rows) -> tuple[Rows, Rows]:
+        """The entries grouped by query, and each one's place in its group."""
+        narrow = queries.astype(np.min_scalar_type(len(self._to_beat)))  # which sort by radix
+        order = best_first[np.argsort(narrow[best_first], kind="stable")]
+        entries = np.bincount(queries)
+        return order, np.arange(len(order)) - (entries.cumsum() - entries).repeat(entries)
 
 
 def _below_kth_best(scores: Scores, k: int) -> Scores:
