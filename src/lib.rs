@@ -11,6 +11,7 @@ pub mod math;
 #[cfg(feature = "python")]
 mod python;
 pub mod run;
+pub mod search;
 pub mod word2vec;
 
 /// An array that a trainer reads and someone else owns: a `Vec`, a mapping or a NumPy array.

@@ -271,3 +271,8 @@ def test_hit_rate_reads_text_and_refuses_what_it_cannot_score(write):
 def test_a_path_in_place_of_a_model_shows_the_way(use):
     with pytest.raises(TypeError, match=r"must be an Embeddings, not str; .*wv\.load"):
         use("model.safetensors")
+
+
+def test_an_unusable_file_shows_a_row_rather_than_its_header(write):
+    with pytest.raises(ValueError, match=r"line 2 has the fields \['', 'dog', '7.5'\]"):
+        read_items(write("word1,word2,score\n,dog,7.5\n,car,1.25\n"))

@@ -82,6 +82,16 @@ def test_searches_equal_a_plain_twin_across_blocks(model, metric, among, monkeyp
         assert_same(model.most_similar(word, **options), expected)
 
 
+@pytest.mark.parametrize("among", [None, 3, 1501])
+def test_a_large_batch_equals_single_searches(model, among):
+    words, options = model.words[:100], {"among": among, "exclude": ["w1", "w200", "w2000"]}
+    for word, found in zip(words, model.most_similar_batch(words, **options), strict=True):
+        assert_same(found, model.most_similar(word, **options))
+    questions = [words[start : start + 3] for start in range(90)]
+    for question, found in zip(questions, model.analogy_batch(questions, **options), strict=True):
+        assert_same(found, model.analogy(*question, **options))
+
+
 def test_neighbours_and_analogies_equal_gensims(model, peer):
     questions = np.reshape(model.words[:60], (20, 3)).tolist()
     added, multiplied = (model.analogy_batch(questions, method=m) for m in ("add", "mul"))

@@ -9,6 +9,7 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from . import _core
 from .arrays import BLOCK_CELLS, Rows, blocks
 from .neighbors import Neighbor as Neighbor
 from .neighbors import NeighborGroups, Neighbors
@@ -25,6 +26,8 @@ COSMUL_EPSILON = 1e-6
 
 _QUERIES_PER_BLOCK = 1024
 _SCORES_PER_BLOCK = 1 << 19
+_FEWEST_FUSED_QUERIES = 64
+_MOST_FUSED_LEADERS = 256
 
 Scorer: TypeAlias = Callable[[Floats, Floats], Scores]
 """Scores a block of vectors, given their inverse norms, for each query. Higher is better."""
@@ -114,7 +117,7 @@ class Candidates:
         self, queries: Doubles, given: Rows, k: int, metric: Metric = "cosine"
     ) -> list[tuple[Rows, Scores]]:
         if metric == "cosine":
-            found = self.best(_cosine_scorer(queries), given, k)
+            found = self._best_cosines(queries, given, k)
             return [(rows, np.minimum(np.maximum(scores, -1), 1)) for rows, scores in found]
         if metric == "dot":
             lengths = np.linalg.norm(queries, axis=1)
@@ -122,6 +125,24 @@ class Candidates:
             return [(r, s.astype(np.float64) * n) for (r, s), n in zip(found, lengths, strict=True)]
         found = self.best(_closeness_scorer(queries), given, k, copies=True)
         return [self._by_distance(rows, q) for (rows, _), q in zip(found, queries, strict=True)]
+
+    def _best_cosines(self, queries: Doubles, given: Rows, k: int) -> list[tuple[Rows, Scores]]:
+        """The usual batch goes to the core, which ranks scores without ever storing them."""
+        kept = min(self.count, k + given.shape[1] + len(self.excluded))
+        is_usual = len(queries) >= _FEWEST_FUSED_QUERIES and 0 < kept <= _MOST_FUSED_LEADERS
+        if not is_usual or self.rows is not None or _core.kernel_name() == "portable":
+            return self.best(_cosine_scorer(queries), given, k)
+        directions = np.ascontiguousarray(unit(queries), np.float32)
+        found = _core.best_products(
+            directions,
+            self.space.vectors,
+            self.inverse_norms[: self.count],
+            kept,
+            _core.usable_cpus(),
+        )
+        rows, scores = found[0].reshape(-1, kept), found[1].reshape(-1, kept)
+        allowed = (rows[:, :, None] != given[:, None]).all(axis=2) & ~np.isin(rows, self.excluded)
+        return [(r[ok][:k], s[ok][:k]) for r, s, ok in zip(rows, scores, allowed, strict=True)]
 
     def _by_distance(self, rows: Rows, query: Doubles) -> tuple[Rows, Scores]:
         """Measure the winners directly, so that equal vectors are at distance exactly 0."""

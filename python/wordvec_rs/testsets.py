@@ -4,6 +4,7 @@ import csv
 import math
 import os
 import re
+import reprlib
 import warnings
 from collections import Counter
 from collections.abc import Sequence
@@ -174,7 +175,10 @@ def _parse(row: _Row, layout: _Layout, width: int) -> Item | None:
 
 
 def _no_usable_row(path: str | os.PathLike[str], rows: list[_Row]) -> ValueError:
-    seen = f"line {rows[0].line} is {' '.join(rows[0].fields)[:60]!r}" if rows else "it has no rows"
+    seen = "it has no rows"
+    if rows:
+        typical = rows[len(rows) // 2]  # the first may be a title or a header
+        seen = f"line {typical.line} has the fields {reprlib.repr(typical.fields)}"
     return ValueError(
         f"{path} has no usable row ({seen}). A row is an analogy's four words, or two words and "
         "a rating; columns= says which fields those are"

@@ -5,6 +5,7 @@ mod corpus;
 mod formats;
 mod glove;
 mod keys;
+mod search;
 mod supervise;
 mod system;
 mod tensors;
@@ -41,6 +42,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     formats::register(module)?;
     glove::register(module)?;
     keys::register(module)?;
+    search::register(module)?;
     system::register(module)?;
     tensors::register(module)?;
     trainer::register(module)?;

@@ -2,6 +2,7 @@ from .corpus import *  # noqa: F403
 from .formats import *  # noqa: F403
 from .glove import *  # noqa: F403
 from .keys import *  # noqa: F403
+from .search import *  # noqa: F403
 from .tensors import *  # noqa: F403
 from .training import *  # noqa: F403
 
