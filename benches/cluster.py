@@ -33,10 +33,10 @@ def seconds_per_task(client, tasks=500):
 
 
 def estimate(machines, tokens, bytes_each, tokens_per_second, task_seconds):
-    """The speed-up on one machine, for a round in which each trains `tokens` and sends `bytes_each`."""
+    """The speed-up over one machine, if in a round each trains `tokens` and sends `bytes_each`."""
     training = tokens / tokens_per_second
     network = bytes_each / LINK_BYTES_PER_SECOND
-    scheduling = machines * (machines + 4) * task_seconds
+    scheduling = 2 * machines * task_seconds
     return (
         f"{machines * training / (training + network):.1f}x by the network alone, "
         f"{machines * training / (training + network + scheduling):.1f}x with Dask's scheduling"

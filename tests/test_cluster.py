@@ -10,7 +10,7 @@ import time
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from topics import PLAIN, options_for, purity, same, topic_lines
+from topics import PLAIN, name_of, options_for, purity, same, topic_lines
 from wordvec_rs import _core
 from wordvec_rs.cli import main
 from wordvec_rs.cluster import Rounds, replica
@@ -105,7 +105,8 @@ def test_only_rows_that_changed_travel(client, corpus, unbroken):
     details = unbroken.report.details
     # Each of 60 rows of two tables goes once to its merger and once back, as 4 + 2 x dim bytes.
     per_round = 60 * 2 * 2 * (4 + 2 * 8)
-    assert details["bytes_exchanged"] == 2 * details["rounds_per_epoch"] * per_round
+    # After the last round, only the replica that hands over the tables catches up.
+    assert details["bytes_exchanged"] == (2 * details["rounds_per_epoch"] - 1 / 4) * per_round
     assert details["bytes_per_token"] == details["bytes_exchanged"] / (2 * unbroken.report.tokens)
     frozen = wv.train(corpus, cluster=client, init=unbroken, freeze=True)
     assert frozen.report.details["bytes_exchanged"] == details["bytes_exchanged"] // 2
@@ -115,7 +116,7 @@ def test_an_update_keeps_frozen_rows(client, unbroken, tmp_path):
     (path := tmp_path / "new.txt").write_text("\n".join(topic_lines(3000, topics=7, seed=1)))
     model = wv.train(path, cluster=client, init=unbroken, freeze=True, progress=True)
     assert np.array_equal(model[unbroken.words], unbroken.vectors)
-    assert purity(model, [f"w{word}" for word in range(60, 70)]) > 0.95
+    assert purity(model, list(map(name_of, range(60, 70)))) > 0.95
 
 
 def test_a_checkpoint_resumes_to_the_same_arrays(client, corpus, unbroken, tmp_path, monkeypatch):
@@ -180,6 +181,18 @@ def test_workers_are_left_with_nothing(client, corpus):
     while any(client.run(lambda: len(replica._HOSTED)).values()):
         assert time.monotonic() < deadline
         time.sleep(0.1)
+
+
+def test_a_corpus_that_changes_is_noticed(client, corpus, tmp_path, monkeypatch):
+    (path := tmp_path / "moving.txt").write_text(corpus.read_text())
+
+    def lose_a_worker(epoch):
+        path.write_text(corpus.read_text().replace("w1", "w2"))
+        survivor = dict([min(client.nthreads().items())])
+        monkeypatch.setattr(client, "nthreads", lambda: survivor)
+
+    with pytest.raises(ValueError, match="the corpus changed during the run"):
+        wv.train(path, cluster=client, on_epoch=lose_a_worker, **PLAIN)
 
 
 @pytest.mark.skipif(not hasattr(signal, "SIGKILL"), reason="needs SIGKILL")

@@ -17,12 +17,17 @@ def topic_ids(sentences, topics=6, length=16, seed=0):
     return first + random.integers(WORDS_PER_TOPIC, size=(sentences, length))
 
 
+def name_of(word):
+    """The topic comes last, so that words which share an n-gram are of different topics."""
+    return f"w{word % WORDS_PER_TOPIC}{word // WORDS_PER_TOPIC}"
+
+
 def topic_lines(sentences, **shape):
-    return [" ".join(f"w{word}" for word in row) for row in topic_ids(sentences, **shape).tolist()]
+    return [" ".join(map(name_of, row)) for row in topic_ids(sentences, **shape).tolist()]
 
 
 def topic_of(word):
-    return int(str(word).lstrip("w")) // WORDS_PER_TOPIC
+    return int(word[2:]) if isinstance(word, str) else word // WORDS_PER_TOPIC
 
 
 def purity(model, words=None):

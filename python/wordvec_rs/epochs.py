@@ -6,12 +6,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .checkpoint import Checkpoint, Tally, exiting_on_sigterm
 from .embeddings import Embeddings
 from .methods import Engine, Iterative, copy_of_tables
 from .parts import ModelParts
 from .progress import log
 from .resources import Resources
+
+_WATCHED_ROWS = 256
+_LARGEST_SANE_VALUE = 1e12
 
 
 class Epoch:
@@ -93,11 +98,9 @@ class Run:
             seconds = self.checkpoint.seconds_left() if self.checkpoint else math.inf
             self.engine.run(len(finished), seconds, workers, advance)
             loss = mean_loss(trainer.tally)
-            if not (
-                loss <= self.loss_ceiling and math.isfinite(loss) and trainer.is_finite(workers)
-            ):
+            if sign := self._sign_of_divergence(loss):
                 raise FloatingPointError(
-                    f"training diverged in epoch {number} (mean loss {loss:.3g}); "
+                    f"training diverged in epoch {number} ({sign}); "
                     f"lower learning_rate={self.options['learning_rate']}"
                 )
             if self.checkpoint and self.checkpoint.seconds_left() <= 0:
@@ -105,6 +108,21 @@ class Run:
             if trainer.step >= self.engine.steps_per_epoch:
                 log.info("epoch %d of %d: loss %.4f", number, self.options["epochs"], loss)
                 return
+
+    def _sign_of_divergence(self, loss: float) -> str | None:
+        if not math.isfinite(loss) or loss > self.loss_ceiling:
+            return f"the mean loss is {loss:.3g}"
+        trainer = self.method.trainer
+        # Once scores overflow, the loss can look small. The busiest rows are the first to grow.
+        busiest = (
+            trainer.read(name, np.arange(min(rows, _WATCHED_ROWS)))
+            for name, (rows, _) in trainer.shapes().items()
+        )
+        if not trainer.is_finite(self.resources.workers) or any(
+            np.abs(rows).max(initial=0) > _LARGEST_SANE_VALUE for rows in busiest
+        ):
+            return "the vectors overflowed"
+        return None
 
     def _call_back(self, finished: list[Tally]) -> bool:
         """Call `on_epoch`, and say whether it stopped the run."""

@@ -51,7 +51,7 @@ def number(least: float, most: float = math.inf, *, above: bool = False) -> Chec
 
 
 def flag(name: str, value: Any) -> bool:
-    if value not in (True, False):
+    if getattr(value, "ndim", 0) or value not in (True, False):
         raise TypeError(f"{name} must be True or False, not {value!r}")
     return bool(value)
 

@@ -65,9 +65,10 @@ def _count_workers(workers: int | None) -> int:
 def parse_bytes(size: int | str) -> int:
     """Read a count of bytes, or a size such as "512MB" (powers of 1000) or "2GiB" (of 1024)."""
     match = re.fullmatch(r"(\d+(?:\.\d+)?) *([kmgt]?)(i?)b?", str(size).strip().lower())
-    if not match or not float(match[1]):
+    count = match and int(float(match[1]) * (1024 if match[3] else 1000) ** _UNITS[match[2]])
+    if not count:
         raise ValueError(f'memory must be a positive size such as "512MB" or "2GB", not {size!r}')
-    return int(float(match[1]) * (1024 if match[3] else 1000) ** _UNITS[match[2]])
+    return count
 
 
 def format_bytes(size: float) -> str:

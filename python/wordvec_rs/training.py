@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import math
+import os
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import closing
 from dataclasses import replace
@@ -13,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, NoReturn
 from . import _core
 from .checkpoint import Checkpoint, Tally
 from .corpus import Corpus, Phrases
+from .counts import Cooccurrences
 from .embeddings import Embeddings
 from .epochs import Epoch, Run, mean_loss
 from .files import AnyPath
@@ -123,7 +125,8 @@ def _train(
     if options["method"] == "glove":
         counts = material.cooccurrences()
         method = Glove(counts, options, start.frozen, resources)
-        engine, untrained = method.trainer, math.inf
+        # Vectors made elsewhere may start at any distance from the log counts.
+        engine, untrained = method.trainer, math.inf if start.old else _worst_glove_loss(counts)
     else:
         assert isinstance(material.source, Corpus)
         with resources.progress.timing("preparing"):
@@ -138,6 +141,12 @@ def _train(
         method.start_from(start.old, start.old_rows)
     run = Run(method, engine, options, resources, describe, DIVERGED * untrained, on_epoch, saved)
     return run.to_the_end()
+
+
+def _worst_glove_loss(counts: Cooccurrences) -> float:
+    """The most that a pair can cost while the vectors are still near zero."""
+    values = counts.cells.values
+    return (1 + max(math.log(values.max()), -math.log(values.min()))) ** 2 / 2
 
 
 def _old_model(init: object) -> ModelParts | None:
@@ -170,6 +179,9 @@ def _check_running(given: Mapping[str, Any], method: str) -> None:
             check(name, given[name])
     if not callable(given.get("on_epoch", print)):
         raise TypeError(f"on_epoch must be a function of one argument, not {given['on_epoch']!r}")
+    for name in ("checkpoint", "temp_dir"):
+        if not isinstance(given.get(name, ""), str | os.PathLike):
+            raise TypeError(f"{name} must be the path of a folder, not {given[name]!r}")
     if "corpus" not in given:
         raise TypeError("train needs a corpus: a path, lines, token lists or an integer array")
 

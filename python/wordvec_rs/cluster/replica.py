@@ -2,13 +2,13 @@
 
 import math
 import threading
+import traceback
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakValueDictionary
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
 from ..checkpoint import Tally
@@ -19,17 +19,12 @@ from ..methods.word2vec import Blueprint
 from ..parts import Floats
 from ..resources import Resources
 from ..starting import DROPPED
+from . import post
 from .census import Count
-
-Parcel: TypeAlias = dict[str, tuple[NDArray[np.uint32], NDArray[np.uint16]]]
-"""For each table, some rows and their changes."""
+from .post import Interrupted, Parcel, Peer
 
 _HOSTED: WeakValueDictionary[str, "Replica"] = WeakValueDictionary()
-"""Dask owns each replica, as an actor: it never spills or moves one, and frees it with its client."""
-
-
-class Superseded(Exception):
-    """A task outlived its replica, or the attempt that it was part of."""
+"""Dask owns each, as an actor: it never spills or moves one, and frees it with its client."""
 
 
 @dataclass(frozen=True)
@@ -42,29 +37,60 @@ class Assignment:
 
 
 def call(name: str, attempt: int, method: Callable[..., Any], *arguments: Any) -> Any:
-    """The task that runs a method of this worker's replica."""
+    """The task that runs a method of one of this worker's replicas."""
+    try:
+        return _hosted(name).perform(attempt, method, *arguments)
+    except Exception as error:
+        # Dask keeps the error, whose frames would keep the replica's memory.
+        traceback.clear_frames(error.__traceback__)
+        raise
+
+
+def abandon(names: Iterable[str], attempt: int) -> None:
+    """End the tasks of earlier attempts, which may be waiting for a lost worker."""
+    for name in names:
+        if replica := _HOSTED.get(name):
+            replica.oldest_attempt = attempt
+
+
+def _hosted(name: str) -> "Replica":
     if (replica := _HOSTED.get(name)) is None:
-        raise Superseded(name)
-    with replica.lock:
-        if attempt < replica.attempt:
-            raise Superseded(name)
-        replica.attempt = attempt
-        return method(replica, *arguments)
+        raise Interrupted(f"{name} is gone")
+    return replica
 
 
 class Replica:
     def __init__(self, name: str, assignment: Assignment) -> None:
-        self.lock, self.attempt = threading.Lock(), 0
+        self._lock, self._attempt, self.oldest_attempt = threading.Lock(), 0, 0
+        self.parcels: dict[int | None, Parcel] = {}
+        """What peers fetch: the changes to each part of the rows, and at None the merged part."""
         self._shard, self._assignment = assignment.shard, assignment
         self._corpus: Corpus | None = None
         self._trainer: _core.Trainer
+        self._peers: list[Peer] = []
+        self._is_behind = False
         _HOSTED[name] = self
+
+    def perform(self, attempt: int, method: Callable[..., Any], *arguments: Any) -> Any:
+        with self._lock:
+            self._attempt = attempt
+            self._require_current()
+            return method(self, *arguments)
+
+    def _require_current(self) -> None:
+        if self._attempt < self.oldest_attempt:
+            raise Interrupted("the client has started again")
 
     def count(self) -> Count:
         return Count.of(self._read())
 
     def start(
-        self, blueprint: Blueprint, tables: dict[str, Floats], fingerprint: str, rate_factor: float
+        self,
+        blueprint: Blueprint,
+        tables: dict[str, Floats],
+        peers: Sequence[Peer],
+        fingerprint: str,
+        rate_factor: float,
     ) -> None:
         corpus, resources = self._read(), self._resources()
         if corpus.fingerprint != fingerprint:
@@ -80,30 +106,55 @@ class Replica:
             rows = np.where(rows < 0, DROPPED, rows).astype(np.uint32)
             self._trainer = replace(blueprint, options=own).trainer(corpus, rows, resources.workers)
         for name, values in tables.items():
-            self._trainer.write(name, np.arange(len(values)), _aligned(values))
+            self._trainer.write(name, np.arange(len(values)), post.aligned(values))
         self._trainer.agree()
+        self._peers = [peer for part, peer in enumerate(peers) if part != self._shard.index]
+        self._is_behind = False
+        post.serve(lambda name, part: _hosted(name).parcels[part])
 
-    def train(self, epoch: int, step: int, steps: int) -> list[Any]:
-        """Train round `step` of an epoch's `steps`. Returns a parcel for each replica to merge,
-        and last the tally and the bytes that leave."""
+    def train(self, epoch: int, step: int, steps: int) -> tuple[Tally, int]:
+        """Train round `step` of an epoch's `steps`. The integer counts the bytes fetched."""
+        fetched = self._catch_up()
         trainer, threads, parts = self._trainer, self._assignment.threads, self._shard.count
         trainer.step, until = (trainer.steps_per_epoch * at // steps for at in (step, step + 1))
         trainer.tally = (0.0, 0, 0)
         trainer.run(epoch, math.inf, threads, None, until)
         changes = {name: trainer.changes(name, parts, threads) for name in trainer.shapes()}
-        parcels = [{name: changes[name][part] for name in changes} for part in range(parts)]
-        outcome: tuple[Tally, int] = trainer.tally, self._bytes_of_others(parcels)
-        return [*parcels, outcome]
+        for part in range(parts):
+            self.parcels[part] = {name: changes[name][part] for name in changes}
+        return trainer.tally, fetched
 
-    def apply(self, *merged: Parcel) -> int:
-        """Returns the bytes that arrived."""
-        for parcel in merged:
-            for name, (rows, values) in parcel.items():
-                self._trainer.apply(name, (_aligned(rows), _aligned(values)))
-        return self._bytes_of_others(merged)
+    def merge(self) -> int:
+        """Merge this replica's part of the rows, once all replicas have trained."""
+        parcels, fetched = self._collect(self._shard.index)
+        self.parcels[None] = {
+            name: _core.merge_changes([parcel[name] for parcel in parcels], dim)
+            for name, (_, dim) in self._trainer.shapes().items()
+        }
+        self._is_behind = True
+        return fetched
 
-    def tables(self) -> dict[str, Floats]:
-        return copy_of_tables(self._trainer)
+    def tables(self) -> tuple[dict[str, Floats], int]:
+        fetched = self._catch_up()
+        return copy_of_tables(self._trainer), fetched
+
+    def _catch_up(self) -> int:
+        """Apply every merged part, once all replicas have merged."""
+        if not self._is_behind:
+            return 0
+        parcels, fetched = self._collect(None)
+        for parcel in parcels:
+            for name, changes in parcel.items():
+                self._trainer.apply(name, changes)
+        self._is_behind = False
+        return fetched
+
+    def _collect(self, part: int | None) -> tuple[list[Parcel], int]:
+        """Every replica's parcel, in the order of the shards, and the bytes of those fetched."""
+        parcels = post.fetch(self._peers, part, self._require_current)
+        fetched = sum(array.nbytes for each in parcels for pair in each.values() for array in pair)
+        parcels.insert(self._shard.index, self.parcels[part])
+        return parcels, fetched
 
     def _resources(self) -> Resources:
         given = self._assignment
@@ -114,23 +165,3 @@ class Replica:
             # A word that is rare here may be frequent elsewhere, so none is dropped.
             self._corpus = Corpus.read(self._shard, self._resources(), **self._assignment.reading)
         return self._corpus
-
-    def _bytes_of_others(self, parcels: Iterable[Parcel]) -> int:
-        return sum(
-            rows.nbytes + values.nbytes
-            for part, parcel in enumerate(parcels)
-            if part != self._shard.index
-            for rows, values in parcel.values()
-        )
-
-
-def merge(dim: int, *parcels: Parcel) -> Parcel:
-    def versions(name: str) -> Sequence[Any]:
-        return [tuple(map(_aligned, parcel[name])) for parcel in parcels]
-
-    return {name: _core.merge_changes(versions(name), dim) for name in parcels[0]}
-
-
-def _aligned(array: NDArray[Any]) -> NDArray[Any]:
-    """An array that came over the network may lie at any address of its message."""
-    return np.require(array, requirements=["C", "A"])

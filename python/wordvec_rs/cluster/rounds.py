@@ -1,7 +1,6 @@
 """The rounds of an epoch on a cluster, in place of the core's own."""
 
 import math
-import operator
 import time
 from collections.abc import Callable
 from typing import Any
@@ -13,7 +12,8 @@ from ..checkpoint import Tally
 from ..methods import copy_of_tables
 from ..methods.word2vec import Word2Vec
 from ..parts import Floats
-from .replica import Replica, merge
+from .post import aligned
+from .replica import Replica
 from .team import Team
 
 MIN_ROUNDS = 32
@@ -35,7 +35,7 @@ class Rounds:
             min(MIN_ROUNDS, math.ceil(longest / LEAST_TOKENS_PER_ROUND)),
             math.ceil(longest / MOST_TOKENS_PER_ROUND),
         )
-        self._started_after_move = -1
+        self._started_attempt = -1
         self._bytes = self._tokens_read = self._shown = 0
 
     def run(
@@ -61,7 +61,7 @@ class Rounds:
         self, epoch: int, deadline: float, advance: Callable[[int, float | None], None]
     ) -> tuple[dict[str, Floats], int, Tally]:
         team, step, tally = self._team, self._trainer.step, self._trainer.tally
-        if self._started_after_move != team.moves:
+        if self._started_attempt != team.attempt:
             self._start()
         while step < self.steps_per_epoch:
             tally = _added(tally, *self._round(epoch, step))
@@ -73,7 +73,9 @@ class Rounds:
             advance(news, tally[0] / max(1, tally[1]))
             if time.monotonic() >= deadline or not math.isfinite(tally[0]):
                 break
-        return team.gather([team.call(0, Replica.tables)])[0], step, tally
+        [(tables, fetched)] = team.gather([team.call(0, Replica.tables)])
+        self._bytes += fetched
+        return tables, step, tally
 
     def _start(self) -> None:
         team, compensation = self._team, _core.merge_compensation
@@ -84,30 +86,23 @@ class Rounds:
         blueprint, tables = team.share(self._blueprint), team.share(copy_of_tables(self._trainer))
         team.gather(
             [
-                team.call(shard, Replica.start, blueprint, tables, count.fingerprint, factor)
+                team.call(
+                    shard, Replica.start, blueprint, tables, team.peers, count.fingerprint, factor
+                )
                 for shard, count in enumerate(team.counts)
             ]
         )
-        self._started_after_move = team.moves
+        self._started_attempt = team.attempt
 
     def _round(self, epoch: int, step: int) -> list[Tally]:
-        """Replica p merges the rows whose number is p modulo the shards, so no link carries all."""
-        team, shards, dim = self._team, range(self._team.shards), self._blueprint.options["dim"]
-        trained = [team.call(at, Replica.train, epoch, step, self.steps_per_epoch) for at in shards]
-
-        def from_each(item: int) -> list[Any]:
-            return [team.submit(at, operator.getitem, trained[at], item) for at in shards]
-
-        merged = [team.submit(part, merge, dim, *from_each(part)) for part in shards]
-        applied = [team.call(at, Replica.apply, *merged) for at in shards]
-        results = team.gather([*from_each(-1), *applied])
-        tallies, sent = zip(*results[: len(shards)], strict=True)
-        self._bytes += sum(sent) + sum(results[len(shards) :])
-        return list(tallies)
+        trained = self._team.ask_all(Replica.train, epoch, step, self.steps_per_epoch)
+        merged = self._team.ask_all(Replica.merge)
+        self._bytes += sum(fetched for _, fetched in trained) + sum(merged)
+        return [tally for tally, _ in trained]
 
     def _adopt(self, tables: dict[str, Floats], step: int, tally: Tally) -> None:
         for name, values in tables.items():
-            self._trainer.write(name, np.arange(len(values)), np.require(values, None, ["C", "A"]))
+            self._trainer.write(name, np.arange(len(values)), aligned(values))
         self._trainer.step, self._trainer.tally = step, tally
 
     def _tokens_before(self, step: int) -> int:

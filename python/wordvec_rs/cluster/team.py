@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import asyncio
-import concurrent.futures
 import math
 import os
 import time
@@ -20,12 +18,12 @@ from ..files import AnyPath
 from ..progress import log
 from ..resources import Resources
 from .census import Census, Count
-from .replica import Assignment, Replica, Superseded, call
+from .post import SECONDS_BETWEEN_LOOKS, Interrupted, Peer, wait
+from .replica import Assignment, Replica, abandon, call
 
 MAX_LOSSES_IN_A_ROW = 5
 SECONDS_FOR_A_WORKER = 60.0
 """How long a cluster may be without any."""
-_SECONDS_BETWEEN_LOOKS = 0.25
 _SECONDS_TO_NOTICE_A_LOSS = 2.0
 
 _Result = TypeVar("_Result")
@@ -61,7 +59,7 @@ class Team:
         self.threads: int = min(threads.values()) if workers in (None, -1) else workers
         self.counts: list[Count] = []
         self.losses = 0
-        self.moves = 0
+        self.attempt = 0
         """Grows whenever the replicas need the client's tables again."""
         self._assignments: list[Assignment] = []
         self._homes: dict[int, _Home] = {}
@@ -88,11 +86,8 @@ class Team:
             for index in range(self.shards)
         ]
 
-        def count() -> list[Count]:
-            return self.gather([self.call(shard, Replica.count) for shard in range(self.shards)])
-
         with resources.progress.phase("reading") as phase:
-            self.counts = self.persevere(count)
+            self.counts = self.persevere(lambda: self.ask_all(Replica.count))
             census = Census(self.counts, reading.get("phrases"))
             phase.advance(census.tokens)
         census.kept(min_count, max_vocab)
@@ -105,22 +100,27 @@ class Team:
                 self._place()
                 return work()
             except Exception as error:
-                if not self._explained_by_a_loss(error):
+                if not (self._explained_by_a_loss(error) or isinstance(error, Interrupted)):
                     raise
-            self.moves += 1
+                cause = str(error)
+            self._abandon_attempt()
         raise ConnectionError(
-            f"the cluster lost a worker {MAX_LOSSES_IN_A_ROW} times in a row. If Dask kills them "
-            "for their memory, raise its limit, which counts mapped files too"
+            f"the cluster failed {MAX_LOSSES_IN_A_ROW} times in a row ({cause}). If Dask kills "
+            "workers for their memory, raise its limit, which counts mapped files too"
         )
 
-    def submit(self, shard: int, function: Callable[..., Any], *arguments: Any) -> Any:
-        """Run a function on the shard's worker."""
-        where = [self._homes[shard].address]
-        return self._client.submit(function, *arguments, workers=where, pure=False)
+    @property
+    def peers(self) -> list[Peer]:
+        return [(home.address, home.name) for _, home in sorted(self._homes.items())]
 
     def call(self, shard: int, method: Callable[..., Any], *arguments: Any) -> Any:
-        """Run a method of the shard's replica."""
-        return self.submit(shard, call, self._homes[shard].name, self.moves, method, *arguments)
+        """The future of a method of the shard's replica."""
+        home = self._homes[shard]
+        task = call, home.name, self.attempt, method, *arguments
+        return self._client.submit(*task, workers=[home.address], pure=False)
+
+    def ask_all(self, method: Callable[..., Any], *arguments: Any) -> list[Any]:
+        return self.gather([self.call(shard, method, *arguments) for shard in range(self.shards)])
 
     def share(self, value: object) -> Any:
         """Send a large value to one worker, from which the others fetch it."""
@@ -128,28 +128,25 @@ class Team:
         return self._client.scatter([value], workers=where, hash=False, timeout=5)[0]
 
     def gather(self, futures: Sequence[Any]) -> list[Any]:
-        """A task that is bound to a lost worker neither runs nor fails, so look for losses."""
-
         async def fetch() -> list[Any]:
             return list(await self._client.gather(list(futures), asynchronous=True))
 
-        results = asyncio.run_coroutine_threadsafe(fetch(), self._client.loop.asyncio_loop)
-        try:
-            while not concurrent.futures.wait([results], _SECONDS_BETWEEN_LOOKS).done:
-                self._require_everyone()
-            return results.result()
-        finally:
-            results.cancel()
+        return wait(fetch(), self._client.loop, self._require_everyone)
 
     def close(self) -> None:
         """Free the workers' memory, even while a traceback holds on to this object."""
-        with suppress(Exception):
+        with suppress(Exception):  # the scheduler may be what has gone
             self._client.cancel([home.actor for home in self._homes.values()])
         self._homes.clear()
 
+    def _abandon_attempt(self) -> None:
+        self.attempt += 1
+        names = [home.name for home in self._homes.values()]
+        self._client.run(abandon, names, self.attempt, on_error="ignore")
+
     def _require_everyone(self) -> None:
         if self._lost():
-            raise Superseded
+            raise Interrupted("a worker was lost")
 
     def _lost(self) -> list[int]:
         alive = self._client.nthreads()
@@ -165,7 +162,7 @@ class Team:
             return bool(self._lost())
         deadline = time.monotonic() + _SECONDS_TO_NOTICE_A_LOSS
         while not (lost := self._lost()) and time.monotonic() < deadline:
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(SECONDS_BETWEEN_LOOKS)
         return bool(lost)
 
     def _workers(self) -> dict[str, int]:
@@ -174,7 +171,7 @@ class Team:
         while not (threads := self._client.nthreads()):
             if time.monotonic() > deadline:
                 raise TimeoutError(f"the cluster has had no worker for {SECONDS_FOR_A_WORKER:g} s")
-            time.sleep(_SECONDS_BETWEEN_LOOKS)
+            time.sleep(SECONDS_BETWEEN_LOOKS)
         return dict(sorted(threads.items()))
 
     def _place(self) -> None:
@@ -196,7 +193,7 @@ class Team:
             )
             self._homes[shard] = _Home(address, name, actor)
             load[address] += 1
-            self.moves += 1
+            self.attempt += 1
         while any(home.actor.status == "pending" for home in self._homes.values()):
             time.sleep(0.01)
             self._require_everyone()
