@@ -9,9 +9,8 @@ import time
 from pathlib import Path
 
 import numpy as np
-from distributed import Client, LocalCluster
-
 import wordvec_rs as wv
+from distributed import Client, LocalCluster
 
 OPTIONS = {"dim": 100, "window": 5, "negative": 5, "sample": 1e-3, "learning_rate": 0.025}
 EPOCHS = 5

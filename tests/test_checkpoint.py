@@ -8,9 +8,8 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from topics import PLAIN, options_for, purity, same, start_python, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, options_for, purity, same, start_python, topic_ids, topic_lines
 from wordvec_rs.checkpoint import FILE_NAME, Checkpoint
 from wordvec_rs.tensorfile import read_tensors
 

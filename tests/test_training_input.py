@@ -5,9 +5,8 @@ import io
 
 import numpy as np
 import pytest
-from topics import PLAIN, name_of, options_for, purity, same, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, name_of, options_for, purity, same, topic_ids, topic_lines
 
 LINES = topic_lines(600)
 

@@ -4,9 +4,8 @@ import math
 
 import numpy as np
 import pytest
-from topics import PLAIN, options_for, purity, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, options_for, purity, topic_ids, topic_lines
 
 FOX = ["the quick brown fox jumps"]
 WHOLE_WINDOWS = PLAIN | {"shrink_windows": False, "epochs": 1}
@@ -136,7 +135,7 @@ def test_every_method_and_loss_finds_the_topics_at_four_times_the_usual_rate(met
         {"method": "cbow", "cbow_mean": False},
         {"method": "cbow", "subwords": (3, 4), "buckets": 5000, "epochs": 5},
         {"context": "sentence", "window": None},
-        {"negative": 100, "dim": 301, "learning_rate": 0.01},
+        {"negative": 40, "dim": 131, "learning_rate": 0.01},
     ],
     ids=str,
 )

@@ -6,9 +6,8 @@ import re
 
 import numpy as np
 import pytest
-from topics import PLAIN, options_for, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, options_for, topic_ids, topic_lines
 from wordvec_rs import _core
 from wordvec_rs.options import OPTIONS, READING, RUNNING
 from wordvec_rs.resources import parse_bytes

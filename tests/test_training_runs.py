@@ -9,9 +9,8 @@ import threading
 
 import numpy as np
 import pytest
-from topics import PLAIN, options_for, purity, same, start_python, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, options_for, purity, same, start_python, topic_ids, topic_lines
 from wordvec_rs import progress
 
 LINES = topic_lines(600)

@@ -2,9 +2,8 @@
 
 import numpy as np
 import pytest
-from topics import PLAIN, arrays_of, name_of, options_for, purity, topic_ids, topic_lines
-
 import wordvec_rs as wv
+from topics import PLAIN, arrays_of, name_of, options_for, purity, topic_ids, topic_lines
 
 
 def text(topics):

@@ -102,7 +102,8 @@ def train(
 
     from .cluster import Team  # asyncio is slow to import
 
-    with closing(Team(cluster, workers, temp_dir, saved and saved.stored("shards"))) as team:
+    shards = saved.stored("shards") if saved else None
+    with closing(Team(cluster, workers, temp_dir, shards)) as team:
         resources = replace(resources, workers=team.threads)
         material = gather(corpus, given, options, old, resources, team.read)
         return _train(material, on_epoch, saved, team)

@@ -44,6 +44,7 @@ class Census(Corpus):
             rows[new] = len(words) + np.arange(len(new))
             words = words.extended(shard.words.take(new)) if len(words) else shard.words
             totals = np.pad(totals, (0, len(new)))
+            assert shard.words.counts is not None
             totals[rows] += shard.words.counts
         hashes = "".join(shard.fingerprint for shard in shards).encode()
         self._stream = IdStream(

@@ -29,7 +29,7 @@ class Interrupted(ConnectionError):
 def serve(find: Callable[[str, int | None], Parcel]) -> None:
     """Let this worker answer requests for parcels."""
     from distributed import get_worker
-    from distributed.protocol import to_serialize
+    from distributed.protocol.serialize import to_serialize
 
     def answer(name: str, part: int | None) -> Any:
         return to_serialize(find(name, part))  # type: ignore[no-untyped-call]
@@ -45,7 +45,7 @@ def fetch(peers: Sequence[Peer], part: int | None, check: Callable[[], None]) ->
 
     async def ask() -> list[Parcel]:
         asked = (worker.rpc(at).wordvec_rs_parcel(name=name, part=part) for at, name in peers)
-        return await asyncio.gather(*asked)
+        return list(await asyncio.gather(*asked))
 
     try:
         parcels = wait(ask(), worker.loop, check)

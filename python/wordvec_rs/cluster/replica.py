@@ -102,8 +102,8 @@ class Replica:
             own["min_learning_rate"] *= rate_factor
             # Beside its own tables, a replica holds the agreed ones, and once those that arrive.
             blueprint.require_memory(resources, copies=3)
-            rows = blueprint.vocabulary.find_all(corpus.vocabulary)
-            rows = np.where(rows < 0, DROPPED, rows).astype(np.uint32)
+            found = blueprint.vocabulary.find_all(corpus.vocabulary)
+            rows = np.where(found < 0, DROPPED, found).astype(np.uint32)
             self._trainer = replace(blueprint, options=own).trainer(corpus, rows, resources.workers)
         for name, values in tables.items():
             self._trainer.write(name, np.arange(len(values)), post.aligned(values))

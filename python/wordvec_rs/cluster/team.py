@@ -158,7 +158,7 @@ class Team:
 
     def _explained_by_a_loss(self, error: Exception) -> bool:
         """An error may reach the client a moment before the news of its cause."""
-        if isinstance(error, ValueError | TypeError | MemoryError) or getattr(error, "filename", 0):
+        if isinstance(error, ValueError | TypeError | MemoryError | FileNotFoundError):
             return bool(self._lost())
         deadline = time.monotonic() + _SECONDS_TO_NOTICE_A_LOSS
         while not (lost := self._lost()) and time.monotonic() < deadline:

@@ -50,7 +50,9 @@ class Blueprint:
         ngrams = children = None
         if options["subwords"]:
             rule = (*options["subwords"], options["buckets"])
-            ngrams = NgramTable.of(start.vocabulary, start.counts, rule, old and old.subwords)
+            ngrams = NgramTable.of(
+                start.vocabulary, start.counts, rule, old.subwords if old else None
+            )
         if "hierarchical" in losses(options):
             children = (
                 grafted(old.tree.children, start.old_rows, start.counts)
