@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import math
 import os
 import time
@@ -129,7 +130,7 @@ class Team:
 
     def gather(self, futures: Sequence[Any]) -> list[Any]:
         async def fetch() -> list[Any]:
-            return list(await self._client.gather(list(futures), asynchronous=True))
+            return list(await asyncio.gather(*futures))
 
         return wait(fetch(), self._client.loop, self._require_everyone)
 
