@@ -34,7 +34,7 @@ def test_new_words_learn_old_ones_hold_and_the_old_model_stays(old):
     assert set(model.words) == {*old.words, *NEW_WORDS}
     assert purity(model, NEW_WORDS) > 0.9
     assert purity(model, old.words) > 0.95
-    assert model.options == old.options
+    assert model.options | {"learning_rate": 0} == old.options | {"learning_rate": 0}
     assert model.counts.sum() == 2 * 1500 * 16
     assert (np.diff(model.counts) <= 0).all()
     assert arrays_of(old) == before
@@ -99,6 +99,14 @@ def test_old_words_train_however_rare_and_text_is_split_as_before():
     assert set(model.words) == set(old.words)
     assert not np.array_equal(model["w10"], old["w10"])
     assert np.array_equal(model["w30"], old["w30"])
+
+
+def test_updates_take_half_the_first_rate():
+    first = wv.train(NEW_TEXT, init=wv.train(OLD_TEXT, **PLAIN))
+    second = wv.train(NEW_TEXT, init=first)
+    assert first.options["learning_rate"] == second.options["learning_rate"] == 0.0125
+    assert second.report.details["updates"] == 2
+    assert wv.train(NEW_TEXT, init=first, learning_rate=0.03).options["learning_rate"] == 0.03
 
 
 def test_another_method_brings_its_own_defaults():

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .arrays import Rows
+from .options import WORD2VEC
 from .parts import ModelParts
 from .vocabulary import Key, Vocabulary
 
@@ -39,7 +40,17 @@ def inherited_options(
         if given.get(name) is not None and not np.array_equal(given[name], value):
             raise ValueError(f"{name}={given[name]!r}, but the model in init= has {name}={value}")
     same_method = old.options.get("method") != "svd" and method in (None, old.options.get("method"))
-    return (old.options if same_method else {}) | {"max_vocab": None} | fixed
+    inherited = (old.options if same_method else {}) | {"max_vocab": None} | fixed
+    # At the full rate, new text overwrites what the old taught. Later updates keep the half.
+    rate = inherited.get("learning_rate")
+    if rate and inherited.get("method") in WORD2VEC and not updates_of(old):
+        inherited["learning_rate"] = rate / 2
+    return inherited
+
+
+def updates_of(model: ModelParts) -> int:
+    """How many runs with `init=` lie behind the model."""
+    return int(model.report.details.get("updates", 0)) if model.report else 0
 
 
 def afresh(words: Vocabulary, kept: int) -> Start:

@@ -26,7 +26,7 @@ from .methods.word2vec import Word2Vec, untrained_loss
 from .options import ITERATIVE, OPTIONS, WORD2VEC, flag, number, resolve
 from .parts import ModelParts
 from .resources import Resources
-from .starting import inherited_options
+from .starting import inherited_options, updates_of
 from .vocabulary import Key
 
 if TYPE_CHECKING:
@@ -84,8 +84,9 @@ def train(
     """Train vectors on a corpus: files, lines, token lists, an integer array, a `Corpus`, or for
     GloVe and SVD, `Cooccurrences`.
 
-    An option left as None takes the method's default, or the value that `init` was trained with.
-    `model.options` shows the result, and `wordvec-rs train --help` explains each one.
+    An option left as None takes the method's default, or the value that `init` was trained with
+    (but half of word2vec's first rate). `model.options` shows the result, and
+    `wordvec-rs train --help` explains each one.
     """
     given = {name: value for name, value in locals().items() if value is not None}
     old = _old_model(init)
@@ -207,6 +208,8 @@ def _identity(material: Material) -> dict[str, Any]:
 def _describe(material: Material, parts: ModelParts, epochs: list[Tally]) -> Embeddings:
     options, resources = material.options, material.resources
     details = dict(material.report.details)
+    if material.start.old:
+        details["updates"] = updates_of(material.start.old) + 1
     if epochs:
         details["predictions"] = [tally[1] for tally in epochs]
     report = replace(
