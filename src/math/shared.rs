@@ -6,7 +6,7 @@
 //! no vector-wide relaxed atomic to express that, so this rests on the hardware: an aligned 32-bit
 //! value is never torn, and any bit pattern is a valid float. No address, length or loop bound
 //! depends on a racing value, so a race can lose an update and do nothing else.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, clippy::needless_range_loop)]
 
 use std::marker::PhantomData;
 
@@ -54,6 +54,8 @@ pub struct Row<'a> {
 }
 
 impl Row<'_> {
+    pub const EMPTY: Self = Self { start: std::ptr::null_mut(), width: 0, matrix: PhantomData };
+
     #[inline(always)]
     pub fn width(self) -> usize {
         self.width
@@ -75,6 +77,39 @@ impl Row<'_> {
         debug_assert!(at + S::F32_LANES <= self.width);
         // SAFETY: the caller keeps the vector inside the row.
         unsafe { self.start.add(at).cast::<S::f32s>().write_unaligned(values) }
+    }
+
+    /// # Safety
+    /// C vectors from `at` must lie within the row.
+    #[inline(always)]
+    pub unsafe fn load_many<S: Lanes, const C: usize>(self, at: usize) -> [S::f32s; C] {
+        let mut values = [bytemuck::Zeroable::zeroed(); C];
+        for c in 0..C {
+            // SAFETY: the caller keeps the vectors inside the row.
+            values[c] = unsafe { self.load::<S>(at + c * S::F32_LANES) };
+        }
+        values
+    }
+
+    /// # Safety
+    /// C vectors from `at` must lie within the row.
+    #[inline(always)]
+    pub unsafe fn store_many<S: Lanes, const C: usize>(self, at: usize, values: [S::f32s; C]) {
+        for c in 0..C {
+            // SAFETY: the caller keeps the vectors inside the row.
+            unsafe { self.store::<S>(at + c * S::F32_LANES, values[c]) };
+        }
+    }
+
+    /// # Safety
+    /// C vectors from `at` must lie within the row.
+    #[inline(always)]
+    pub unsafe fn add_many<S: Lanes, const C: usize>(self, simd: S, at: usize, values: [S::f32s; C]) {
+        for c in 0..C {
+            let at = at + c * S::F32_LANES;
+            // SAFETY: the caller keeps the vectors inside the row.
+            unsafe { self.store::<S>(at, simd.add_f32s(self.load::<S>(at), values[c])) };
+        }
     }
 
     /// Starts to bring the line that holds float `at` into the cache.
@@ -116,16 +151,34 @@ impl Upcoming {
     }
 
     #[inline(always)]
-    pub(super) fn take(&mut self) -> &[*const f32] {
-        let len = std::mem::take(&mut self.len);
-        &self.starts[..len.min(Self::CAPACITY)]
+    pub fn extend(&mut self, rows: &[Row]) {
+        let len = self.len;
+        for at in 0..rows.len() {
+            self.starts[(len + at) % Self::CAPACITY] = rows[at].start;
+        }
+        self.len = len + rows.len();
+    }
+
+    /// Fetches some lines of each row, from float `at`.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, at: usize, lines: usize) {
+        for start in &self.starts[..self.len.min(Self::CAPACITY)] {
+            for line in 0..lines {
+                prefetch_to_write(start.wrapping_add(at + line * LINE));
+            }
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn clear(&mut self) {
+        self.len = 0;
     }
 }
 
 /// Hints that the cache line at `address` will soon be written. Asking only to read a line that
 /// another core has changed would cost a second trip to own it.
 #[inline(always)]
-pub(super) fn prefetch_to_write(address: *const f32) {
+fn prefetch_to_write(address: *const f32) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch changes nothing that the program can see, and never faults.
     unsafe {

@@ -5,6 +5,8 @@ use pulp::aarch64::Neon;
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 
+#[cfg(target_arch = "x86_64")]
+use super::kernels::products::Bfloat16;
 use crate::error::{Error, Result};
 
 pub use super::lanes::Lanes;
@@ -13,7 +15,7 @@ pub use super::lanes::Lanes;
 #[derive(Clone, Copy, Debug)]
 pub enum Kernel {
     #[cfg(target_arch = "x86_64")]
-    Avx512(V4),
+    Avx512(V4, Option<Bfloat16>),
     #[cfg(target_arch = "x86_64")]
     Avx2(V3),
     #[cfg(target_arch = "aarch64")]
@@ -26,9 +28,13 @@ impl Kernel {
     pub fn available() -> Vec<Self> {
         let mut kernels = Vec::new();
         #[cfg(target_arch = "x86_64")]
-        kernels.extend(
-            V4::try_new().map(Self::Avx512).into_iter().chain(V3::try_new().map(Self::Avx2)),
-        );
+        {
+            if let Some(simd) = V4::try_new() {
+                kernels.extend(Bfloat16::try_new(simd).map(|pairs| Self::Avx512(simd, Some(pairs))));
+                kernels.push(Self::Avx512(simd, None));
+            }
+            kernels.extend(V3::try_new().map(Self::Avx2));
+        }
         #[cfg(target_arch = "aarch64")]
         kernels.extend(Neon::try_new().map(Self::Neon));
         kernels.push(Self::Portable(pulp::Scalar128b));
@@ -61,7 +67,9 @@ impl Kernel {
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512(_) => "avx512",
+            Self::Avx512(_, Some(_)) => "avx512-bf16",
+#[cfg(target_arch = "x86_64")]
+Self::Avx512(_, None) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
@@ -78,6 +86,12 @@ pub fn once<T, F: FnOnce() -> T>(body: F) -> F {
     body
 }
 
+/// Keeps the portable code out of its caller, as the others are.
+#[inline(never)]
+pub fn apart<T>(body: impl FnOnce() -> T) -> T {
+    body()
+}
+
 /// Compiles `$body` once for each instruction set, with `$simd` as its [`Lanes`], and runs the one
 /// that `$kernel` names. Whatever the body calls with vectors must be `#[inline(always)]`.
 #[macro_export]
@@ -85,12 +99,12 @@ macro_rules! vectorized {
     ($kernel:expr, |$simd:ident| $body:expr) => {
         match $kernel {
             #[cfg(target_arch = "x86_64")]
-            $crate::math::simd::Kernel::Avx512($simd) => $crate::vectorized!(@on $simd, $body),
+            $crate::math::simd::Kernel::Avx512($simd, _) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::math::simd::Kernel::Avx2($simd) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "aarch64")]
             $crate::math::simd::Kernel::Neon($simd) => $crate::vectorized!(@on $simd, $body),
-            $crate::math::simd::Kernel::Portable($simd) => $body,
+            $crate::math::simd::Kernel::Portable($simd) => $crate::math::simd::apart(move || $body),
         }
     };
     (@on $simd:ident, $body:expr) => {

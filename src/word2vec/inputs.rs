@@ -36,10 +36,13 @@ pub struct Inputs<'a> {
     composition: &'a Composition,
     pub words: RowStore<'a>,
     pub ngrams: RowStore<'a>,
-    /// Two rows for each word that can be in the window at once.
+    /// Two rows for each word that can be in the window at once; a power of two.
     ring: SharedRows<'a>,
-    /// The row for each position that has entered the window.
+    /// The row for each position that has entered the window, except for the centre. Those before
+    /// the centre have moved up by one, so that its neighbours are one slice.
     rows: Vec<Row<'a>>,
+    centre: Row<'a>,
+    moved: usize,
     left: usize,
     members: Vec<Row<'a>>,
 }
@@ -59,19 +62,14 @@ impl<'a> Inputs<'a> {
             ngrams,
             ring,
             rows: Vec::new(),
-            left: 0,
+            centre: Row::EMPTY, moved: 0, left: 0,
             members: Vec::new(),
         }
     }
 
-    /// Moves the window forwards to `window`, and returns the rows of all positions up to its end.
+    /// Moves the window forwards to `window`.
     #[inline(always)]
-    pub fn slide(
-        &mut self,
-        passage: &[u32],
-        window: Range<usize>,
-        upcoming: &mut Upcoming,
-    ) -> &mut [Row<'a>] {
+    pub fn slide(&mut self, passage: &[u32], window: Range<usize>, upcoming: &mut Upcoming) {
         if self.composition.is_plain() {
             for position in self.rows.len()..window.end {
                 if let Some(&later) = passage.get(position + PREFETCH_AHEAD) {
@@ -82,7 +80,16 @@ impl<'a> Inputs<'a> {
         } else {
             self.slide_blends(passage, window, upcoming);
         }
-        &mut self.rows
+    }
+
+    /// The rows of a part of the window, without `centre`, which may only move forwards.
+    #[inline(always)]
+    pub fn around(&mut self, centre: usize, part: Range<usize>) -> &[Row<'a>] {
+        while self.moved <= centre {
+            std::mem::swap(&mut self.centre, &mut self.rows[self.moved]);
+            self.moved += 1;
+        }
+        &self.rows[part.start + 1..part.end]
     }
 
     /// Lets the last words of a passage leave.
@@ -90,20 +97,20 @@ impl<'a> Inputs<'a> {
         let end = self.rows.len();
         self.slide(passage, end..end, &mut Upcoming::default());
         self.rows.clear();
-        self.left = 0;
+        (self.moved, self.left) = (0, 0);
     }
 
     fn slide_blends(&mut self, passage: &[u32], window: Range<usize>, upcoming: &mut Upcoming) {
         for position in self.left..window.start.min(self.rows.len()) {
             // Each row gets the whole change, undivided, as in fastText.
             self.gather(passage[position], |frozen| !frozen);
-            spread(self.kernel, self.blend_at(position), 1.0, &self.members);
+            spread(self.kernel, &self.blend_at(position), 1.0, &self.members);
         }
         self.left = window.start;
         for position in self.rows.len()..window.end {
             let place = self.blend_at(position);
             self.gather(passage[position], |_| true);
-            blend(self.kernel, &self.members, 1.0 / self.members.len() as f32, place);
+            blend(self.kernel, &self.members, 1.0 / self.members.len() as f32, &place);
             self.rows.push(place.value);
             if let Some(&later) = passage.get(position + 1) {
                 upcoming.push(self.words.locate(later));
@@ -137,7 +144,7 @@ impl<'a> Inputs<'a> {
     }
 
     fn blend_at(&self, position: usize) -> Blend<'a> {
-        let place = 2 * position % self.ring.rows();
+        let place = (2 * position) & (self.ring.rows() - 1);
         Blend { value: self.ring.row(place), start: self.ring.row(place + 1) }
     }
 }

@@ -1,5 +1,6 @@
 //! Noise words, drawn in proportion to a power of their counts.
 
+use crate::math::kernels::tile::MAX_OUTPUTS;
 use crate::math::random::Random;
 use crate::math::shared::{Row, Upcoming};
 use crate::run::replica::RowStore;
@@ -46,14 +47,13 @@ pub fn chances(counts: &[u64], exponent: f64) -> Vec<f64> {
 /// How a thread goes round its pool of noise rows.
 #[derive(Clone, Copy)]
 pub struct Recycling {
-    /// Odd, so that refills at a stride of `uses` reach every slot in turn.
     pub pool: usize,
-    /// How many predictions each draw serves, a whole lap apart. A power of two.
+    /// How many predictions each draw serves, a whole lap apart.
     pub uses: usize,
 }
 
 impl Recycling {
-    const FRESH: Self = Self { pool: 2 * PREFETCH_AHEAD + 1, uses: 1 };
+    const FRESH: Self = Self { pool: 64, uses: 1 };
 
     /// Fetching a noise row from memory costs more than training on it, so a draw is used again
     /// while it is still in the cache. A lap must outlast a word's stay in the window, or the word
@@ -62,70 +62,65 @@ impl Recycling {
         if draws_per_stay > 1024 || table_bytes <= 1 << 20 {
             return Self::FRESH;
         }
-        Self {
-            pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize) | 1,
-            uses: crate::knob("USES", 8.0) as usize,
-        }
+        Self { pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize), uses: crate::knob("USES", 8.0) as usize }
     }
 }
 
-const PREFETCH_AHEAD: usize = 8;
-const BATCH: usize = 64;
+const PREFETCH_AHEAD: usize = 10;
 
 /// An endless supply of noise rows, each prefetched before it is needed.
 pub struct NoisePool<'a> {
     table: &'a AliasTable,
     recycling: Recycling,
     random: Random,
-    /// Drawn in batches, so that misses in the alias table overlap.
-    drawn: Vec<u32>,
-    pool: Vec<Row<'a>>,
+    /// This lap and the next, so that any few rows in turn are one slice.
+    laps: Vec<Row<'a>>,
+    lap: usize,
     cursor: usize,
-    served: usize,
+    /// The words for the lap after those, drawn early so that nothing waits for the alias table.
+    drawn: Vec<u32>,
 }
 
 impl<'a> NoisePool<'a> {
     pub fn new(table: &'a AliasTable, recycling: Recycling) -> Self {
-        Self {
-            table,
-            recycling,
-            random: Random::new(0),
-            drawn: Vec::new(),
-            pool: Vec::new(),
-            cursor: 0,
-            served: 0,
-        }
+        let random = Random::new(0);
+        Self { table, recycling, random, laps: Vec::new(), lap: 0, cursor: 0, drawn: Vec::new() }
     }
 
     pub fn restart(&mut self, random: Random, store: &mut RowStore<'a>) {
-        (self.random, self.cursor, self.served) = (random, 0, 0);
-        self.drawn.clear();
-        self.pool.clear();
-        for _ in 0..self.recycling.pool {
-            let row = self.fresh(store);
-            self.pool.push(row);
-        }
+        (self.random, self.lap, self.cursor) = (random, 0, self.recycling.pool);
+        self.draw(self.recycling.pool);
+        self.laps.clear();
+        self.laps.extend(self.drawn.iter().map(|&word| store.row(word)));
+        self.laps.extend_from_within(..);
+        self.draw(self.recycling.pool.div_ceil(self.recycling.uses));
     }
 
+    /// Takes `count` rows: the first that many of those returned.
     #[inline(always)]
-    pub fn next(&mut self, store: &mut RowStore<'a>, upcoming: &mut Upcoming) -> Row<'a> {
-        let (row, slots) = (self.pool[self.cursor], self.pool.len());
-        self.served += 1;
-        if self.served & (self.recycling.uses - 1) == 0 {
-            self.pool[self.cursor] = self.fresh(store);
+    pub fn take(&mut self, count: usize, store: &mut RowStore<'a>, upcoming: &mut Upcoming) -> &[Row<'a>; MAX_OUTPUTS] {
+        if self.cursor >= self.recycling.pool {
+            self.next_lap(store);
         }
-        let ahead = self.cursor + PREFETCH_AHEAD;
-        upcoming.push(self.pool[if ahead < slots { ahead } else { ahead - slots }]);
-        self.cursor = if self.cursor + 1 < slots { self.cursor + 1 } else { 0 };
-        row
+        let rows = &self.laps[self.cursor..][..PREFETCH_AHEAD + MAX_OUTPUTS];
+        self.cursor += count;
+        upcoming.extend(&rows[PREFETCH_AHEAD..][..count]);
+        rows.first_chunk().expect("the slice is longer")
     }
 
-    #[inline]
-    fn fresh(&mut self, store: &mut RowStore<'a>) -> Row<'a> {
-        if self.drawn.is_empty() {
-            self.drawn.extend((0..BATCH).map(|_| self.table.draw(&mut self.random)));
-        }
-        let word = self.drawn.pop().expect("a batch was just drawn");
-        store.row(word)
+    fn next_lap(&mut self, store: &mut RowStore<'a>) {
+        let Recycling { pool, uses } = self.recycling;
+        self.laps.copy_within(pool.., 0);
+        let due = self.laps[pool + self.lap % uses..].iter_mut().step_by(uses);
+        due.zip(&self.drawn).for_each(|(row, &word)| *row = store.row(word));
+        (self.lap, self.cursor) = (self.lap + 1, self.cursor - pool);
+        self.draw(self.drawn.len());
+    }
+
+    fn draw(&mut self, count: usize) {
+        let mut random = self.random;
+        self.drawn.resize(count, 0);
+        self.drawn.fill_with(|| self.table.draw(&mut random));
+        self.random = random;
     }
 }

@@ -26,6 +26,8 @@ pub struct Outputs<'a> {
     pub contexts: RowStore<'a>,
     pub nodes: RowStore<'a>,
     pub scratch: Scratch,
+    /// A tile's outputs, with room to copy a whole tile of noise after the target.
+    rows: [Row<'a>; 1 + MAX_OUTPUTS],
     softmax_loss: f64,
     every_row: Vec<Row<'a>>,
     every_score: Vec<f32>,
@@ -55,6 +57,7 @@ impl<'a> Outputs<'a> {
             losses,
             every_row: (0..softmax_rows).map(|word| contexts.row(word)).collect(),
             every_score: Vec::new(),
+            rows: [Row::EMPTY; 1 + MAX_OUTPUTS],
             contexts,
             nodes,
             scratch: Scratch::default(),
@@ -92,7 +95,7 @@ impl<'a> Outputs<'a> {
     /// Trains each of a tile's `inputs` to predict `word`.
     #[inline(always)]
     pub fn predict(&mut self, inputs: &[Row], word: u32, rate: f32) {
-        let mut rows = [inputs[0]; MAX_OUTPUTS];
+        let rows = &mut self.rows;
         if let Some(paths) = self.losses.paths {
             let path = paths.of(word);
             for steps in path.chunks(even_part(path.len(), self.per_tile)) {
@@ -109,10 +112,10 @@ impl<'a> Outputs<'a> {
             rows[0] = self.contexts.row(word);
             let (mut positives, mut remaining) = (1, 1 + *negative);
             while remaining > 0 {
-                let rows = &mut rows[..even_part(remaining, self.per_tile)];
-                for row in &mut rows[positives..] {
-                    *row = pool.next(&mut self.contexts, &mut self.scratch.upcoming);
-                }
+                let count = even_part(remaining, self.per_tile);
+                let noise = pool.take(count - positives, &mut self.contexts, &mut self.scratch.upcoming);
+                rows[positives..][..MAX_OUTPUTS].copy_from_slice(noise);
+                let rows = &rows[..count];
                 let labels = positives as u32;
                 tile::train(self.kernel, inputs, rows, labels, rate, &mut self.scratch);
                 (positives, remaining) = (0, remaining - rows.len());

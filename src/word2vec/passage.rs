@@ -25,21 +25,29 @@ pub fn keep_chance(count: u64, total: u64, sample: f64) -> f64 {
     if sample > 0.0 { (ratio.sqrt() + ratio).min(1.0) } else { 1.0 }
 }
 
-/// For each id, its row and its chance of being kept, out of 2^31. The last entry drops all others.
-pub struct Sieve(Vec<(u32, u32)>);
+/// Which tokens are kept, and in which rows.
+pub struct Sieve {
+    /// For each id, its row less the id, and its chance of being kept, out of 2^31. The last entry
+    /// serves all later ids too, so that the table is usually a few cache lines.
+    entries: Vec<(u32, u32)>,
+    ids: usize,
+}
 
 impl Sieve {
     pub fn new(rows: &[u32], chances: &[f64]) -> Self {
-        let odds = |row: u32| {
-            chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32)
-        };
-        Self(rows.iter().map(|&row| (row, odds(row))).chain([(0, 0)]).collect())
+        let odds = |row: u32| chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32);
+        let mut entries: Vec<_> = rows.iter().zip(0..).map(|(&row, id)| (row.wrapping_sub(id), odds(row))).collect();
+        let last = entries.last().copied().unwrap_or_default();
+        entries.truncate(entries.iter().rposition(|&entry| entry != last).map_or(0, |at| at + 1));
+        entries.push(last);
+        Self { entries, ids: rows.len() }
     }
 
     #[inline(always)]
     fn sift(&self, id: u32, position: usize, random: Random) -> (u32, bool) {
-        let (row, odds) = self.0[(id as usize).min(self.0.len() - 1)];
-        (row, ((random.at(position as u64) >> 33) as u32) < odds)
+        let (shift, odds) = self.entries[(id as usize).min(self.entries.len() - 1)];
+        let lucky = ((random.at(position as u64) >> 33) as u32) < odds;
+        (id.wrapping_add(shift), lucky & ((id as usize) < self.ids))
     }
 }
 

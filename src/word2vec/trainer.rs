@@ -135,7 +135,7 @@ impl Word2Vec {
                 tables.iter().zip(privacy).map(|(table, privacy)| Replica::new(&table.1, privacy));
             Ok(Seat {
                 replicas: replicas.collect::<Result<_>>()?,
-                ring: Matrix::zeros(if composition.is_plain() { 0 } else { 2 * (span + 1) }, dim)?,
+                ring: Matrix::zeros(if composition.is_plain() { 0 } else { 2 * (span + 1).next_power_of_two() }, dim)?,
                 hidden: Matrix::zeros(2, dim)?,
                 passage: Passage::default(),
             })

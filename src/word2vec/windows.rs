@@ -1,5 +1,7 @@
 //! The loop: a window slides over a passage, and the words in it predict its centre.
 
+use std::slice;
+
 use super::inputs::Inputs;
 use super::outputs::{Outputs, even_part};
 use super::passage::Passage;
@@ -48,34 +50,30 @@ impl<'a> Worker<'a> {
                     start..(centre + after.min(radius) + 1).min(sentence.end)
                 };
                 let widest = before.max(after);
-                let rows =
-                    self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
+self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
                 self.outputs.prefetch(&words[centre + 1..]);
                 let window = window(if shrink_windows { 1 + radii.below(widest) } else { widest });
                 if window.len() == 1 {
                     continue;
                 }
-                // With the centre swapped to the window's edge, its neighbours are one slice.
-                rows.swap(window.start, centre);
-                let neighbours = &rows[window.start + 1..window.end];
+                let neighbours = self.inputs.around(centre, window);
                 let rate = task.rates.start + rate_step * (centre - centres.start) as f32;
-                let blended = [self.hidden.value];
-                let inputs = if model == Model::Skipgram { neighbours } else { &blended };
+                let inputs = if model == Model::Skipgram { neighbours } else { slice::from_ref(&self.hidden.value) };
                 // Under the mean, each neighbour gets the whole change; under the sum, its share.
                 let share = 1.0 / neighbours.len() as f32;
                 let (gather, scatter) =
                     if model == Model::CbowSum { (1.0, share) } else { (share, 1.0) };
                 if model != Model::Skipgram {
-                    blend(self.kernel, neighbours, gather, self.hidden);
+                    blend(self.kernel, neighbours, gather, &self.hidden);
                 }
-                for tile in inputs.chunks(even_part(inputs.len(), MAX_INPUTS)) {
+                // Some kernels are faster on an even number of inputs.
+                for tile in inputs.chunks(even_part(inputs.len(), MAX_INPUTS).next_multiple_of(2)) {
                     self.outputs.predict(tile, words[centre], rate);
                 }
                 if model != Model::Skipgram {
-                    spread(self.kernel, self.hidden, scatter, neighbours);
+                    spread(self.kernel, &self.hidden, scatter, neighbours);
                 }
                 tally.predictions += inputs.len() as u64;
-                rows.swap(window.start, centre);
             }
         }
         self.inputs.finish(words);

@@ -8,12 +8,13 @@ use crate::vectorized;
 
 const MANTISSA_BITS: u32 = 23;
 
-/// e^x to about six digits, with x clamped to ±80 so that 2 (1 + e^x) stays finite.
+/// e^x to about six digits, with x clamped to [-40, 80]. Then 2 (1 + e^x) is finite, and later
+/// products stay out of the subnormal range, which is very slow.
 #[inline(always)]
 pub(super) fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     // e^x = 2^n 2^f. Adding 1.5 * 2^23 rounds n into the low bits of a float.
     let rounder = simd.splat_f32s(12_582_912.0);
-    let x = simd.min_f32s(simd.max_f32s(x, simd.splat_f32s(-80.0)), simd.splat_f32s(80.0));
+    let x = simd.min_f32s(simd.max_f32s(x, simd.splat_f32s(-40.0)), simd.splat_f32s(80.0));
     let log2_e = simd.splat_f32s(std::f32::consts::LOG2_E);
     let n = simd.mul_add_e_f32s(x, log2_e, rounder);
     let f = simd.mul_add_e_f32s(x, log2_e, simd.sub_f32s(rounder, n));
@@ -41,9 +42,7 @@ pub fn softmax_steps(kernel: Kernel, scores: &mut [f32], target: usize, rate: f3
         let highest = simd.reduce_max_f32s(highest);
         let mut total = simd.splat_f32s(0.0);
         for vector in vectors.iter_mut() {
-            // The floor keeps later products out of the subnormal range, which is very slow.
-            let gap = simd.sub_f32s(*vector, simd.splat_f32s(highest));
-            *vector = exp(simd, simd.max_f32s(gap, simd.splat_f32s(-40.0)));
+            *vector = exp(simd, simd.sub_f32s(*vector, simd.splat_f32s(highest)));
             total = simd.add_f32s(total, *vector);
         }
         let total = simd.reduce_sum_f32s(total);

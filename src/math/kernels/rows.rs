@@ -33,36 +33,54 @@ pub struct Blend<'a> {
     pub start: Row<'a>,
 }
 
+/// Repeats `$body` for groups of `$vectors` vectors that cover a row, with `$at` as the offset. A
+/// group stays in registers, so a list of rows is walked once at the usual widths.
+macro_rules! in_groups {
+    ($at:ident, $vectors:ident in $width:expr, $body:block) => {{
+        let (mut $at, width) = (0, $width);
+        while $at < width {
+            let vectors = ((width - $at) / S::F32_LANES).min(8);
+            // SAFETY: the group ends within the rows' common width.
+            unrolled!(vectors, |$vectors| unsafe { $body });
+            $at += vectors * S::F32_LANES;
+        }
+    }};
+}
+
 /// Sets the blend to `scale` times the sum of `rows`.
-#[inline]
-pub fn blend(kernel: Kernel, rows: &[Row], scale: f32, blend: Blend) {
+#[inline(always)]
+pub fn blend(kernel: Kernel, rows: &[Row], scale: f32, blend: &Blend) {
     #[inline(always)]
-    fn run<S: Lanes>(simd: S, rows: &[Row], scale: f32, blend: Blend) {
-        common_width(blend.value, &[blend.start]);
-        across!(at in common_width(blend.value, rows), {
-            let mut sum = simd.splat_f32s(0.0);
-            for row in rows {
-                sum = simd.add_f32s(sum, row.load::<S>(at));
+    fn run<S: Lanes>(simd: S, rows: &[Row], scale: f32, &Blend { value, start }: &Blend) {
+        in_groups!(at, C in common_width(value, &[start]), {
+            let mut sums = [simd.splat_f32s(0.0); C];
+            for &row in rows {
+                common_width(value, &[row]);
+                let values = row.load_many::<S, C>(at);
+                for c in 0..C {
+                    sums[c] = simd.mul_add_e_f32s(values[c], simd.splat_f32s(scale), sums[c]);
+                }
             }
-            let scaled = simd.mul_f32s(sum, simd.splat_f32s(scale));
-            blend.value.store::<S>(at, scaled);
-            blend.start.store::<S>(at, scaled);
+            value.store_many::<S, C>(at, sums);
+            start.store_many::<S, C>(at, sums);
         });
     }
     vectorized!(kernel, |simd| run(simd, rows, scale, blend))
 }
 
 /// Adds `scale` times the blend's change to each of `rows`.
-#[inline]
-pub fn spread(kernel: Kernel, blend: Blend, scale: f32, rows: &[Row]) {
+#[inline(always)]
+pub fn spread(kernel: Kernel, blend: &Blend, scale: f32, rows: &[Row]) {
     #[inline(always)]
-    fn run<S: Lanes>(simd: S, blend: Blend, scale: f32, rows: &[Row]) {
-        common_width(blend.value, &[blend.start]);
-        across!(at in common_width(blend.value, rows), {
-            let change = simd.sub_f32s(blend.value.load::<S>(at), blend.start.load::<S>(at));
-            let change = simd.mul_f32s(change, simd.splat_f32s(scale));
-            for row in rows {
-                row.store::<S>(at, simd.add_f32s(row.load::<S>(at), change));
+    fn run<S: Lanes>(simd: S, &Blend { value, start }: &Blend, scale: f32, rows: &[Row]) {
+        in_groups!(at, C in common_width(value, &[start]), {
+            let (mut change, old) = (value.load_many::<S, C>(at), start.load_many::<S, C>(at));
+            for c in 0..C {
+                change[c] = simd.mul_f32s(simd.sub_f32s(change[c], old[c]), simd.splat_f32s(scale));
+            }
+            for &row in rows {
+                common_width(value, &[row]);
+                row.add_many(simd, at, change);
             }
         });
     }

@@ -4,9 +4,10 @@
 //! g = rate · y · e^(-ys) / (1 + e^(-ys)), and from their old values v += Σ g u and u += Σ g v.
 
 use super::exp::{LogProduct, exp};
+use super::products::{Exact, Products};
 use super::rows::common_width;
 use crate::math::matrix::LINE;
-use crate::math::shared::{Row, Upcoming, prefetch_to_write};
+use crate::math::shared::{Row, Upcoming};
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
@@ -19,10 +20,18 @@ pub const MAX_OUTPUTS: usize = 8;
 #[repr(align(64))]
 pub struct Cells(pub [[f32; MAX_OUTPUTS]; MAX_INPUTS]);
 
+impl Cells {
+    #[inline(always)]
+    fn vectors<S: Lanes>(&mut self) -> &mut [S::f32s] {
+        S::as_mut_simd_f32s(self.0.as_flattened_mut()).0
+    }
+}
+
 /// What a thread carries from tile to tile.
 #[derive(Default)]
 pub struct Scratch {
     pub cells: Cells,
+    packed: [Cells; 2],
     pub loss: LogProduct,
     pub upcoming: Upcoming,
 }
@@ -32,46 +41,35 @@ pub fn outputs_per_tile(kernel: Kernel) -> usize {
     if kernel.registers() >= 32 { MAX_OUTPUTS } else { 6 }
 }
 
-/// Runs `$body` with `$outputs` as an array, so that loops over it unroll into registers.
-macro_rules! unrolled {
-    ($kernel:expr, $outputs:ident, |$simd:ident| $body:expr) => {
-        unrolled!($kernel, $outputs, |$simd| $body, 1 2 3 4 5 6 7 8)
-    };
-    ($kernel:expr, $outputs:ident, |$simd:ident| $body:expr, $($count:literal)*) => {
-        match $outputs.len() {
-            $($count => {
-                let $outputs: &[Row; $count] = $outputs.try_into().expect("the length was matched");
-                vectorized!($kernel, |$simd| $body)
-            })*
-            count => panic!("a tile of {count} outputs"),
-        }
-    };
-}
-
 /// One step of logistic regression. Bit j of `labels` says that output j is a positive example.
-#[inline]
-pub fn train(
-    kernel: Kernel,
-    inputs: &[Row],
-    outputs: &[Row],
-    labels: u32,
-    rate: f32,
-    scratch: &mut Scratch,
-) {
-    unrolled!(kernel, outputs, |simd| {
-        let tile = Tile::new(simd, inputs, outputs);
-        tile.score(&mut scratch.cells);
-        tile.scores_to_steps(&mut scratch.cells, labels, rate, &mut scratch.loss);
-        tile.update(&scratch.cells, scratch.upcoming.take());
+#[inline(always)]
+pub fn train(kernel: Kernel, inputs: &[Row], outputs: &[Row], labels: u32, rate: f32, scratch: &mut Scratch) {
+    unrolled!(outputs.len(), |N| {
+        #[cfg(target_arch = "x86_64")]
+        if let (Kernel::Avx512(simd, Some(pairs)), 0) = (kernel, inputs.len() % 2) {
+            return vectorized!(@on simd, {
+                Tile::<_, N>::new(simd, inputs, outputs).train(pairs, labels, rate, scratch)
+            });
+        }
+        vectorized!(kernel, |simd| {
+            Tile::<_, N>::new(simd, inputs, outputs).train(Exact(simd), labels, rate, scratch)
+        })
     })
 }
 
 pub fn score(kernel: Kernel, inputs: &[Row], outputs: &[Row], scores: &mut Cells) {
-    unrolled!(kernel, outputs, |simd| Tile::new(simd, inputs, outputs).score(scores))
+    unrolled!(outputs.len(), |N| {
+        vectorized!(kernel, |simd| Tile::<_, N>::new(simd, inputs, outputs).score(scores))
+    })
 }
 
 pub fn update(kernel: Kernel, inputs: &[Row], outputs: &[Row], steps: &Cells) {
-    unrolled!(kernel, outputs, |simd| Tile::new(simd, inputs, outputs).update(steps, &[]))
+    unrolled!(outputs.len(), |N| {
+        vectorized!(kernel, |simd| {
+            let tile = Tile::<_, N>::new(simd, inputs, outputs);
+            tile.update(Exact(simd), [steps; 2], &Upcoming::default())
+        })
+    })
 }
 
 /// Every row is `width` floats wide, which is what makes the loads and stores below safe.
@@ -82,14 +80,25 @@ struct Tile<'a, S, const N: usize> {
     width: usize,
 }
 
-// Indexed loops, because an iterator adapter that is not inlined forces every vector out to memory.
-#[allow(clippy::needless_range_loop)]
 impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     #[inline(always)]
-    fn new(simd: S, inputs: &'a [Row<'a>], outputs: &[Row<'a>; N]) -> Self {
-        assert!(inputs.len() <= MAX_INPUTS);
-        let width = common_width(outputs[0], outputs);
-        Self { simd, inputs, outputs: *outputs, width: width.min(common_width(outputs[0], inputs)) }
+    fn new(simd: S, inputs: &'a [Row<'a>], given: &[Row<'a>]) -> Self {
+        assert!(inputs.len() <= MAX_INPUTS && given.len() == N);
+        let mut outputs = [given[0]; N];
+        for j in 0..N {
+            outputs[j] = given[j];
+        }
+        common_width(outputs[0], &outputs);
+        Self { simd, inputs, outputs, width: common_width(outputs[0], inputs) }
+    }
+
+    #[inline(always)]
+    fn train<P: Products<S>>(&self, products: P, labels: u32, rate: f32, scratch: &mut Scratch) {
+        self.score(&mut scratch.cells);
+        self.scores_to_steps(products, labels, rate, scratch);
+        let steps = [&scratch.packed[0], &scratch.packed[P::TERMS - 1]];
+        self.update(products, steps, &scratch.upcoming);
+        scratch.upcoming.clear();
     }
 
     #[inline(always)]
@@ -97,16 +106,16 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
         let (pairs, last) = self.inputs.as_chunks::<2>();
         let (cells, _) = scores.0.as_chunks_mut::<2>();
         for at in 0..pairs.len() {
-            cells[at] = self.products(pairs[at]);
+            cells[at] = self.dot_products(&pairs[at]);
         }
         if let &[input] = last {
-            cells[pairs.len()] = self.products([input]);
+            cells[pairs.len()] = self.dot_products(&[input]);
         }
     }
 
     /// The dot products of one or two inputs with every output. Spare cells hold repeats.
     #[inline(always)]
-    fn products<const M: usize>(&self, inputs: [Row; M]) -> [[f32; MAX_OUTPUTS]; 2] {
+    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> [[f32; MAX_OUTPUTS]; 2] {
         let simd = self.simd;
         let zero = simd.splat_f32s(0.0);
         let mut sums = [[zero; N]; M];
@@ -136,101 +145,105 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
         simd.sum_each(padded)
     }
 
+    /// Spare cells get a step of zero, and add nothing to the loss.
     #[inline(always)]
-    fn scores_to_steps(&self, cells: &mut Cells, labels: u32, rate: f32, loss: &mut LogProduct) {
-        const BIT: [u32; 16] =
-            [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
+    fn scores_to_steps<P: Products<S>>(&self, products: P, labels: u32, rate: f32, scratch: &mut Scratch) {
+        const BIT: [u32; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
         let simd = self.simd;
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
         let (bits, _) = S::as_simd_u32s(&BIT);
-        let (vectors, _) = S::as_mut_simd_f32s(bytemuck::cast_mut::<
-            _,
-            [f32; MAX_INPUTS * MAX_OUTPUTS],
-        >(&mut cells.0));
         let used = self.inputs.len() * MAX_OUTPUTS;
         for index in 0..used.div_ceil(S::F32_LANES) {
-            let vector = &mut vectors[index];
             // Sixteen cells cover two inputs, of which the second may not exist.
-            let both = if index * S::F32_LANES / 16 * 16 + MAX_OUTPUTS < used { 0x101 } else { 1 };
+            let whole = P::TERMS == 2 || index * S::F32_LANES / 16 * 16 + MAX_OUTPUTS < used;
+            let cells = simd.splat_u32s(((1 << N) - 1) * if whole { 0x101 } else { 1 });
             let bit = bits[index % bits.len()];
-            let live =
-                simd.equal_u32s(simd.and_u32s(simd.splat_u32s(((1 << N) - 1) * both), bit), bit);
-            let positive =
-                simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
-            let against = simd.select_f32s(positive, simd.sub_f32s(zero, *vector), *vector);
-            let odds = simd.select_f32s(
-                live,
-                exp(simd, simd.max_f32s(against, simd.splat_f32s(-30.0))),
-                zero,
-            );
+            let live = simd.equal_u32s(simd.and_u32s(cells, bit), bit);
+            let positive = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
+            let minus_y = simd.select_f32s(positive, simd.splat_f32s(-1.0), one);
+            let against = simd.mul_f32s(minus_y, scratch.cells.vectors::<S>()[index]);
+            let odds = simd.select_f32s(live, exp(simd, against), zero);
             let factor = simd.add_f32s(one, odds);
-            loss.multiply(simd, factor);
-            let signed_rate =
-                simd.select_f32s(positive, simd.splat_f32s(rate), simd.splat_f32s(-rate));
-            *vector = simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor);
+            let signed_rate = simd.mul_f32s(minus_y, simd.splat_f32s(-rate));
+            let packed = products.pack_steps(simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor));
+            for way in 0..P::TERMS {
+                scratch.packed[way].vectors::<S>()[index] = packed[way];
+            }
+            scratch.loss.multiply(simd, factor);
         }
     }
 
+    /// `steps` are as [`Products::pack_steps`] gives them.
     #[inline(always)]
-    fn update(&self, steps: &Cells, upcoming: &[*const f32]) {
-        // Each input's new value is a chain of N dependent operations. Two columns at once keep the
+    fn update<P: Products<S>>(&self, products: P, steps: [&Cells; 2], upcoming: &Upcoming) {
+        // Each input's new value is a chain of dependent operations. Two columns at once keep the
         // multipliers busy, where the registers can hold them.
+        let two_fit = 2 * (N + N.div_ceil(P::TERMS) + 2) < S::REGISTER_COUNT;
         let mut at = 0;
-        while 4 * N + 5 <= S::REGISTER_COUNT && at + 2 * S::F32_LANES <= self.width {
-            self.update_columns::<2>(steps, upcoming, at);
+        while two_fit && at + 2 * S::F32_LANES <= self.width {
+            self.update_columns::<P, 2>(products, steps, upcoming, at);
             at += 2 * S::F32_LANES;
         }
         while at < self.width {
-            self.update_columns::<1>(steps, upcoming, at);
+            self.update_columns::<P, 1>(products, steps, upcoming, at);
             at += S::F32_LANES;
         }
     }
 
     /// Updates C vectors of every row, from offset `at`.
     #[inline(always)]
-    fn update_columns<const C: usize>(&self, steps: &Cells, upcoming: &[*const f32], at: usize) {
+    fn update_columns<P: Products<S>, const C: usize>(&self, products: P, steps: [&Cells; 2], upcoming: &Upcoming, at: usize) {
         let (simd, zero) = (self.simd, self.simd.splat_f32s(0.0));
         assert!(at + C * S::F32_LANES <= self.width);
         if at.is_multiple_of(LINE) {
-            for start in upcoming {
-                for line in 0..(C * S::F32_LANES).div_ceil(LINE) {
-                    prefetch_to_write(start.wrapping_add(at + line * LINE));
-                }
-            }
+            upcoming.prefetch(at, (C * S::F32_LANES).div_ceil(LINE));
         }
-        let column = |c: usize| at + c * S::F32_LANES;
+        let groups = N.div_ceil(P::TERMS);
         // SAFETY: the columns were just checked against the common width.
         unsafe {
             let (mut u, mut change) = ([[zero; C]; N], [[zero; C]; N]);
-            for j in 0..N {
-                for c in 0..C {
-                    u[j][c] = self.outputs[j].load::<S>(column(c));
-                }
+            for group in 0..groups {
+                let (j, next) = (group * P::TERMS, (group * P::TERMS + 1).min(N - 1));
+                u[group] = pack::<S, P, C>(products, self.outputs[j], self.outputs[next], at);
             }
-            for i in 0..self.inputs.len() {
-                let (input, mut old) = (self.inputs[i], [zero; C]);
-                for c in 0..C {
-                    old[c] = input.load::<S>(column(c));
+            for first in 0..self.inputs.len() / P::TERMS {
+                let first = first * P::TERMS;
+                let inputs = &self.inputs[first..first + P::TERMS];
+                let old = pack::<S, P, C>(products, inputs[0], inputs[P::TERMS - 1], at);
+                // One after the other, so that a word which occurs twice gets both changes.
+                for i in 0..P::TERMS {
+                    let mut new = inputs[i].load_many::<S, C>(at);
+                    for group in 0..groups {
+                        let step = simd.splat_f32s(steps[0].0[first + i][group * P::TERMS]);
+                        for c in 0..C {
+                            new[c] = products.mul_add(step, u[group][c], new[c]);
+                        }
+                    }
+                    inputs[i].store_many::<S, C>(at, new);
                 }
-                let mut new = old;
                 for j in 0..N {
-                    let step = simd.splat_f32s(steps.0[i][j]);
+                    let step = simd.splat_f32s(steps[1].0[first][j]);
                     for c in 0..C {
-                        new[c] = simd.mul_add_e_f32s(step, u[j][c], new[c]);
-                        change[j][c] = simd.mul_add_e_f32s(step, old[c], change[j][c]);
+                        change[j][c] = products.mul_add(step, old[c], change[j][c]);
                     }
                 }
-                for c in 0..C {
-                    input.store::<S>(column(c), new[c]);
-                }
             }
-            // Loaded again, so that a row which is drawn twice gets both changes.
+            // Loaded again, for the same reason.
             for j in 0..N {
-                for c in 0..C {
-                    let sum = simd.add_f32s(self.outputs[j].load::<S>(column(c)), change[j][c]);
-                    self.outputs[j].store::<S>(column(c), sum);
-                }
+                self.outputs[j].add_many(simd, at, change[j]);
             }
         }
     }
+}
+
+/// # Safety
+/// C vectors from `at` must lie within both rows.
+#[inline(always)]
+unsafe fn pack<S: Lanes, P: Products<S>, const C: usize>(products: P, first: Row, second: Row, at: usize) -> [S::f32s; C] {
+    // SAFETY: the caller keeps the vectors inside the rows.
+    let (mut packed, second) = unsafe { (first.load_many::<S, C>(at), second.load_many::<S, C>(at)) };
+    for c in 0..C {
+        packed[c] = products.pack(packed[c], second[c]);
+    }
+    packed
 }

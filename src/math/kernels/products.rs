@@ -1,0 +1,104 @@
+//! How a tile's update multiplies: one float32 term at a time, or two bfloat16 terms at once.
+
+use crate::math::simd::Lanes;
+
+/// Sums of products, `TERMS` to an instruction. Factors are packed into the bits of a vector.
+pub trait Products<S: Lanes>: Copy {
+    /// One or two. With one, every second argument below is ignored.
+    const TERMS: usize;
+
+    fn pack(self, first: S::f32s, second: S::f32s) -> S::f32s;
+
+    /// Packs each of a tile's steps with the next output's, and with the next input's.
+    fn pack_steps(self, steps: S::f32s) -> [S::f32s; 2];
+
+    fn mul_add(self, left: S::f32s, right: S::f32s, sum: S::f32s) -> S::f32s;
+}
+
+#[derive(Clone, Copy)]
+pub struct Exact<S>(pub S);
+
+impl<S: Lanes> Products<S> for Exact<S> {
+    const TERMS: usize = 1;
+
+    #[inline(always)]
+    fn pack(self, first: S::f32s, _: S::f32s) -> S::f32s {
+        first
+    }
+
+    #[inline(always)]
+    fn pack_steps(self, steps: S::f32s) -> [S::f32s; 2] {
+        [steps; 2]
+    }
+
+    #[inline(always)]
+    fn mul_add(self, left: S::f32s, right: S::f32s, sum: S::f32s) -> S::f32s {
+        self.0.mul_add_e_f32s(left, right, sum)
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+pub use bfloat16::Bfloat16;
+
+#[cfg(target_arch = "x86_64")]
+mod bfloat16 {
+    use std::arch::x86_64::{__cpuid, __m512};
+
+    use pulp::x86::V4;
+    use pulp::{cast, f32x16};
+
+    use super::Products;
+
+    /// Factors keep their upper 16 bits, so a step is right to 1%. Rows and sums stay float32, so
+    /// however small a step is, it is not lost.
+    #[derive(Clone, Copy, Debug)]
+    pub struct Bfloat16(V4);
+
+    impl Bfloat16 {
+        /// Only on AMD, where the instruction takes as long as one float32 multiply-add.
+        pub fn try_new(simd: V4) -> Option<Self> {
+            // SAFETY: every x86-64 processor has `cpuid`.
+            #[allow(unused_unsafe)]
+            let is_amd = unsafe { __cpuid(0) }.ebx == u32::from_le_bytes(*b"Auth");
+            (is_amd && is_x86_feature_detected!("avx512bf16")).then_some(Self(simd))
+        }
+    }
+
+    impl Products<V4> for Bfloat16 {
+        const TERMS: usize = 2;
+
+        #[inline(always)]
+        fn pack(self, first: f32x16, second: f32x16) -> f32x16 {
+            let upper_halves = cast([[0x0302, 0x0706, 0x0B0A, 0x0F0E_u32]; 4]);
+            let (lower_bytes, bytes) = (0x3333_3333_3333_3333, self.0.avx512bw);
+            cast(bytes._mm512_mask_shuffle_epi8(cast(second), lower_bytes, cast(first), upper_halves))
+        }
+
+        #[inline(always)]
+        fn pack_steps(self, steps: f32x16) -> [f32x16; 2] {
+            let next_output = self.0.avx512f._mm512_movehdup_ps(cast(steps));
+            let next_input = self.0.avx512f._mm512_shuffle_f32x4::<0xEE>(cast(steps), cast(steps));
+            [self.pack(steps, cast(next_output)), self.pack(steps, cast(next_input))]
+        }
+
+        #[inline(always)]
+        fn mul_add(self, left: f32x16, right: f32x16, sum: f32x16) -> f32x16 {
+            // SAFETY: `self` exists only where the processor has these instructions.
+            cast(unsafe { dot_pairs(cast(left), cast(right), cast(sum)) })
+        }
+    }
+
+    /// Assembly, because the intrinsic would not be inlined into pulp's AVX-512 functions.
+    #[inline]
+    #[target_feature(enable = "avx512f")]
+    unsafe fn dot_pairs(left: __m512, right: __m512, mut sum: __m512) -> __m512 {
+        // SAFETY: the caller has checked for AVX512-BF16, and only registers are touched.
+        unsafe {
+            std::arch::asm!(
+                "vdpbf16ps {}, {}, {}", inout(zmm_reg) sum, in(zmm_reg) left, in(zmm_reg) right,
+                options(pure, nomem, nostack, preserves_flags)
+            );
+        }
+        sum
+    }
+}
