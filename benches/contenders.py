@@ -54,7 +54,16 @@ def command(name, program, corpus, options):
 
 
 def _flags(names, options):
-    ours = ("dim", "window", "epochs", "sample", "learning_rate", "negative", "min_count", "workers")
+    ours = (
+        "dim",
+        "window",
+        "epochs",
+        "sample",
+        "learning_rate",
+        "negative",
+        "min_count",
+        "workers",
+    )
     return {name: options.get(own, 0) for name, own in zip(names.split(), ours, strict=True)}
 
 

@@ -16,7 +16,7 @@ ROWS = {"all": slice(None), "even": slice(0, None, 2), "odd": slice(1, None, 2)}
 
 
 def quality(model, language="english", rows="all", sets=SETS):
-    """Analogy accuracy in points among the 30,000 most frequent words, and the mean Spearman's rho."""
+    """Analogy accuracy in points among the 30,000 commonest words, and the mean Spearman's rho."""
 
     def score(name, **options):
         with tempfile.TemporaryDirectory() as folder:

@@ -13,10 +13,9 @@ from pathlib import Path
 from statistics import fmean
 
 import psutil
+import wordvec_rs as wv
 from contenders import OURS, PEERS, RACES, command
 from quality import PAIRS, SETS, quality
-
-import wordvec_rs as wv
 
 TRAINED = b"trained in "
 
