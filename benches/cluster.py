@@ -1,58 +1,94 @@
 """Train on a local Dask cluster beside a lock-free run, and estimate the speed on real machines.
 
-python benches/cluster.py wiki.txt EVAL_FOLDER [--workers 4] [--method skipgram]
+python benches/cluster.py wiki.txt [--race skipgram] [--workers 4] [--seed 0] [--kill]
 """
 
 import argparse
 import logging
+import os
+import signal
+import threading
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
 import wordvec_rs as wv
+from contenders import RACES
 from distributed import Client, LocalCluster
+from quality import quality
+from stopwatch import timed
+from wordvec_rs.cluster.rounds import MOST_TOKENS_PER_ROUND
 
-OPTIONS = {"dim": 100, "window": 5, "negative": 5, "sample": 1e-3, "learning_rate": 0.025}
-EPOCHS = 5
-PAIRS = ["wordsim353.tsv", "simlex999.txt", "EN-MEN-TR-3k.txt", "EN-RW-STANFORD.txt"]
 LINK_BYTES_PER_SECOND = 10e9 / 8
 
 
-def show(name, model, folder):
-    analogy = wv.evaluate(model, folder / "questions-words.txt", among=30_000).score
-    similarity = np.mean([wv.evaluate(model, folder / file).score for file in PAIRS])
-    seconds = model.report.seconds["training"]
-    print(f"{name}: analogy {100 * analogy:.1f}, similarity {similarity:.3f}, {seconds:.1f} s")
+@dataclass
+class Costs:
+    """In seconds, on one machine like this one."""
+
+    token: float
+    byte: float
+    """Processor time to find, send, merge and apply changes."""
+    task: float
+
+    def speed_up(self, machines, tokens, fetched):
+        """Over one machine, if in a round each trains `tokens` and then fetches so many bytes."""
+        training = tokens * self.token
+        network = fetched / LINK_BYTES_PER_SECOND
+        rest = fetched * self.byte + 2 * machines * self.task
+        return (
+            f"{machines * training / (training + network):.1f}x by the network alone, "
+            f"{machines * training / (training + network + rest):.1f}x with merging and scheduling"
+        )
 
 
-def seconds_per_task(client, tasks=500):
-    started = time.perf_counter()
-    client.gather([client.submit(abs, task, pure=False) for task in range(tasks)])
-    return (time.perf_counter() - started) / tasks
+def show(name, model):
+    scores, seconds = quality(model), model.report.seconds["training"]
+    print(f"{name}: analogy {scores['analogy']:.1f}", end=", ")
+    print(f"similarity {scores['similarity']:.3f}, {seconds:.1f} s", flush=True)
 
 
-def estimate(machines, tokens, bytes_each, tokens_per_second, task_seconds):
-    """The speed-up over one machine, if in a round each trains `tokens` and sends `bytes_each`."""
-    training = tokens / tokens_per_second
-    network = bytes_each / LINK_BYTES_PER_SECOND
-    scheduling = 2 * machines * task_seconds
-    return (
-        f"{machines * training / (training + network):.1f}x by the network alone, "
-        f"{machines * training / (training + network + scheduling):.1f}x with Dask's scheduling"
-    )
+def killer(client):
+    """A callback that has a worker killed a second into the third epoch."""
+    victim = min(client.run(os.getpid).values())
+
+    def on_epoch(epoch):
+        if epoch.number == 2:
+            threading.Timer(1, os.kill, (victim, signal.SIGKILL)).start()
+
+    return on_epoch
+
+
+def estimate(model, costs):
+    details, parts = model.report.details, model.parts
+    per_round = model.report.tokens / details["rounds_per_epoch"]
+    # A machine fetches the others' changes to its part, and all other merged parts. With more
+    # machines on the same text the first shrinks and the second does not; this keeps both.
+    measured = details["bytes_per_token"] * per_round / (details["shards"] - 1)
+    rows = 2 * len(model) + (len(parts.subwords.vectors) if parts.subwords else 0)
+    every_row = 2 * rows * (4 + 2 * model.dim)
+    for machines in (8, 32):
+        abroad = (machines - 1) / machines
+        same = costs.speed_up(machines, per_round / machines, abroad * measured)
+        print(f"estimate, {machines} machines, this corpus: {same}")
+        long = costs.speed_up(machines, MOST_TOKENS_PER_ROUND, abroad * every_row)
+        print(f"estimate, {machines} machines, the longest rounds, every row changed: {long}")
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
-    parser.add_argument("sets", type=Path, help="the folder of the test sets")
+    parser.add_argument("--race", default="skipgram", choices=RACES)
     parser.add_argument("--workers", type=int, default=4)
-    parser.add_argument("--method", default="skipgram")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--kill", action="store_true", help="kill a worker during the run")
     args = parser.parse_args()
-    options = OPTIONS | {"method": args.method, "epochs": EPOCHS}
+    options = RACES[args.race] | {"seed": args.seed, "progress": False}
 
+    started = time.process_time()
     alone = wv.train(args.corpus, **options)
-    show(f"lock-free, {alone.report.workers} threads", alone, args.sets)
+    busy_alone = time.process_time() - started
+    show(f"lock-free, {alone.report.workers} threads", alone)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     with (
         LocalCluster(
@@ -60,29 +96,25 @@ def main():
         ) as cluster,
         Client(cluster) as client,
     ):
-        model = wv.train(args.corpus, cluster=client, **options)
-        task_seconds = seconds_per_task(client)
-    show(f"{args.workers} Dask workers", model, args.sets)
+        task = timed(lambda: client.gather(client.map(abs, range(500))))[1] / 500
+        busy = -sum(client.run(time.process_time).values())
+        on_epoch = killer(client) if args.kill else None
+        model = wv.train(args.corpus, cluster=client, on_epoch=on_epoch, **options)
+        busy += sum(client.run(time.process_time).values())
+    details = model.report.details
+    show(f"{args.workers} Dask workers, {details['workers_lost']} lost", model)
+    if args.kill:
+        return
 
-    details, tokens = model.report.details, model.report.tokens
-    speed = EPOCHS * tokens / alone.report.seconds["training"]
-    print(f"{details['bytes_per_token']:.1f} bytes a token, {details['rounds_per_epoch']} rounds")
-    print(
-        f"one machine: {speed / 1e6:.1f} million tokens/s; Dask: {1e3 * task_seconds:.2f} ms a task"
+    costs = Costs(
+        alone.report.seconds["training"] / (options["epochs"] * alone.report.tokens),
+        (busy - busy_alone) / details["bytes_exchanged"],
+        task,
     )
-    per_round = tokens / details["rounds_per_epoch"]
-    parts = model.parts
-    rows = 2 * len(model) + (len(parts.subwords.vectors) if parts.subwords else 0)
-    for machines in (8, 32):
-        # A machine sends its changes, and its merged part to all others. With more machines on the
-        # same text the first shrinks and the second does not, so keeping both is an upper bound.
-        abroad = (machines - 1) / machines
-        measured = details["bytes_per_token"] * per_round / (args.workers - 1)
-        same = estimate(machines, per_round / machines, abroad * measured, speed, task_seconds)
-        print(f"estimate, {machines} machines, this corpus: {same}")
-        every_row = 2 * rows * (4 + 2 * model.dim)
-        long = estimate(machines, 2**20, abroad * every_row, speed, task_seconds)
-        print(f"estimate, {machines} machines, full rounds that change every row: {long}")
+    print(f"{details['bytes_per_token']:.0f} bytes a token, {details['rounds_per_epoch']} rounds")
+    print(f"{1e9 * costs.token:.0f} ns a token, {1e9 * costs.byte:.2f} a byte", end=", ")
+    print(f"{1e3 * task:.2f} ms a task")
+    estimate(model, costs)
 
 
 if __name__ == "__main__":
