@@ -2,7 +2,7 @@
 
 use crate::math::kernels::tile::MAX_OUTPUTS;
 use crate::math::random::Random;
-use crate::math::shared::{Row, Upcoming};
+use crate::math::shared::{Row, Upcoming, prefetch};
 use crate::run::replica::RowStore;
 
 /// Walker's alias method: a uniform slot, then a biased coin between the slot and its alias.
@@ -29,11 +29,21 @@ impl AliasTable {
 
     #[inline(always)]
     pub fn draw(&self, random: &mut Random) -> u32 {
-        // The high half of the product picks the slot, and the low half is the coin.
-        let product = u128::from(random.bits()) * self.0.len() as u128;
-        let slot = (product >> 64) as u32;
+        let (slot, coin) = self.split(random.bits());
         let (odds, alias) = self.0[slot as usize];
-        std::hint::select_unpredictable(((product >> 32) as u32) < odds, slot, alias)
+        std::hint::select_unpredictable(coin < odds, slot, alias)
+    }
+
+    /// The high half of the product picks the slot, and the low half is the coin.
+    #[inline(always)]
+    fn split(&self, bits: u64) -> (u32, u32) {
+        let product = u128::from(bits) * self.0.len() as u128;
+        ((product >> 64) as u32, (product >> 32) as u32)
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, bits: u64) {
+        prefetch(self.0.as_ptr().wrapping_add(self.split(bits).0 as usize));
     }
 }
 
@@ -120,7 +130,10 @@ impl<'a> NoisePool<'a> {
     fn draw(&mut self, count: usize) {
         let mut random = self.random;
         self.drawn.resize(count, 0);
-        self.drawn.fill_with(|| self.table.draw(&mut random));
+        for word in &mut self.drawn {
+            self.table.prefetch(random.at(count as u64));
+            *word = self.table.draw(&mut random);
+        }
         self.random = random;
     }
 }

@@ -20,10 +20,13 @@ pub const MAX_OUTPUTS: usize = 8;
 #[repr(align(64))]
 pub struct Cells(pub [[f32; MAX_OUTPUTS]; MAX_INPUTS]);
 
+/// The cells of two inputs: a whole number of vectors of any width.
+type PairCells = [f32; 2 * MAX_OUTPUTS];
+
 impl Cells {
     #[inline(always)]
-    fn vectors<S: Lanes>(&mut self) -> &mut [S::f32s] {
-        S::as_mut_simd_f32s(self.0.as_flattened_mut()).0
+    fn pairs(&mut self) -> &mut [PairCells; MAX_INPUTS / 2] {
+        bytemuck::must_cast_mut(&mut self.0)
     }
 }
 
@@ -85,17 +88,25 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     fn new(simd: S, inputs: &'a [Row<'a>], given: &[Row<'a>]) -> Self {
         assert!(inputs.len() <= MAX_INPUTS && given.len() == N);
         let mut outputs = [given[0]; N];
-        for j in 0..N {
+        for j in 1..N {
             outputs[j] = given[j];
+            // One vector load of all the widths would wait for the stores that just wrote them.
+            assert!(std::hint::black_box(given[j].width()) == given[0].width());
         }
-        common_width(outputs[0], &outputs);
         Self { simd, inputs, outputs, width: common_width(outputs[0], inputs) }
     }
 
     #[inline(always)]
     fn train<P: Products<S>>(&self, products: P, labels: u32, rate: f32, scratch: &mut Scratch) {
-        self.score(&mut scratch.cells);
-        self.scores_to_steps(products, labels, rate, scratch);
+        let (pairs, last) = self.inputs.as_chunks::<2>();
+        for at in 0..pairs.len() {
+            let scores = self.dot_products(&pairs[at]);
+            self.scores_to_steps::<P, 2>(products, scores, labels, rate, at, scratch);
+        }
+        if let (&[input], 1) = (last, P::TERMS) {
+            let scores = self.dot_products(&[input]);
+            self.scores_to_steps::<P, 1>(products, scores, labels, rate, pairs.len(), scratch);
+        }
         let steps = [&scratch.packed[0], &scratch.packed[P::TERMS - 1]];
         self.update(products, steps, &scratch.upcoming);
         scratch.upcoming.clear();
@@ -104,7 +115,7 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
     #[inline(always)]
     fn score(&self, scores: &mut Cells) {
         let (pairs, last) = self.inputs.as_chunks::<2>();
-        let (cells, _) = scores.0.as_chunks_mut::<2>();
+        let cells = scores.pairs();
         for at in 0..pairs.len() {
             cells[at] = self.dot_products(&pairs[at]);
         }
@@ -115,7 +126,7 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
 
     /// The dot products of one or two inputs with every output. Spare cells hold repeats.
     #[inline(always)]
-    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> [[f32; MAX_OUTPUTS]; 2] {
+    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> PairCells {
         let simd = self.simd;
         let zero = simd.splat_f32s(0.0);
         let mut sums = [[zero; N]; M];
@@ -142,32 +153,28 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
                 padded[i][j] = sums[i % M][(j % N.next_multiple_of(2)).min(N - 1)];
             }
         }
-        simd.sum_each(padded)
+        bytemuck::must_cast(simd.sum_each(padded))
     }
 
-    /// Spare cells get a step of zero, and add nothing to the loss.
+    /// For the M inputs of pair `pair`. Spare cells get a step of zero, and add nothing to the loss.
     #[inline(always)]
-    fn scores_to_steps<P: Products<S>>(&self, products: P, labels: u32, rate: f32, scratch: &mut Scratch) {
+    fn scores_to_steps<P: Products<S>, const M: usize>(&self, products: P, scores: PairCells, labels: u32, rate: f32, pair: usize, scratch: &mut Scratch) {
         const BIT: [u32; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
         let simd = self.simd;
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
-        let (bits, _) = S::as_simd_u32s(&BIT);
-        let used = self.inputs.len() * MAX_OUTPUTS;
-        for index in 0..used.div_ceil(S::F32_LANES) {
-            // Sixteen cells cover two inputs, of which the second may not exist.
-            let whole = P::TERMS == 2 || index * S::F32_LANES / 16 * 16 + MAX_OUTPUTS < used;
-            let cells = simd.splat_u32s(((1 << N) - 1) * if whole { 0x101 } else { 1 });
-            let bit = bits[index % bits.len()];
+        let ((bits, _), (scores, _)) = (S::as_simd_u32s(&BIT), S::as_simd_f32s(&scores));
+        let cells = simd.splat_u32s(((1 << N) - 1) * if M == 2 { 0x101 } else { 1 });
+        for index in 0..((M - 1) * MAX_OUTPUTS + N).div_ceil(S::F32_LANES) {
+            let bit = bits[index];
             let live = simd.equal_u32s(simd.and_u32s(cells, bit), bit);
             let positive = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
             let minus_y = simd.select_f32s(positive, simd.splat_f32s(-1.0), one);
-            let against = simd.mul_f32s(minus_y, scratch.cells.vectors::<S>()[index]);
-            let odds = simd.select_f32s(live, exp(simd, against), zero);
+            let odds = simd.select_f32s(live, exp(simd, simd.mul_f32s(minus_y, scores[index])), zero);
             let factor = simd.add_f32s(one, odds);
             let signed_rate = simd.mul_f32s(minus_y, simd.splat_f32s(-rate));
             let packed = products.pack_steps(simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor));
             for way in 0..P::TERMS {
-                scratch.packed[way].vectors::<S>()[index] = packed[way];
+                S::as_mut_simd_f32s(&mut scratch.packed[way].pairs()[pair]).0[index] = packed[way];
             }
             scratch.loss.multiply(simd, factor);
         }
