@@ -138,6 +138,9 @@ def _train(
             from .cluster import Rounds
 
             engine = Rounds(team, word2vec, material.report.details)
+        else:
+            facts = sorted(method.trainer.facts().items())
+            material.report.details.update({k: int(v) if v.is_integer() else v for k, v in facts})
         untrained = untrained_loss(options, len(start.vocabulary))
     if start.old:
         method.start_from(start.old, start.old_rows)

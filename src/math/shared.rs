@@ -104,7 +104,12 @@ impl Row<'_> {
     /// # Safety
     /// C vectors from `at` must lie within the row.
     #[inline(always)]
-    pub unsafe fn add_many<S: Lanes, const C: usize>(self, simd: S, at: usize, values: [S::f32s; C]) {
+    pub unsafe fn add_many<S: Lanes, const C: usize>(
+        self,
+        simd: S,
+        at: usize,
+        values: [S::f32s; C],
+    ) {
         for c in 0..C {
             let at = at + c * S::F32_LANES;
             // SAFETY: the caller keeps the vectors inside the row.

@@ -30,7 +30,8 @@ impl Kernel {
         #[cfg(target_arch = "x86_64")]
         {
             if let Some(simd) = V4::try_new() {
-                kernels.extend(Bfloat16::try_new(simd).map(|pairs| Self::Avx512(simd, Some(pairs))));
+                kernels
+                    .extend(Bfloat16::try_new(simd).map(|pairs| Self::Avx512(simd, Some(pairs))));
                 kernels.push(Self::Avx512(simd, None));
             }
             kernels.extend(V3::try_new().map(Self::Avx2));
@@ -68,8 +69,8 @@ impl Kernel {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx512(_, Some(_)) => "avx512-bf16",
-#[cfg(target_arch = "x86_64")]
-Self::Avx512(_, None) => "avx512",
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx512(_, None) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]

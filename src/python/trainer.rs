@@ -69,6 +69,10 @@ impl Trainer {
         self.tally = Tally { loss: sums.0, predictions: sums.1, tokens: sums.2 };
     }
 
+    fn facts(&self) -> HashMap<&'static str, f64> {
+        self.inner.facts().iter().copied().collect()
+    }
+
     fn shapes(&mut self) -> HashMap<&'static str, (usize, usize)> {
         self.inner
             .tables()

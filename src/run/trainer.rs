@@ -45,5 +45,10 @@ pub trait Trainer: Send + Sync {
     /// Ends rounds at `step` or before, for replicas that must meet there.
     fn pause_at(&mut self, _step: usize) {}
 
+    /// Named figures for the report.
+    fn facts(&self) -> &[(&'static str, f64)] {
+        &[]
+    }
+
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)>;
 }

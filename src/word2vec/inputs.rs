@@ -62,7 +62,9 @@ impl<'a> Inputs<'a> {
             ngrams,
             ring,
             rows: Vec::new(),
-            centre: Row::EMPTY, moved: 0, left: 0,
+            centre: Row::EMPTY,
+            moved: 0,
+            left: 0,
             members: Vec::new(),
         }
     }

@@ -10,6 +10,7 @@ mod outputs;
 mod passage;
 #[cfg(test)]
 mod tests;
+mod traffic;
 mod trainer;
 pub mod tree;
 mod windows;

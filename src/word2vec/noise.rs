@@ -72,7 +72,10 @@ impl Recycling {
         if draws_per_stay > 1024 || table_bytes <= 1 << 20 {
             return Self::FRESH;
         }
-        Self { pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize), uses: crate::knob("USES", 8.0) as usize }
+        Self {
+            pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize),
+            uses: crate::knob("USES", 8.0) as usize,
+        }
     }
 }
 
@@ -108,7 +111,12 @@ impl<'a> NoisePool<'a> {
 
     /// Takes `count` rows: the first that many of those returned.
     #[inline(always)]
-    pub fn take(&mut self, count: usize, store: &mut RowStore<'a>, upcoming: &mut Upcoming) -> &[Row<'a>; MAX_OUTPUTS] {
+    pub fn take(
+        &mut self,
+        count: usize,
+        store: &mut RowStore<'a>,
+        upcoming: &mut Upcoming,
+    ) -> &[Row<'a>; MAX_OUTPUTS] {
         if self.cursor >= self.recycling.pool {
             self.next_lap(store);
         }

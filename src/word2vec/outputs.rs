@@ -113,7 +113,8 @@ impl<'a> Outputs<'a> {
             let (mut positives, mut remaining) = (1, 1 + *negative);
             while remaining > 0 {
                 let count = even_part(remaining, self.per_tile);
-                let noise = pool.take(count - positives, &mut self.contexts, &mut self.scratch.upcoming);
+                let noise =
+                    pool.take(count - positives, &mut self.contexts, &mut self.scratch.upcoming);
                 rows[positives..][..MAX_OUTPUTS].copy_from_slice(noise);
                 let rows = &rows[..count];
                 let labels = positives as u32;

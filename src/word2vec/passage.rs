@@ -35,8 +35,11 @@ pub struct Sieve {
 
 impl Sieve {
     pub fn new(rows: &[u32], chances: &[f64]) -> Self {
-        let odds = |row: u32| chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32);
-        let mut entries: Vec<_> = rows.iter().zip(0..).map(|(&row, id)| (row.wrapping_sub(id), odds(row))).collect();
+        let odds = |row: u32| {
+            chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32)
+        };
+        let mut entries: Vec<_> =
+            rows.iter().zip(0..).map(|(&row, id)| (row.wrapping_sub(id), odds(row))).collect();
         let last = entries.last().copied().unwrap_or_default();
         entries.truncate(entries.iter().rposition(|&entry| entry != last).map_or(0, |at| at + 1));
         entries.push(last);

@@ -8,7 +8,8 @@ use super::inputs::{Composition, Inputs};
 use super::noise::{self, AliasTable, NoisePool, Recycling};
 use super::outputs::{Losses, Outputs};
 use super::passage::{Passage, Sieve, Stream, keep_chance};
-use super::tree::{self, LEFT};
+use super::traffic::Traffic;
+use super::tree;
 use super::windows::Worker;
 use super::{Model, RowLists, Settings};
 use crate::error::Result;
@@ -18,7 +19,7 @@ use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::simd::Kernel;
 use crate::run::replica::{Privacy, Replica, merge_round};
-use crate::run::schedule::{CHUNK_TOKENS, Schedule, merge_compensation};
+use crate::run::schedule::{Schedule, merge_compensation};
 use crate::run::{Crew, Tally, Trainer};
 
 /// What is known of the model's words. Empty lists mean none.
@@ -53,7 +54,7 @@ pub struct Word2Vec {
     schedule: Schedule,
     tables: Vec<(&'static str, Matrix)>,
     seats: Vec<Seat>,
-    contended_writes: f64,
+    facts: Vec<(&'static str, f64)>,
 }
 
 impl Word2Vec {
@@ -91,22 +92,16 @@ impl Word2Vec {
             Recycling::choose(span * tiles * settings.negative, size_of_val(tables[2].1.padded()));
         let paths = (!tree.is_empty()).then(|| tree::paths(&tree)).transpose()?;
 
-        // How often a token of the corpus writes each row of each table.
-        let as_word: Vec<f64> = counts
-            .iter()
-            .zip(&kept)
-            .map(|(&count, kept)| count as f64 * kept / total as f64)
-            .collect();
-        let draws = as_word.iter().sum::<f64>() * (tiles * settings.negative) as f64;
+        let trained = counts.iter().zip(&kept).map(|(&count, kept)| count as f64 * kept);
+        let as_word = Traffic(trained.map(|tokens| tokens / total as f64).collect());
+        let draws = as_word.0.iter().sum::<f64>() * (tiles * settings.negative) as f64;
         let as_context = |word: usize| {
-            if settings.softmax { 1.0 } else { as_word[word] + draws * noise_chances[word] }
+            if settings.softmax { 1.0 } else { as_word.0[word] + draws * noise_chances[word] }
         };
-        let traffic = [
-            as_word.clone(),
-            through_lists(&ngrams, ngram_rows, &as_word),
-            (0..tables[2].1.rows()).map(as_context).collect(),
-            paths.as_ref().map_or(Vec::new(), |paths| through_lists(paths, tree.len(), &as_word)),
-        ];
+        let as_context = Traffic((0..tables[2].1.rows()).map(as_context).collect());
+        let as_node = as_word.through(paths.as_ref().unwrap_or(&RowLists::default()), tree.len());
+        let as_ngram = as_word.through(&ngrams, ngram_rows);
+        let traffic = [as_word, as_ngram, as_context, as_node];
 
         let mut schedule = Schedule::new(
             stream.ids().len(),
@@ -118,12 +113,20 @@ impl Word2Vec {
         if settings.deterministic {
             schedule.scale_rates(merge_compensation(threads));
         }
-        let privacy = traffic.each_ref().map(|writes| match threads {
-            1 if !settings.deterministic => Privacy::Busiest(0),
+        let privacy = traffic.each_ref().map(|table| match threads {
             _ if settings.deterministic => Privacy::Touched,
-            _ => Privacy::Busiest(busiest(writes)),
+            1 => Privacy::Busiest(0),
+            _ => Privacy::Busiest(table.busiest()),
         });
-        let contended_writes = 0.0;
+        let mut facts = vec![("threads", threads as f64)];
+        if threads > 1 && !settings.deterministic {
+            let sum = |of: fn(&Traffic) -> f64| traffic.iter().map(of).sum();
+            facts.extend([
+                ("private_rows", sum(|table| table.busiest() as f64)),
+                ("hot_writes_per_token", sum(|table| table.on_hot_rows(0))),
+                ("shared_hot_writes_per_token", sum(|table| table.on_hot_rows(table.busiest()))),
+            ]);
+        }
 
         let mut frozen_ngrams = vec![false; if frozen.is_empty() { 0 } else { ngram_rows }];
         for word in (0..frozen.len()).filter(|&word| frozen[word] && ngram_rows > 0) {
@@ -135,7 +138,10 @@ impl Word2Vec {
                 tables.iter().zip(privacy).map(|(table, privacy)| Replica::new(&table.1, privacy));
             Ok(Seat {
                 replicas: replicas.collect::<Result<_>>()?,
-                ring: Matrix::zeros(if composition.is_plain() { 0 } else { 2 * (span + 1).next_power_of_two() }, dim)?,
+                ring: Matrix::zeros(
+                    if composition.is_plain() { 0 } else { 2 * (span + 1).next_power_of_two() },
+                    dim,
+                )?,
                 hidden: Matrix::zeros(2, dim)?,
                 passage: Passage::default(),
             })
@@ -151,27 +157,9 @@ impl Word2Vec {
             paths,
             schedule,
             tables,
-            contended_writes,
+            facts,
         })
     }
-}
-
-/// Passes each word's traffic on to the rows in its list.
-fn through_lists(lists: &RowLists, rows: usize, by_word: &[f64]) -> Vec<f64> {
-    let mut traffic = vec![0.0; rows];
-    for word in 0..lists.starts.len().saturating_sub(1) {
-        lists
-            .of(word as u32)
-            .iter()
-            .for_each(|row| traffic[(row & !LEFT) as usize] += by_word[word]);
-    }
-    traffic
-}
-
-/// How many leading rows are written so often that a private copy costs less than sharing.
-fn busiest(writes_per_token: &[f64]) -> usize {
-    let least = crate::knob("HOT", 8.0) / CHUNK_TOKENS as f64;
-    writes_per_token.iter().take_while(|&&writes| writes >= least).count()
 }
 
 impl Trainer for Word2Vec {
@@ -243,6 +231,10 @@ impl Trainer for Word2Vec {
             merge_round(&finished.iter().map(|(stores, _)| &stores[table]).collect::<Vec<_>>());
         }
         Ok((steps.end, finished.iter().map(|&(_, tally)| tally).sum()))
+    }
+
+    fn facts(&self) -> &[(&'static str, f64)] {
+        &self.facts
     }
 
     fn pause_at(&mut self, step: usize) {

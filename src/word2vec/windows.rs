@@ -50,7 +50,7 @@ impl<'a> Worker<'a> {
                     start..(centre + after.min(radius) + 1).min(sentence.end)
                 };
                 let widest = before.max(after);
-self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
+                self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
                 self.outputs.prefetch(&words[centre + 1..]);
                 let window = window(if shrink_windows { 1 + radii.below(widest) } else { widest });
                 if window.len() == 1 {
@@ -58,7 +58,11 @@ self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
                 }
                 let neighbours = self.inputs.around(centre, window);
                 let rate = task.rates.start + rate_step * (centre - centres.start) as f32;
-                let inputs = if model == Model::Skipgram { neighbours } else { slice::from_ref(&self.hidden.value) };
+                let inputs = if model == Model::Skipgram {
+                    neighbours
+                } else {
+                    slice::from_ref(&self.hidden.value)
+                };
                 // Under the mean, each neighbour gets the whole change; under the sum, its share.
                 let share = 1.0 / neighbours.len() as f32;
                 let (gather, scatter) =

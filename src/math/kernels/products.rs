@@ -71,7 +71,12 @@ mod bfloat16 {
         fn pack(self, first: f32x16, second: f32x16) -> f32x16 {
             let upper_halves = cast([[0x0302, 0x0706, 0x0B0A, 0x0F0E_u32]; 4]);
             let (lower_bytes, bytes) = (0x3333_3333_3333_3333, self.0.avx512bw);
-            cast(bytes._mm512_mask_shuffle_epi8(cast(second), lower_bytes, cast(first), upper_halves))
+            cast(bytes._mm512_mask_shuffle_epi8(
+                cast(second),
+                lower_bytes,
+                cast(first),
+                upper_halves,
+            ))
         }
 
         #[inline(always)]

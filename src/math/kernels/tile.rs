@@ -46,7 +46,14 @@ pub fn outputs_per_tile(kernel: Kernel) -> usize {
 
 /// One step of logistic regression. Bit j of `labels` says that output j is a positive example.
 #[inline(always)]
-pub fn train(kernel: Kernel, inputs: &[Row], outputs: &[Row], labels: u32, rate: f32, scratch: &mut Scratch) {
+pub fn train(
+    kernel: Kernel,
+    inputs: &[Row],
+    outputs: &[Row],
+    labels: u32,
+    rate: f32,
+    scratch: &mut Scratch,
+) {
     unrolled!(outputs.len(), |N| {
         #[cfg(target_arch = "x86_64")]
         if let (Kernel::Avx512(simd, Some(pairs)), 0) = (kernel, inputs.len() % 2) {
@@ -158,8 +165,17 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
 
     /// For the M inputs of pair `pair`. Spare cells get a step of zero, and add nothing to the loss.
     #[inline(always)]
-    fn scores_to_steps<P: Products<S>, const M: usize>(&self, products: P, scores: PairCells, labels: u32, rate: f32, pair: usize, scratch: &mut Scratch) {
-        const BIT: [u32; 16] = [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
+    fn scores_to_steps<P: Products<S>, const M: usize>(
+        &self,
+        products: P,
+        scores: PairCells,
+        labels: u32,
+        rate: f32,
+        pair: usize,
+        scratch: &mut Scratch,
+    ) {
+        const BIT: [u32; 16] =
+            [1, 2, 4, 8, 16, 32, 64, 128, 256, 512, 1024, 2048, 4096, 8192, 16384, 32768];
         let simd = self.simd;
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
         let ((bits, _), (scores, _)) = (S::as_simd_u32s(&BIT), S::as_simd_f32s(&scores));
@@ -167,12 +183,15 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
         for index in 0..((M - 1) * MAX_OUTPUTS + N).div_ceil(S::F32_LANES) {
             let bit = bits[index];
             let live = simd.equal_u32s(simd.and_u32s(cells, bit), bit);
-            let positive = simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
+            let positive =
+                simd.equal_u32s(simd.and_u32s(simd.splat_u32s(labels * 0x101), bit), bit);
             let minus_y = simd.select_f32s(positive, simd.splat_f32s(-1.0), one);
-            let odds = simd.select_f32s(live, exp(simd, simd.mul_f32s(minus_y, scores[index])), zero);
+            let odds =
+                simd.select_f32s(live, exp(simd, simd.mul_f32s(minus_y, scores[index])), zero);
             let factor = simd.add_f32s(one, odds);
             let signed_rate = simd.mul_f32s(minus_y, simd.splat_f32s(-rate));
-            let packed = products.pack_steps(simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor));
+            let packed =
+                products.pack_steps(simd.div_f32s(simd.mul_f32s(odds, signed_rate), factor));
             for way in 0..P::TERMS {
                 S::as_mut_simd_f32s(&mut scratch.packed[way].pairs()[pair]).0[index] = packed[way];
             }
@@ -199,7 +218,13 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
 
     /// Updates C vectors of every row, from offset `at`.
     #[inline(always)]
-    fn update_columns<P: Products<S>, const C: usize>(&self, products: P, steps: [&Cells; 2], upcoming: &Upcoming, at: usize) {
+    fn update_columns<P: Products<S>, const C: usize>(
+        &self,
+        products: P,
+        steps: [&Cells; 2],
+        upcoming: &Upcoming,
+        at: usize,
+    ) {
         let (simd, zero) = (self.simd, self.simd.splat_f32s(0.0));
         assert!(at + C * S::F32_LANES <= self.width);
         if at.is_multiple_of(LINE) {
@@ -246,9 +271,15 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
 /// # Safety
 /// C vectors from `at` must lie within both rows.
 #[inline(always)]
-unsafe fn pack<S: Lanes, P: Products<S>, const C: usize>(products: P, first: Row, second: Row, at: usize) -> [S::f32s; C] {
+unsafe fn pack<S: Lanes, P: Products<S>, const C: usize>(
+    products: P,
+    first: Row,
+    second: Row,
+    at: usize,
+) -> [S::f32s; C] {
     // SAFETY: the caller keeps the vectors inside the rows.
-    let (mut packed, second) = unsafe { (first.load_many::<S, C>(at), second.load_many::<S, C>(at)) };
+    let (mut packed, second) =
+        unsafe { (first.load_many::<S, C>(at), second.load_many::<S, C>(at)) };
     for c in 0..C {
         packed[c] = products.pack(packed[c], second[c]);
     }
