@@ -33,7 +33,7 @@ fn multiply_adds<S: Lanes>(simd: S) -> usize {
     let mut sums = black_box([factor; CHAINS]);
     for _ in 0..50 * REPEATS {
         for chain in 0..CHAINS {
-            sums[chain] = simd.mul_add_e_f32s(sums[chain], factor, factor);
+            sums[chain] = simd.multiply_add(sums[chain], factor, factor);
         }
     }
     black_box(sums);

@@ -83,8 +83,7 @@ impl Candidates<'_> {
             for row in 0..ROWS {
                 let value = simd.splat_f32s(rows[row][at]);
                 for part in 0..VECTORS {
-                    sums[row][part] =
-                        simd.mul_add_e_f32s(value, columns[at][part], sums[row][part]);
+                    sums[row][part] = simd.multiply_add(value, columns[at][part], sums[row][part]);
                 }
             }
         }

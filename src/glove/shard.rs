@@ -47,8 +47,8 @@ impl<'a> Shard<'a> {
         stream.reserve_exact(tokens.len() + (last - first) + after.len() + 1);
 
         let (centres_start, mut at, mut pairs) = (stream.len(), tokens.start, 0);
-        for sentence in first..=last {
-            let end = tokens.end.min(ends[sentence] as usize);
+        for (&end, sentence) in ends[first..=last].iter().zip(first..) {
+            let end = tokens.end.min(end as usize);
             pairs += (end - at) * context.neighbours(end - at);
             while at < end {
                 crew.check()?;

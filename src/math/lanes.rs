@@ -1,6 +1,12 @@
 //! pulp's portable vector operations, and the few that it lacks.
 
 pub trait Lanes: pulp::Simd {
+    /// `a * b + c`, fused where the processor can.
+    #[inline(always)]
+    fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
+        self.mul_add_e_f32s(a, b, c)
+    }
+
     /// About `1 / sqrt(x)`, to 11 bits or better.
     #[inline(always)]
     fn reciprocal_root(self, x: Self::f32s) -> Self::f32s {
@@ -19,7 +25,13 @@ pub trait Lanes: pulp::Simd {
     }
 }
 
-impl Lanes for pulp::Scalar128b {}
+impl Lanes for pulp::Scalar128b {
+    /// pulp's own calls `fmaf` for each lane, which is twenty times slower.
+    #[inline(always)]
+    fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
+        pulp::Simd::add_f32s(self, pulp::Simd::mul_f32s(self, a, b), c)
+    }
+}
 
 #[cfg(target_arch = "aarch64")]
 impl Lanes for pulp::aarch64::Neon {

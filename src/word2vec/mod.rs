@@ -3,6 +3,7 @@
 //! `windows` is the one loop. `inputs` says which rows stand for a word, `outputs` which labelled
 //! rows a prediction has, and the tile kernel multiplies the two.
 
+mod blends;
 mod inputs;
 pub mod ngrams;
 mod noise;
@@ -36,6 +37,13 @@ pub struct Settings {
     pub seed: u64,
     pub workers: usize,
     pub deterministic: bool,
+}
+
+impl Settings {
+    /// The most neighbours that a word can have.
+    fn span(&self) -> usize {
+        self.reach.0 + self.reach.1
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]

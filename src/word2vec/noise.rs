@@ -68,13 +68,14 @@ impl Recycling {
     /// Fetching a noise row from memory costs more than training on it, so a draw is used again
     /// while it is still in the cache. A lap must outlast a word's stay in the window, or the word
     /// would meet the same noise twice; and a table that fits the cache has nothing to gain.
-    pub fn choose(draws_per_stay: usize, table_bytes: usize) -> Self {
+    /// Subwords lose quality to more than four uses, where plain words lose none to eight.
+    pub fn choose(draws_per_stay: usize, table_bytes: usize, subwords: bool) -> Self {
         if draws_per_stay > 1024 || table_bytes <= 1 << 20 {
             return Self::FRESH;
         }
         Self {
-            pool: draws_per_stay.max(crate::knob("POOL", 256.0) as usize),
-            uses: crate::knob("USES", 8.0) as usize,
+            pool: draws_per_stay.max(256),
+            uses: crate::knob("USES", if subwords { 4.0 } else { 8.0 }) as usize,
         }
     }
 }

@@ -36,7 +36,7 @@ fn the_alias_table_draws_by_a_power_of_the_counts() {
 fn recycled_noise_keeps_the_distribution() {
     let (kernel, chances) = (Kernel::choose().unwrap(), chances(&COUNTS, 0.75));
     let alias = AliasTable::new(&chances);
-    for recycling in [Recycling::choose(50, 0), Recycling::choose(50, 1 << 30)] {
+    for recycling in [0, 1 << 30].map(|bytes| Recycling::choose(50, bytes, false)) {
         let [mut table, mut seen] =
             [COUNTS.len(), 200_000].map(|rows| Matrix::zeros(rows, 1).unwrap());
         (0..COUNTS.len()).for_each(|word| table.row_mut(word)[0] = word as f32);

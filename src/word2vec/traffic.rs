@@ -26,7 +26,7 @@ impl Traffic {
 
     /// How many leading rows are written so often that a private copy costs less than sharing.
     pub fn busiest(&self) -> usize {
-        let least = crate::knob("HOT", WRITES_PER_MERGE) / CHUNK_TOKENS as f64;
+        let least = WRITES_PER_MERGE / CHUNK_TOKENS as f64;
         self.0.iter().take_while(|&&writes| writes >= least).count()
     }
 

@@ -4,7 +4,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::inputs::{Composition, Inputs};
+use super::blends::{Blends, Composition};
+use super::inputs::Inputs;
 use super::noise::{self, AliasTable, NoisePool, Recycling};
 use super::outputs::{Losses, Outputs};
 use super::passage::{Passage, Sieve, Stream, keep_chance};
@@ -38,7 +39,7 @@ pub struct Lexicon {
 /// What a thread keeps from round to round.
 struct Seat {
     replicas: Vec<Replica>,
-    ring: Matrix,
+    stand_ins: Matrix,
     hidden: Matrix,
     passage: Passage,
 }
@@ -66,14 +67,7 @@ impl Word2Vec {
     ) -> Result<Self> {
         let Lexicon { counts, frozen, ngrams, ngram_rows, tree } = lexicon;
         let (words, dim, random) = (counts.len(), settings.dim, Random::new(settings.seed));
-        let start = |rows, label| {
-            Matrix::uniform(
-                rows,
-                dim,
-                crate::knob("INIT", 1.0) as f32 / dim as f32,
-                random.fork(label),
-            )
-        };
+        let start = |rows, label| Matrix::uniform(rows, dim, 1.0 / dim as f32, random.fork(label));
         let has_contexts = settings.negative > 0 || settings.softmax;
         let tables = vec![
             ("words", start(words, 0)?),
@@ -86,10 +80,13 @@ impl Word2Vec {
         let kept: Vec<f64> =
             counts.iter().map(|&count| keep_chance(count, total, settings.sample)).collect();
         let noise_chances = noise::chances(&counts, settings.ns_exponent);
-        let span = settings.reach.0 + settings.reach.1;
+        let span = settings.span();
         let tiles = if settings.model == Model::Skipgram { span.div_ceil(MAX_INPUTS) } else { 1 };
-        let recycling =
-            Recycling::choose(span * tiles * settings.negative, size_of_val(tables[2].1.padded()));
+        let recycling = Recycling::choose(
+            span * tiles * settings.negative,
+            size_of_val(tables[2].1.padded()),
+            ngram_rows > 0,
+        );
         let paths = (!tree.is_empty()).then(|| tree::paths(&tree)).transpose()?;
 
         let trained = counts.iter().zip(&kept).map(|(&count, kept)| count as f64 * kept);
@@ -138,10 +135,7 @@ impl Word2Vec {
                 tables.iter().zip(privacy).map(|(table, privacy)| Replica::new(&table.1, privacy));
             Ok(Seat {
                 replicas: replicas.collect::<Result<_>>()?,
-                ring: Matrix::zeros(
-                    if composition.is_plain() { 0 } else { 2 * (span + 1).next_power_of_two() },
-                    dim,
-                )?,
+                stand_ins: Matrix::zeros(2 * composition.slots(span), dim)?,
                 hidden: Matrix::zeros(2, dim)?,
                 passage: Passage::default(),
             })
@@ -186,17 +180,13 @@ impl Trainer for Word2Vec {
                 });
                 let losses =
                     Losses { noise, paths: self.paths.as_ref(), softmax: settings.softmax };
+                let blends =
+                    Blends::new(kernel, &self.composition, seat.stand_ins.share(), settings.span());
                 let hidden = seat.hidden.share();
                 let mut worker = Worker {
                     kernel,
                     settings,
-                    inputs: Inputs::new(
-                        kernel,
-                        &self.composition,
-                        words,
-                        ngrams,
-                        seat.ring.share(),
-                    ),
+                    inputs: Inputs::new(words, ngrams, blends),
                     outputs: Outputs::new(kernel, losses, contexts, nodes),
                     hidden: Blend { value: hidden.row(0), start: hidden.row(1) },
                 };

@@ -50,7 +50,7 @@ impl<'a> Worker<'a> {
                     start..(centre + after.min(radius) + 1).min(sentence.end)
                 };
                 let widest = before.max(after);
-                self.inputs.slide(words, window(widest), &mut self.outputs.scratch.upcoming);
+                self.inputs.slide(words, window(widest).end, &mut self.outputs.scratch.upcoming);
                 self.outputs.prefetch(&words[centre + 1..]);
                 let window = window(if shrink_windows { 1 + radii.below(widest) } else { widest });
                 if window.len() == 1 {
@@ -80,7 +80,7 @@ impl<'a> Worker<'a> {
                 tally.predictions += inputs.len() as u64;
             }
         }
-        self.inputs.finish(words);
+        self.inputs.finish();
         tally.loss = self.outputs.take_loss();
         Ok(tally)
     }

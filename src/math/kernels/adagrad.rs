@@ -159,7 +159,7 @@ impl<'a, S: Lanes> Tile<'a, S> {
         let (mut dot, mut at) = (simd.splat_f32s(0.0), 0);
         while at < self.used {
             // SAFETY: `used` is a whole number of vectors, and at most half a row.
-            dot = unsafe { simd.mul_add_e_f32s(word.load::<S>(at), context.load::<S>(at), dot) };
+            dot = unsafe { simd.multiply_add(word.load::<S>(at), context.load::<S>(at), dot) };
             at += S::F32_LANES;
         }
         simd.reduce_sum_f32s(dot) - cell.log_count
@@ -169,7 +169,7 @@ impl<'a, S: Lanes> Tile<'a, S> {
     #[inline(always)]
     fn scales(&self, simd: S, side: Side, row: u16, slope: f32) -> (S::f32s, S::f32s) {
         let rate = simd.splat_f32s(self.rates[side as usize][usize::from(row)]);
-        let first = simd.mul_add_e_f32s(rate, self.vector_lanes, self.bias_lane[side as usize]);
+        let first = simd.multiply_add(rate, self.vector_lanes, self.bias_lane[side as usize]);
         (simd.mul_f32s(simd.splat_f32s(slope), first), simd.mul_f32s(simd.splat_f32s(slope), rate))
     }
 
@@ -198,10 +198,10 @@ impl<'a, S: Lanes> Tile<'a, S> {
                 let (w_step, c_step) =
                     (simd.mul_f32s(word_scale, c), simd.mul_f32s(context_scale, w));
                 word.store::<S>(at, descend(simd, w, w_step, w_sum));
-                word.store::<S>(sums, simd.mul_add_e_f32s(w_step, w_step, w_sum));
+                word.store::<S>(sums, simd.multiply_add(w_step, w_step, w_sum));
                 context.store::<S>(at, descend(simd, c, c_step, c_sum));
-                context.store::<S>(sums, simd.mul_add_e_f32s(c_step, c_step, c_sum));
-                dot = simd.mul_add_e_f32s(ahead.0.load::<S>(at), ahead.1.load::<S>(at), dot);
+                context.store::<S>(sums, simd.multiply_add(c_step, c_step, c_sum));
+                dot = simd.multiply_add(ahead.0.load::<S>(at), ahead.1.load::<S>(at), dot);
             }
             (word_scale, context_scale) = (word_rest, context_rest);
             at += S::F32_LANES;
@@ -212,7 +212,7 @@ impl<'a, S: Lanes> Tile<'a, S> {
 
 #[inline(always)]
 fn descend<S: Lanes>(simd: S, parameter: S::f32s, step: S::f32s, sum: S::f32s) -> S::f32s {
-    simd.negate_mul_add_e_f32s(step, simd.reciprocal_root(sum), parameter)
+    simd.multiply_add(simd.neg_f32s(step), simd.reciprocal_root(sum), parameter)
 }
 
 #[cfg(test)]

@@ -1,9 +1,7 @@
 //! The exponential, and what is built on it: softmax and the logarithm of a long product.
 
-use pulp::Simd;
-
 use crate::math::matrix::LINE;
-use crate::math::simd::Kernel;
+use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
 const MANTISSA_BITS: u32 = 23;
@@ -11,17 +9,17 @@ const MANTISSA_BITS: u32 = 23;
 /// e^x to about six digits, with x clamped to [-40, 80]. Then 2 (1 + e^x) is finite, and later
 /// products stay out of the subnormal range, which is very slow.
 #[inline(always)]
-pub(super) fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+pub(super) fn exp<S: Lanes>(simd: S, x: S::f32s) -> S::f32s {
     // e^x = 2^n 2^f. Adding 1.5 * 2^23 rounds n into the low bits of a float.
     let rounder = simd.splat_f32s(12_582_912.0);
     let x = simd.min_f32s(simd.max_f32s(x, simd.splat_f32s(-40.0)), simd.splat_f32s(80.0));
     let log2_e = simd.splat_f32s(std::f32::consts::LOG2_E);
-    let n = simd.mul_add_e_f32s(x, log2_e, rounder);
-    let f = simd.mul_add_e_f32s(x, log2_e, simd.sub_f32s(rounder, n));
+    let n = simd.multiply_add(x, log2_e, rounder);
+    let f = simd.multiply_add(x, log2_e, simd.sub_f32s(rounder, n));
     // 2^f on [-1/2, 1/2], as a polynomial that is exact at 0.
     let mut power = simd.splat_f32s(0.009_582_85);
     for coefficient in [0.055_906_42, 0.240_240_99, 0.693_124_2, 1.0] {
-        power = simd.mul_add_e_f32s(power, f, simd.splat_f32s(coefficient));
+        power = simd.multiply_add(power, f, simd.splat_f32s(coefficient));
     }
     let exponent =
         simd.wrapping_dyn_shl_u32s(simd.transmute_u32s_f32s(n), simd.splat_u32s(MANTISSA_BITS));
@@ -32,7 +30,7 @@ pub(super) fn exp<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
 /// The length is a multiple of [`LINE`], with minus infinity in the padding.
 pub fn softmax_steps(kernel: Kernel, scores: &mut [f32], target: usize, rate: f32) -> f64 {
     #[inline(always)]
-    fn run<S: Simd>(simd: S, scores: &mut [f32], target: usize, rate: f32) -> f64 {
+    fn run<S: Lanes>(simd: S, scores: &mut [f32], target: usize, rate: f32) -> f64 {
         let target_score = scores[target];
         let (vectors, _) = S::as_mut_simd_f32s(scores);
         let mut highest = vectors[0];
@@ -72,7 +70,7 @@ impl Default for LogProduct {
 
 impl LogProduct {
     #[inline(always)]
-    pub(super) fn multiply<S: Simd>(&mut self, simd: S, factors: S::f32s) {
+    pub(super) fn multiply<S: Lanes>(&mut self, simd: S, factors: S::f32s) {
         let mantissas = &mut S::as_mut_simd_f32s(&mut self.mantissas).0[0];
         let exponents = &mut S::as_mut_simd_u32s(&mut self.exponents).0[0];
         let one = simd.splat_u32s(1f32.to_bits());

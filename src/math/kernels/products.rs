@@ -33,7 +33,7 @@ impl<S: Lanes> Products<S> for Exact<S> {
 
     #[inline(always)]
     fn mul_add(self, left: S::f32s, right: S::f32s, sum: S::f32s) -> S::f32s {
-        self.0.mul_add_e_f32s(left, right, sum)
+        self.0.multiply_add(left, right, sum)
     }
 }
 

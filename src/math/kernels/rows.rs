@@ -58,7 +58,7 @@ pub fn blend(kernel: Kernel, rows: &[Row], scale: f32, blend: &Blend) {
                 common_width(value, &[row]);
                 let values = row.load_many::<S, C>(at);
                 for c in 0..C {
-                    sums[c] = simd.mul_add_e_f32s(values[c], simd.splat_f32s(scale), sums[c]);
+                    sums[c] = simd.multiply_add(values[c], simd.splat_f32s(scale), sums[c]);
                 }
             }
             value.store_many::<S, C>(at, sums);
@@ -109,9 +109,9 @@ pub fn merge(kernel: Kernel, start: Row, other: Row, kept: Row) {
         across!(at in width, {
             let a = simd.sub_f32s(kept.load::<S>(at), start.load::<S>(at));
             let b = simd.sub_f32s(other.load::<S>(at), start.load::<S>(at));
-            aa = simd.mul_add_e_f32s(a, a, aa);
-            ab = simd.mul_add_e_f32s(a, b, ab);
-            bb = simd.mul_add_e_f32s(b, b, bb);
+            aa = simd.multiply_add(a, a, aa);
+            ab = simd.multiply_add(a, b, ab);
+            bb = simd.multiply_add(b, b, bb);
         });
         let overlap = -0.5 * simd.reduce_sum_f32s(ab);
         let less_a = simd.splat_f32s(overlap / simd.reduce_sum_f32s(aa).max(f32::MIN_POSITIVE));
@@ -119,9 +119,9 @@ pub fn merge(kernel: Kernel, start: Row, other: Row, kept: Row) {
             simd.splat_f32s(1.0 + overlap / simd.reduce_sum_f32s(bb).max(f32::MIN_POSITIVE));
         across!(at in width, {
             let (start, value) = (start.load::<S>(at), kept.load::<S>(at));
-            let merged = simd.mul_add_e_f32s(less_a, simd.sub_f32s(value, start), value);
+            let merged = simd.multiply_add(less_a, simd.sub_f32s(value, start), value);
             let b = simd.sub_f32s(other.load::<S>(at), start);
-            kept.store::<S>(at, simd.mul_add_e_f32s(with_b, b, merged));
+            kept.store::<S>(at, simd.multiply_add(with_b, b, merged));
         });
     }
     vectorized!(kernel, |simd| run(simd, start, other, kept))

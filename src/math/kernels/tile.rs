@@ -148,7 +148,7 @@ impl<'a, S: Lanes, const N: usize> Tile<'a, S, N> {
                 // SAFETY: as above.
                 let u = unsafe { self.outputs[j].load::<S>(at) };
                 for i in 0..M {
-                    sums[i][j] = simd.mul_add_e_f32s(v[i], u, sums[i][j]);
+                    sums[i][j] = simd.multiply_add(v[i], u, sums[i][j]);
                 }
             }
             at += S::F32_LANES;
