@@ -10,7 +10,7 @@ from shlex import join, quote
 
 COMMON = {"dim": 100, "min_count": 5}
 WORD2VEC = COMMON | {"window": 5, "epochs": 5, "sample": 1e-3, "learning_rate": 0.025}
-NOISE = WORD2VEC | {"negative": 5}
+NOISE = WORD2VEC | {"negative": 5, "ns_exponent": 0.75}
 RACES = {
     "skipgram": NOISE | {"method": "skipgram"},
     "cbow": NOISE | {"method": "cbow"},

@@ -39,7 +39,7 @@ def run(line, folder):
         memory = unmapped_bytes(process)
         with log.open("rb") as output:
             peak = peak if TRAINED in output.read(4096) else max(peak, memory)
-        time.sleep(0.05)
+        time.sleep(0.1)
     seconds, printed = time.perf_counter() - started, log.read_bytes()
     if process.returncode:
         raise subprocess.SubprocessError(f"{line}\n{printed[-2000:].decode(errors='replace')}")

@@ -16,6 +16,3 @@ pub mod word2vec;
 
 /// An array that a trainer reads and someone else owns: a `Vec`, a mapping or a NumPy array.
 pub type Held<T> = Box<dyn AsRef<[T]> + Send + Sync>;
-pub fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |v| v.parse().unwrap())
-}

@@ -11,7 +11,7 @@ import numpy as np
 from . import counting
 from .corpus import Corpus, Phrases
 from .counts import Cooccurrences
-from .options import READING, WORD2VEC
+from .options import READING, UNTHINNED_COUNT, WORD2VEC
 from .parts import ModelParts
 from .report import Report
 from .resources import Resources
@@ -89,6 +89,10 @@ def gather(
             f"the vocabulary has one word, {start.vocabulary[0]!r}, and training needs two; the "
             f"corpus has {source.distinct:,} before min_count={options['min_count']} and max_vocab"
         )
+    if "sample" in options and "sample" not in given and not (old and "sample" in old.options):
+        options = options | {
+            "sample": min(1.0, max(options["sample"], UNTHINNED_COUNT / source.tokens))
+        }
     report = Report(
         tokens=source.tokens,
         sentences=source.sentences,

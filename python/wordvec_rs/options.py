@@ -21,6 +21,9 @@ RUNNING = (
 )
 """Options of `train` that hold objects, or say how to run."""
 
+UNTHINNED_COUNT = 100
+"""The default `sample` spares words this rare. Otherwise little of a small corpus would be left."""
+
 Check = Callable[[str, Any], Any]
 
 
@@ -116,11 +119,21 @@ OPTIONS: dict[str, Option] = {
     "min_count": Option(int, _integer(0), "drop words seen fewer times", 5),
     "max_vocab": Option(int, _integer(1), "keep at most this many of the most frequent words"),
     "epochs": Option(
-        int, _integer(0, 10**7), "passes over the corpus", 5, {"glove": 15}, ITERATIVE
+        int,
+        _integer(0, 10**7),
+        "passes over the corpus",
+        12,
+        {"fasttext": 5, "glove": 10},
+        ITERATIVE,
     ),
     "context": Option(str, _one_of(CONTEXTS), f"one of {', '.join(CONTEXTS)}", "window"),
     "window": Option(
-        int, _integer(1, 10_000), "neighbours on each side", 5, {"glove": 10}, needs=_WINDOWED
+        int,
+        _integer(1, 10_000),
+        "neighbours on each side",
+        5,
+        {"glove": 10, "svd": 10},
+        needs=_WINDOWED,
     ),
     "shrink_windows": Option(
         bool, flag, "draw a smaller window at each word", True, {}, WORD2VEC, _WINDOWED
@@ -132,25 +145,25 @@ OPTIONS: dict[str, Option] = {
         float,
         number(-10, 10),
         "power of the counts, for noise or PPMI's contexts",
-        0.75,
-        {},
+        0.6,
+        {"fasttext": 0.75, "svd": 0.75},
         (*WORD2VEC, "svd"),
         _NOISY,
     ),
     "sample": Option(
         float,
         number(0, 1),
-        "thin out words more frequent than this share; 0 is off",
-        1e-3,
-        {"fasttext": 1e-4},
-        WORD2VEC,
+        "thin out words more frequent than this share; 0 is off; "
+        f"the default is at least {UNTHINNED_COUNT}/tokens",
+        1e-4,
+        methods=WORD2VEC,
     ),
     "learning_rate": Option(
         float,
         number(0, above=True),
         "the rate at the start",
-        0.025,
-        {"fasttext": 0.05, "glove": 0.05},
+        0.05,
+        {"glove": 0.1},
         ITERATIVE,
     ),
     "min_learning_rate": Option(float, number(0), "the rate at the end", 1e-4, methods=WORD2VEC),

@@ -99,5 +99,5 @@ impl Schedule {
 
 /// Merging acts as a lower rate, the more so the more replicas there are. This makes up for it.
 pub fn merge_compensation(replicas: usize) -> f64 {
-    crate::knob("COMP", (1.0 + 0.25 * (replicas as f64).log2()).min(1.8))
+    (1.0 + 0.25 * (replicas as f64).log2()).min(1.8)
 }

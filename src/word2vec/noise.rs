@@ -73,10 +73,7 @@ impl Recycling {
         if draws_per_stay > 1024 || table_bytes <= 1 << 20 {
             return Self::FRESH;
         }
-        Self {
-            pool: draws_per_stay.max(256),
-            uses: crate::knob("USES", if subwords { 4.0 } else { 8.0 }) as usize,
-        }
+        Self { pool: draws_per_stay.max(256), uses: if subwords { 4 } else { 8 } }
     }
 }
 

@@ -29,7 +29,6 @@ def run_demo(args: argparse.Namespace) -> Output:
         dim=64,
         epochs=20,
         sample=1e-4,
-        learning_rate=0.05,
         min_count=10,
         progress=progress,
     )
