@@ -107,7 +107,7 @@ def main():
         return
 
     costs = Costs(
-        alone.report.seconds["training"] / (options["epochs"] * alone.report.tokens),
+        alone.report.seconds["training"] / (alone.options["epochs"] * alone.report.tokens),
         (busy - busy_alone) / details["bytes_exchanged"],
         task,
     )

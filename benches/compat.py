@@ -21,8 +21,9 @@ DIM, WALKS, STEPS, WINDOW = 64, 10, 80, 10
 
 def overhead(args):
     lists = list(compat.LineSentence(args.corpus))
-    shared = {"workers": args.workers, "sample": 1e-3, "window": 5, "negative": 5, "epochs": 5}
-    native = partial(wv.train, learning_rate=0.025, progress=False, **shared)
+    shared = {"workers": args.workers, "sample": 1e-3, "window": 5, "negative": 5}
+    shared["epochs"] = args.epochs
+    native = partial(wv.train, learning_rate=0.025, ns_exponent=0.75, progress=False, **shared)
     cases = {
         "CBOW, file": (
             partial(native, args.corpus, method="cbow"),
@@ -109,6 +110,7 @@ def main():
     command = commands.add_parser("overhead")
     command.add_argument("corpus")
     command.add_argument("--repeats", type=int, default=2)
+    command.add_argument("--epochs", type=int, default=5)
     command.set_defaults(run=overhead)
     commands.add_parser("packages").set_defaults(run=packages)
     args = parser.parse_args()

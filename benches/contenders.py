@@ -18,6 +18,7 @@ RACES = {
     "fasttext": NOISE | {"method": "fasttext", "sample": 1e-4, "learning_rate": 0.05},
     "glove": COMMON
     | {"method": "glove", "window": 10, "x_max": 10, "epochs": 15, "learning_rate": 0.05},
+    "defaults": {},
 }
 """The options of each race, by their names in `train`. Every peer is given the same."""
 

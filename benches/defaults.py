@@ -1,4 +1,4 @@
-"""Compare sets of options on one corpus. Search on the even rows of the test sets; confirm on the odd.
+"""Compare sets of options. Search on the even rows of the test sets, and confirm on the odd.
 
 python benches/defaults.py wiki.txt '{"window": 5}' '{"window": 10}' --rows even --finishes
 """

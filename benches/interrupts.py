@@ -14,7 +14,7 @@ import wordvec_rs as wv
 from contenders import RACES
 from wordvec_rs.progress import Progress
 
-RUNS = {name: options | {"epochs": 1} for name, options in RACES.items()}
+RUNS = {name: options | {"epochs": 1} for name, options in RACES.items() if options}
 RUNS["svd"] = {"method": "svd", "dim": 100, "window": 5, "min_count": 5}
 LATEST_MOMENT = 2.0
 

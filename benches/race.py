@@ -48,7 +48,7 @@ def run(line, folder):
     return {"seconds": seconds, "megabytes": peak / 1e6}
 
 
-def measure(name, program, options, args):
+def measure(kind, name, program, options, args):
     with tempfile.TemporaryDirectory() as folder:
         line, vectors = command(name, program, str(args.corpus.resolve()), options)
         figures = run(line, folder)
@@ -57,7 +57,7 @@ def measure(name, program, options, args):
             figures |= quality(model, args.language, sets=args.sets)
     if args.record:
         with args.record.open("a") as record:
-            facts = {"trainer": name, "corpus": args.corpus.name, "options": options}
+            facts = {"race": kind, "trainer": name, "corpus": args.corpus.name, "options": options}
             print(json.dumps(facts | figures), file=record)
     return figures
 
@@ -69,7 +69,7 @@ def race(kind, peers, args):
     ours = None
     for name, program in {OURS: "", **peers}.items():
         seeds = range(1, 1 + (args.seeds if name == OURS else args.peer_seeds or args.seeds))
-        runs = [measure(name, program, options | {"seed": seed}, args) for seed in seeds]
+        runs = [measure(kind, name, program, options | {"seed": seed}, args) for seed in seeds]
         seconds, megabytes, analogy, similarity = (
             fmean(each.get(figure) or float("nan") for each in runs)
             for figure in ("seconds", "megabytes", "analogy", "similarity")

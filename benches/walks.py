@@ -52,7 +52,7 @@ def main():
     walks, names = random_walks(graph), [str(node) for node in range(len(graph))]
     lists = [[names[node] for node in walk] for walk in walks.tolist()]
     shared = {"window": 10, "negative": 5, "sample": 1e-3, "epochs": 1, "min_count": 1}
-    shared["workers"] = args.workers
+    shared |= {"workers": args.workers, "ns_exponent": 0.75}
 
     def ours(source):
         return wv.train(source, dim=DIM, learning_rate=0.025, progress=False, **shared)

@@ -91,7 +91,7 @@ def model(counts):
 
 def test_every_cell_trains_once_an_epoch_and_topics_emerge(counts, model):
     assert counts.pairs > 160_000  # so that there are several blocks
-    assert model.report.details["predictions"] == [counts.pairs] * 15
+    assert model.report.details["predictions"] == [counts.pairs] * model.options["epochs"]
     assert model.report.loss == sorted(model.report.loss, reverse=True)
     assert share_in_topic(model, range(700)) > 0.95
 

@@ -148,3 +148,17 @@ def test_a_bar_reaches_its_end_with_the_loss(capsys):
     last = capsys.readouterr().err.split("\r")[-1]
     assert last.startswith("training: 100%")
     assert f"loss {report.loss[-1]:.4f}" in last
+
+
+@pytest.mark.parametrize("window", [5, 30])
+def test_keys_that_share_most_of_their_ngrams_do_not_diverge(window):
+    rows = topic_ids(2000, topics=20, length=40).tolist()
+    sentences = [[f"product_item_{word}" for word in row] for row in rows]
+    model = wv.train(sentences, method="fasttext", dim=16, window=window, sample=0, epochs=3)
+    assert model.report.loss[-1] < 1
+
+
+def test_the_default_sample_spares_a_small_corpus():
+    assert wv.train([["a", "b"], ["c", "d"]], min_count=1).report.tokens_trained > 0
+    assert wv.train(topic_ids(1000, length=10), epochs=1).options["sample"] == 0.01
+    assert wv.train(topic_ids(1000, length=10), sample=1e-3).options["sample"] == 1e-3

@@ -4,14 +4,20 @@
 //! word's rows once, when its slot is needed again. Slots are taken in turn, so a word that comes
 //! back soon finds its stand-in still there, and costs no more than a plain word.
 
-use super::RowLists;
+use super::{RowLists, Settings};
 use crate::math::kernels::rows::{Blend, blend, spread};
 use crate::math::shared::{Row, SharedRows, Upcoming, prefetch};
 use crate::math::simd::Kernel;
 use crate::run::replica::RowStore;
 
 /// With more, a word's rows have left the L2 cache by the time that its change is added.
-const LEAST_SLOTS: usize = 256;
+const MOST_SLOTS: usize = 256;
+/// Stand-ins do not see each other's changes. Where words share rows, the changes pile up on those
+/// rows, and diverge once they amount to about two whole corrections.
+const MOST_HELD_OVERLAP: f64 = 1.5;
+/// One window's stand-ins must be held anyway. Past this product of the rate, the overlap and the
+/// window's span, as with keys that share a long prefix, their changes are scaled down.
+const MOST_WINDOW_PRESSURE: f64 = 0.075;
 /// Entries in the table that finds a word's slot. A collision only costs a second stand-in.
 const RECENT_WORDS: usize = 1 << 12;
 
@@ -21,6 +27,8 @@ pub struct Composition {
     pub ngrams: RowLists,
     pub frozen_words: Vec<bool>,
     pub frozen_ngrams: Vec<bool>,
+    /// The share of a token's n-grams that another token has too, on average.
+    pub overlap: f64,
 }
 
 impl Composition {
@@ -30,7 +38,14 @@ impl Composition {
 
     /// How many stand-ins a thread keeps, for windows of `span` neighbours. A power of two.
     pub fn slots(&self, span: usize) -> usize {
-        if self.is_plain() { 0 } else { (span + 3).next_power_of_two().max(LEAST_SLOTS) }
+        if self.is_plain() { 0 } else { (span + 3).next_power_of_two().max(self.kept_words()) }
+    }
+
+    /// How many recent words may keep their stand-ins. A power of two.
+    fn kept_words(&self) -> usize {
+        // A frozen word's stand-in drifts from its rows, so each occurrence gets a fresh one.
+        let most = if self.frozen_words.is_empty() { MOST_SLOTS } else { 1 };
+        1 << ((MOST_HELD_OVERLAP / self.overlap.max(f64::EPSILON)) as usize).clamp(1, most).ilog2()
     }
 
     /// Starts to fetch the n-gram lists of the next two words.
@@ -67,6 +82,8 @@ pub struct Blends<'a> {
     turn: usize,
     /// For how many turns a stand-in can be used again, and still outlast the window.
     shelf_life: usize,
+    /// The share of a change that is passed on.
+    damping: f32,
 }
 
 impl<'a> Blends<'a> {
@@ -74,16 +91,23 @@ impl<'a> Blends<'a> {
         kernel: Kernel,
         composition: &'a Composition,
         rows: SharedRows<'a>,
-        span: usize,
+        settings: &Settings,
     ) -> Self {
+        let span = settings.span();
         let slots = vec![Slot::default(); composition.slots(span)];
-        // A frozen word's stand-in drifts from its rows, so each occurrence gets a fresh one.
-        let shelf_life = if composition.frozen_words.is_empty() {
-            slots.len().saturating_sub(span + 3)
-        } else {
-            0
-        };
-        Self { kernel, composition, rows, slots, turns: vec![0; RECENT_WORDS], turn: 0, shelf_life }
+        let shelf_life = composition.kept_words().saturating_sub(span + 3);
+        let pressure = settings.learning_rate * composition.overlap * span as f64;
+        let damping = (MOST_WINDOW_PRESSURE / pressure.max(MOST_WINDOW_PRESSURE)) as f32;
+        Self {
+            kernel,
+            composition,
+            rows,
+            slots,
+            turns: vec![0; RECENT_WORDS],
+            turn: 0,
+            shelf_life,
+            damping,
+        }
     }
 
     /// Finds or makes room for a word that enters the window next, and returns its slot.
@@ -135,7 +159,7 @@ impl<'a> Blends<'a> {
     fn release(&mut self, at: usize) {
         if std::mem::take(&mut self.slots[at].composed) {
             // Each row gets the whole change, undivided, as in fastText.
-            spread(self.kernel, &self.place(at), 1.0, &self.slots[at].members);
+            spread(self.kernel, &self.place(at), self.damping, &self.slots[at].members);
         }
         self.slots[at].members.clear();
     }

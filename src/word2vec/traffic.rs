@@ -24,6 +24,12 @@ impl Traffic {
         Self(traffic)
     }
 
+    /// The chance that a row of one trained token is also a row of another. `words` is their traffic.
+    pub fn overlap(&self, words: &Self) -> f64 {
+        let (rows, tokens) = (self.0.iter().sum::<f64>(), words.0.iter().sum::<f64>());
+        self.0.iter().map(|writes| writes * writes).sum::<f64>() / (rows * tokens).max(f64::EPSILON)
+    }
+
     /// How many leading rows are written so often that a private copy costs less than sharing.
     pub fn busiest(&self) -> usize {
         let least = WRITES_PER_MERGE / CHUNK_TOKENS as f64;

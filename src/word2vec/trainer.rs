@@ -98,6 +98,7 @@ impl Word2Vec {
         let as_context = Traffic((0..tables[2].1.rows()).map(as_context).collect());
         let as_node = as_word.through(paths.as_ref().unwrap_or(&RowLists::default()), tree.len());
         let as_ngram = as_word.through(&ngrams, ngram_rows);
+        let overlap = as_ngram.overlap(&as_word);
         let traffic = [as_word, as_ngram, as_context, as_node];
 
         let mut schedule = Schedule::new(
@@ -129,7 +130,7 @@ impl Word2Vec {
         for word in (0..frozen.len()).filter(|&word| frozen[word] && ngram_rows > 0) {
             ngrams.of(word as u32).iter().for_each(|&row| frozen_ngrams[row as usize] = true);
         }
-        let composition = Composition { ngrams, frozen_words: frozen, frozen_ngrams };
+        let composition = Composition { ngrams, frozen_words: frozen, frozen_ngrams, overlap };
         let seat = |_| {
             let replicas =
                 tables.iter().zip(privacy).map(|(table, privacy)| Replica::new(&table.1, privacy));
@@ -181,7 +182,7 @@ impl Trainer for Word2Vec {
                 let losses =
                     Losses { noise, paths: self.paths.as_ref(), softmax: settings.softmax };
                 let blends =
-                    Blends::new(kernel, &self.composition, seat.stand_ins.share(), settings.span());
+                    Blends::new(kernel, &self.composition, seat.stand_ins.share(), settings);
                 let hidden = seat.hidden.share();
                 let mut worker = Worker {
                     kernel,
