@@ -34,10 +34,11 @@ PEERS = {
 OURS = "wordvec_rs"
 
 
-def command(name, program, corpus, options):
+def command(name, program, corpus, options, scored):
     """The command, and the name of the file that it writes in its working folder."""
     if name in (OURS, "gensim"):
-        return join([sys.executable, __file__, name, corpus, json.dumps(options)]), "vectors"
+        line = [sys.executable, __file__, name, corpus, json.dumps(options)]
+        return join(line + ["vectors"] * scored), "vectors"
     if name == "GloVe":
         return _glove(program, quote(corpus), options), "vectors.txt"
     if name in ("fastText", "ft-mod"):
@@ -115,4 +116,5 @@ if __name__ == "__main__":
     started = time.perf_counter()
     write = train(sys.argv[2], json.loads(sys.argv[3]))
     print(f"trained in {time.perf_counter() - started}", flush=True)
-    write("vectors")
+    for path in sys.argv[4:]:
+        write(path)

@@ -50,9 +50,10 @@ def run(line, folder):
 
 def measure(kind, name, program, options, args):
     with tempfile.TemporaryDirectory() as folder:
-        line, vectors = command(name, program, str(args.corpus.resolve()), options)
+        scored = args.language != "none"
+        line, vectors = command(name, program, str(args.corpus.resolve()), options, scored)
         figures = run(line, folder)
-        if args.language != "none":
+        if scored:
             model = wv.load(Path(folder) / vectors, mmap=False)
             figures |= quality(model, args.language, sets=args.sets)
     if args.record:
