@@ -23,7 +23,7 @@ test-rust:
 	cargo test --locked
 
 test-python: develop
-	$(DEV)/python -m pytest
+	$(DEV)/python -m pytest --numprocesses 2 --dist loadfile --benchmark-disable
 
 # Builds the extension in place, with the optimisations of a release and none of its linking time.
 develop: .venv/installed
