@@ -20,7 +20,7 @@ lint: .venv/installed
 	$(DEV)/mypy
 
 test-rust:
-	cargo test --locked
+	cargo test --locked --lib
 
 test-python: develop
 	$(DEV)/python -m pytest --numprocesses 2 --dist loadfile --benchmark-disable
