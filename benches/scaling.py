@@ -47,7 +47,6 @@ def deterministic(args, options):
         model, seconds, _ = clocked(args.corpus, options | changes)
         scores = quality(model)
         print(f"  {name}: {seconds:.1f} s, {scores['analogy']:.1f}, {scores['similarity']:.3f}")
-        return model
 
     show("lock-free, 2 threads", {"workers": 2})
     for workers in args.workers:

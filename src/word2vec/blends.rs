@@ -158,7 +158,7 @@ impl<'a> Blends<'a> {
 
     fn release(&mut self, at: usize) {
         if std::mem::take(&mut self.slots[at].composed) {
-            // Each row gets the whole change, undivided, as in fastText.
+            // The change is not divided among the rows, as in fastText.
             spread(self.kernel, &self.place(at), self.damping, &self.slots[at].members);
         }
         self.slots[at].members.clear();
