@@ -40,22 +40,23 @@ def scores(known, labels, new, new_labels):
     known, new = (wv.Embeddings(range(len(vectors)), vectors) for vectors in (known, new))
     precision = (labels[known.nearest(new.vectors).rows] == new_labels[:, None]).mean()
     fitted = LogisticRegression(C=10, max_iter=1000).fit(known.unit_vectors(), labels)
-    return f"precision {precision:.3f}  accuracy {fitted.score(new.unit_vectors(), new_labels):.3f}"
+    return precision, fitted.score(new.unit_vectors(), new_labels)
 
 
-def ours(args, texts, new):
-    options = {"method": args.method, "epochs": args.epochs}
+def ours(args, texts, new, seed):
+    options = {"method": args.method, "epochs": args.epochs, "dim": args.dim, "seed": seed}
     options |= GENSIMS if args.gensim or args.gensims_options else {}
     model, training = cpu_timed(lambda: wv.train_documents(texts, workers=1, **options))
     vectors, inference = cpu_timed(lambda: model.infer(new, workers=1))
     return model.documents.vectors, vectors, training, inference
 
 
-def theirs(args, texts, new):
+def theirs(args, texts, new, seed):
     from gensim.models.doc2vec import Doc2Vec, TaggedDocument
 
     tagged = [TaggedDocument(words, [row]) for row, words in enumerate(texts)]
     options = {"dm": int(args.method == "dm"), "epochs": args.epochs, "workers": 1}
+    options |= {"vector_size": args.dim or 100, "seed": seed}
     model, training = cpu_timed(lambda: Doc2Vec(tagged, **options))
     vectors, inference = cpu_timed(lambda: np.array([model.infer_vector(words) for words in new]))
     return model.dv.vectors, vectors, training, inference
@@ -67,6 +68,8 @@ def main():
     parser.add_argument("test")
     parser.add_argument("--method", choices=("sif", "dbow", "dm"))
     parser.add_argument("--epochs", type=int)
+    parser.add_argument("--dim", type=int)
+    parser.add_argument("--seeds", type=int, default=1, help="print the means of so many runs")
     parser.add_argument("--every", type=int, default=1, help="take every nth document")
     parser.add_argument("--gensim", action="store_true", help="race gensim, under its defaults")
     parser.add_argument("--gensims-options", action="store_true", help="those, without the race")
@@ -75,9 +78,13 @@ def main():
         parser.error("--gensim needs --epochs, and --method dbow or dm")
     (texts, labels), (new, new_labels) = read(args.train, args.every), read(args.test, args.every)
     for name, run in [("wordvec_rs", ours), ("gensim", theirs)][: 1 + args.gensim]:
-        known, inferred, training, inference = run(args, texts, new)
-        quality = scores(known, labels, inferred, new_labels) if len(set(labels)) > 1 else ""
-        print(f"{name:12}train {training:6.2f} s  infer {inference:6.2f} s  {quality}", flush=True)
+        results = []
+        for seed in range(args.seeds):
+            known, inferred, *seconds = run(args, texts, new, seed)
+            quality = scores(known, labels, inferred, new_labels) if len(set(labels)) > 1 else ()
+            results.append([*seconds, *quality])
+        forms = ("train {:6.2f} s", "infer {:6.2f} s", "precision {:.3f}", "accuracy {:.3f}")
+        print(f"{name:10}", *map(str.format, forms, np.mean(results, axis=0)), sep="  ", flush=True)
 
 
 if __name__ == "__main__":

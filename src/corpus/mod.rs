@@ -16,6 +16,7 @@ mod id_stream;
 pub mod json_lines;
 pub mod phrases;
 pub mod selection;
+pub mod term_frequencies;
 pub mod text;
 pub mod tokenizer;
 pub mod tokens;

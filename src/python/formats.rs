@@ -16,7 +16,7 @@ use crate::formats::{MAX_DIM, MAX_KEY_BYTES, fasttext, print, text};
 use crate::keys::RawKeys;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
-type Matrix<'py> = Bound<'py, PyArray2<f32>>;
+pub(super) type Matrix<'py> = Bound<'py, PyArray2<f32>>;
 type KeysOut<'py> = (Array<'py, u8>, Array<'py, u64>);
 type KeysIn<'py> = (PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u64>);
 
@@ -28,12 +28,12 @@ fn keys_in<'a>((bytes, offsets): &'a KeysIn<'_>) -> PyResult<Vec<&'a [u8]>> {
     Ok(keys::split(bytes.as_slice()?, offsets.as_slice()?)?)
 }
 
-fn matrix_out(py: Python<'_>, values: Vec<f32>, dim: usize) -> PyResult<Matrix<'_>> {
+pub(super) fn matrix_out(py: Python<'_>, values: Vec<f32>, dim: usize) -> PyResult<Matrix<'_>> {
     let rows = values.len() / dim;
     values.into_pyarray(py).reshape([rows, dim])
 }
 
-fn matrix_in<'a>(matrix: &'a PyReadonlyArray2<'_, f32>) -> PyResult<(&'a [f32], usize)> {
+pub(super) fn matrix_in<'a>(matrix: &'a PyReadonlyArray2<'_, f32>) -> PyResult<(&'a [f32], usize)> {
     if matrix.shape()[1] == 0 || !matrix.is_c_contiguous() {
         return Err(PyValueError::new_err("expected a C-contiguous matrix with columns"));
     }

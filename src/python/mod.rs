@@ -17,6 +17,7 @@ mod strings;
 mod supervise;
 mod system;
 mod tensors;
+mod term_frequencies;
 mod trainer;
 mod word2vec;
 
@@ -60,6 +61,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     statistics::register(module)?;
     system::register(module)?;
     tensors::register(module)?;
+    term_frequencies::register(module)?;
     trainer::register(module)?;
     word2vec::register(module)
 }

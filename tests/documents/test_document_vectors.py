@@ -100,6 +100,15 @@ def test_files_of_version_1_open(method):
     assert precision(model, model.infer([line.upper() for line in lines]), lines, lines) > 0.75
 
 
+@pytest.mark.parametrize(
+    ("version", "start"),
+    [(1, [-0.526773, -0.975724, -0.161633]), (2, [-0.723349, -0.504041, -0.367149])],
+)
+def test_a_stored_sif_model_counts_words_as_its_version_did(version, start):
+    model = wv.DocumentVectors.load(DATA / f"documents-{version}-sif.safetensors")
+    assert model.infer(["w00 w00 w00 w01"])[0, :3] == pytest.approx(start, abs=1e-5)
+
+
 def test_a_damaged_or_foreign_file_is_named(tmp_path):
     trained("dm").save(path := tmp_path / "model")
     whole = path.read_bytes()
@@ -127,6 +136,25 @@ def test_sif_is_the_weighted_mean_centred():
     with pytest.warns(UserWarning, match="Zipf"):
         bare = wv.Embeddings(["a", "b"], np.eye(2)).mean_vectors(["a b"], weighting="sif")
     assert bare[0, 1] == pytest.approx(2 * bare[0, 0], rel=0.01)
+
+
+def test_refining_moves_each_word_to_the_centroid_of_its_documents():
+    texts = [f"the {line} the" for line in LINES]
+    plain, model = (wv.train_documents(texts, refine=n, **SMALL) for n in (0, 1))
+    counts = np.array([[text.split().count(word) for word in model.words.words] for text in texts])
+    frequencies = np.log(counts.clip(min=1)) + (counts > 0)
+    centroids = frequencies.T @ plain.documents.unit_vectors()
+    centroids /= frequencies.sum(axis=0)[:, None] ** 0.8
+    assert model.words.vectors == pytest.approx(centroids, abs=1e-4)
+    assert np.linalg.norm(model.words["the"]) < 0.2 * np.linalg.norm(model.words["w00"])
+    assert np.array_equal(model.infer(texts), model.documents.vectors)
+
+
+def test_sublinear_tf_counts_a_repeated_word_by_its_logarithm():
+    words = wv.Embeddings(["a", "b"], np.eye(2), counts=[1, 1])
+    model = wv.train_documents(["a b a a"] * 2, words=words, whiten=0, sublinear_tf=True)
+    first, second = model.documents[0]
+    assert first / second == pytest.approx(1 + np.log(3))
 
 
 def test_subwords_give_sif_a_vector_for_unknown_words():
@@ -190,6 +218,7 @@ def test_keys_come_from_a_list_or_a_field():
         ({"method": "dm", "subwords": (3, 5)}, ValueError, "only to sif"),
         ({"words": wv.Embeddings(["a"], [[1]]), "dim": 3}, ValueError, "with words="),
         ({"words": wv.Embeddings(["a"], [[1]], counts=[1])}, ValueError, "no word of the corpus"),
+        ({"window": 3, "refine": 1}, ValueError, "only with word_method='dbow'"),
         ({"dm": 0}, TypeError, "write method='dm' or method='dbow'"),
         ({"vector_size": 9}, TypeError, "write dim="),
         ({"x_max": 9}, TypeError, "not of train_documents"),

@@ -9,6 +9,7 @@ from .items import *  # noqa: F403
 from .keys import *  # noqa: F403
 from .search import *  # noqa: F403
 from .tensors import *  # noqa: F403
+from .term_frequencies import *  # noqa: F403
 from .training import *  # noqa: F403
 
 __version__: str

@@ -79,7 +79,8 @@ class DocumentVectors:
         resources = Resources.resolve(workers, progress=progress)
         corpus = self._read(texts, reading, resources)
         if self._whitening:
-            sums = weighted_sums(self._words, corpus, self._weights, resources.workers)
+            sublinear = options.get("sublinear_tf", False)  # version 1 of the file has none
+            sums = weighted_sums(self._words, corpus, self._weights, sublinear, resources.workers)
             warn_of_empty(~sums.any(axis=1), "texts")
             return self._whitening.apply(sums)
         documents = Documents.of(corpus, self._words._arrays.vocabulary)

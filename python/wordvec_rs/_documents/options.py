@@ -6,7 +6,7 @@ from typing import Any
 
 from .._options import OPTIONS, Option, number, refuse_unknown, resolve
 from .._query.sif import SMOOTHING
-from .._utils.validation import check_choice, check_flag
+from .._utils.validation import check_choice, check_flag, check_integer
 
 METHODS = ("sif", "dbow", "dm")
 WORD_METHODS = {"sif": "skipgram", "dbow": "skipgram", "dm": "cbow"}
@@ -46,7 +46,23 @@ OWN = {
         0.4,
         methods=("sif",),
     ),
+    "sublinear_tf": Option(
+        bool,
+        check_flag,
+        "count a word n times in a document as 1 + ln n; off unless dbow trains the words",
+        True,
+        methods=("sif",),
+    ),
+    "refine": Option(
+        int,
+        partial(check_integer, least=0),
+        "rounds that move each of dbow's words to the centroid of its documents",
+        2,
+        methods=("sif",),
+    ),
 }
+AFTER_TRAINING = ("sublinear_tf", "refine")
+"""A checkpoint does not depend on these."""
 _DBOW_DEFAULTS = {
     "dbow": {"min_count": 2, "learning_rate": 0.075},
     "sif": {"min_count": 2, "learning_rate": 0.075, "dim": 200},
@@ -81,10 +97,10 @@ def resolve_own(given: Mapping[str, Any], unknown: Mapping[str, Any]) -> dict[st
             option = OWN[name]
             own[name] = option.default if given[name] is None else option.check(name, given[name])
     if given["words"] is not None:
-        for name in (*SHARED, "word_method", "checkpoint", "on_epoch"):
+        for name in (*SHARED, "word_method", "refine", "checkpoint", "on_epoch"):
             if given[name] is not None:
                 raise ValueError(f"{name} does not apply with words=, since no word is trained")
-        return own | {"word_method": None}
+        return own | {"word_method": None} | _without_dbow(given)
     for name in (*_WINDOWS, "subwords", "buckets"):
         if given[name] is None or has_windows(own):
             continue
@@ -93,7 +109,14 @@ def resolve_own(given: Mapping[str, Any], unknown: Mapping[str, Any]) -> dict[st
         if given["word_method"] is not None:
             raise ValueError(f"{name} applies only with word_method='skipgram'")
         own["word_method"] = "skipgram"
-    return own
+    return own | _without_dbow(given) if own.get("word_method") == "skipgram" else own
+
+
+def _without_dbow(given: Mapping[str, Any]) -> dict[str, Any]:
+    """Other words are averaged as they are."""
+    if given["refine"]:
+        raise ValueError("refine applies only with word_method='dbow'")
+    return {"refine": 0, "sublinear_tf": bool(given["sublinear_tf"])}
 
 
 def has_windows(own: Mapping[str, Any]) -> bool:

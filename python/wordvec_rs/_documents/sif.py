@@ -6,46 +6,95 @@ and then every component is shrunk by a power of its variance.
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._embeddings import Embeddings
+from .._model.arrays import ModelArrays
 from .._query.index import unit
 from .._query.sif import SifWeights
-from .._utils.arrays import Floats, blocks
+from .._utils.arrays import Floats, Rows, blocks
 from ..corpus import Corpus
 
 _TOKENS_AT_ONCE = 1 << 18
+_CENTROID_POWER = 0.8
+"""Below 1, since the mean of many documents is shorter than that of a few even within a topic."""
 
 
-def weighted_sums(words: Embeddings, corpus: Corpus, weights: SifWeights, workers: int) -> Floats:
-    """A row for each document. With subwords, a word outside the vocabulary counts too."""
-    sums = np.zeros((corpus.documents, words.dim), np.float32)
-    if not len(corpus.vocabulary):
+class _TermFrequencies:
+    """The matrix of a corpus's documents by the words of a table."""
+
+    def __init__(self, corpus: Corpus, rows: Rows, sublinear: bool) -> None:
+        """`rows` has the table's row for each word of the corpus, or -1."""
+        # The last place serves the words that the corpus dropped.
+        self._ids, self._rows, self._sublinear = corpus.ids, np.append(rows, -1), sublinear
+        self._starts = np.insert(corpus.document_ends, 0, 0)
+        marks = np.arange(0, corpus.tokens, _TOKENS_AT_ONCE, dtype=np.uint64)
+        cuts = np.union1d(np.searchsorted(self._starts, marks), [corpus.documents])
+        self._runs = [slice(*bounds) for bounds in pairwise(cuts.tolist())]
+
+    def _part(self, run: slice) -> tuple[Rows, NDArray[np.uint64], bool]:
+        bounds = self._starts[run.start : run.stop + 1]
+        tokens = self._rows.take(self._ids[bounds[0] : bounds[-1]], mode="clip")
+        return tokens, bounds - bounds[0], self._sublinear
+
+    def sum_words(self, table: Floats, workers: int) -> Floats:
+        """A row for each document."""
+        sums = np.zeros((len(self._starts) - 1, table.shape[1]), np.float32)
+
+        def fill(run: slice) -> None:
+            sums[run] = _core.sum_words(self._part(run), table)
+
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(fill, self._runs))
         return sums
+
+    def sum_documents(self, documents: Floats, words: int) -> Floats:
+        """A row for each of the table's words."""
+        sums = np.zeros((words, documents.shape[1]), np.float32)
+        for run in self._runs:
+            _core.add_documents(self._part(run), documents[run], sums)
+        return sums
+
+
+def weighted_sums(
+    words: Embeddings, corpus: Corpus, weights: SifWeights, sublinear: bool, workers: int
+) -> Floats:
+    """A row for each document. With subwords, a word outside the vocabulary counts too."""
+    if not len(corpus.vocabulary):
+        return np.zeros((corpus.documents, words.dim), np.float32)
     rows = words._arrays.vocabulary.find_all(corpus.vocabulary)
     used = np.arange(len(rows)) if words._arrays.subwords else np.flatnonzero(rows >= 0)
     table = words.matrix_for(corpus.vocabulary.keys_at(used))[0]
     table *= weights.of(rows[used])[:, None]
-    # The last place serves the words that the corpus dropped.
-    places = np.full(len(rows) + 1, -1, np.int64)
+    places = np.full(len(rows), -1, np.int64)
     places[used] = np.arange(len(used))
-    starts = np.insert(corpus.document_ends, 0, 0)
+    return _TermFrequencies(corpus, places, sublinear).sum_words(table, workers)
 
-    def fill(documents: tuple[int, int]) -> None:
-        bounds = starts[documents[0] : documents[1] + 1]
-        tokens = places.take(corpus.ids[bounds[0] : bounds[-1]], mode="clip")
-        sums[slice(*documents)] = _core.sum_table_rows(table, tokens, bounds - bounds[0])
 
-    cuts = np.searchsorted(starts, np.arange(0, corpus.tokens, _TOKENS_AT_ONCE, dtype=np.uint64))
-    if len(used):
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(fill, pairwise(np.union1d(cuts, [corpus.documents]).tolist())))
-    return sums
+def refined(words: ModelArrays, corpus: Corpus, options: Mapping[str, Any], workers: int) -> Floats:
+    """Word vectors after `refine` rounds, in each of which a word moves to the centroid of its
+    documents. That of a word which all topics use is near zero, so it then weighs little."""
+    vectors, count = words.vectors, len(words.vocabulary)
+    rows = words.vocabulary.find_all(corpus.vocabulary)
+    frequencies = _TermFrequencies(corpus, rows, options["sublinear_tf"])
+    weights = SifWeights(words.vocabulary, options["smoothing"]).of(np.arange(count))[:, None]
+    totals = frequencies.sum_documents(np.ones((corpus.documents, 1), np.float32), count)
+    for _ in range(options["refine"]):
+        documents = frequencies.sum_words(vectors * weights, workers)
+        Whitening.fit(documents, options["whiten"]).apply(documents)
+        for run in blocks(*documents.shape):
+            documents[run] = unit(documents[run])
+        vectors = frequencies.sum_documents(documents, count)
+        vectors /= totals.clip(min=1) ** _CENTROID_POWER
+    return vectors
 
 
 @dataclass(frozen=True)

@@ -42,6 +42,7 @@ def from_tensors(tensors: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any
         _check_for_inference(options["method"], words)
         return Stored(documents, words, None)
     OWN["smoothing"].check("smoothing", options.get("smoothing"))
+    OWN["sublinear_tf"].check("sublinear_tf", options.get("sublinear_tf", False))
     mean = checked(tensors, "whitening.mean", np.float32, (dim,))
     matrix = checked(tensors, "whitening.matrix", np.float32, (dim, dim))
     return Stored(documents, words, Whitening(mean, matrix))

@@ -29,9 +29,9 @@ from .._vocabulary import Key, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, StopWords, Tokenize, read_documents
 from .keys import read_keyed
 from .model import DocumentVectors, require_same_kind
-from .options import combined, epochs_for, resolve_own, word_options
+from .options import AFTER_TRAINING, combined, epochs_for, resolve_own, word_options
 from .paragraph_vectors import Inference, ParagraphVectors, Tags
-from .sif import Whitening, weighted_sums
+from .sif import Whitening, refined, weighted_sums
 
 
 def train_documents(
@@ -44,6 +44,8 @@ def train_documents(
     word_method: Literal["dbow", "skipgram"] | None = None,
     smoothing: float | None = None,
     whiten: float | None = None,
+    sublinear_tf: bool | None = None,
+    refine: int | None = None,
     loss: Literal["negative", "hierarchical", "softmax"] | tuple[str, str] | None = None,
     dim: int | None = None,
     min_count: int | None = None,
@@ -143,7 +145,7 @@ def _weighted_means(
     require_same_kind(words, corpus)
     resources.require(4 * len(keys) * words.dim, f"{len(keys):,} documents", "lower dim")
     weights = SifWeights(words._arrays.vocabulary, own["smoothing"])
-    sums = weighted_sums(words, corpus, weights, resources.workers)
+    sums = weighted_sums(words, corpus, weights, own["sublinear_tf"], resources.workers)
     if (is_empty := ~sums.any(axis=1)).all():
         raise ValueError("no word of the corpus is in words=; check tokenize= and lowercase=")
     whitening = Whitening.fit(sums, own["whiten"])
@@ -170,7 +172,8 @@ def _paragraph_vectors(
     assert isinstance(corpus, Corpus)
     if saved:
         ends = hashlib.blake2b(corpus.document_ends.data, digest_size=8).hexdigest()
-        saved.identify(identity_of(data) | own | {"document_ends_hash": ends})
+        trained = {name: own[name] for name in own if name not in AFTER_TRAINING}
+        saved.identify(identity_of(data) | trained | {"document_ends_hash": ends})
     with resources.progress.timing("preparing"):
         spec, tags = TrainerSpec.of(data.initial, data.options), Tags.one_each(len(keys))
         method = ParagraphVectors(corpus, tags, spec, own.get("train_words", False), resources)
@@ -178,7 +181,10 @@ def _paragraph_vectors(
     data.report.details["threads"] = int(method.trainer.facts()["threads"])
 
     def describe(tables: dict[str, Floats], epochs: list[LossTotals]) -> DocumentVectors:
-        words = described(data, _word_arrays(spec, tables, resources.workers), epochs)
+        arrays = _word_arrays(spec, tables, resources.workers)
+        if own.get("refine"):
+            arrays = replace(arrays, vectors=refined(arrays, corpus, own, resources.workers))
+        words = described(data, arrays, epochs)
         if own["method"] == "sif":
             return _weighted_means(corpus, keys, words, own, resources)
         assert words.report is not None

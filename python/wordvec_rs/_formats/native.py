@@ -26,7 +26,7 @@ from . import quantized
 KIND = "model"
 VERSION = 2
 """Only a quantised or summed model needs this version. Any other is written as version 1."""
-DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 1
+DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 2
 _PHRASES = "phrases/"
 _ATTACHMENTS = "attachments/"
 _PENDING = "pending/"
