@@ -74,3 +74,15 @@ def test_mistakes_are_named(tmp_path):
     Word2Vec(TEXTS, epochs=1).save(tmp_path / "words")
     with pytest.raises(AttributeError, match="holds no Doc2Vec"):
         Doc2Vec.load(tmp_path / "words")
+
+
+def test_gensims_mistakes_get_gensims_answers(tmp_path, caplog):
+    model = Doc2Vec(DOCUMENTS, epochs=1, **SMALL)
+    assert not caplog.text
+    model.train(DOCUMENTS, total_examples=120, epochs=1)
+    assert "Effective 'alpha' higher than previous training cycles" in caplog.text
+    Doc2Vec(**SMALL).build_vocab([TaggedDocument("one string", [0])])
+    assert "Each 'words' should be a list of words" in caplog.text
+    model.save(tmp_path / "model")
+    with pytest.raises(AttributeError, match="on the class"):
+        model.load(tmp_path / "model")

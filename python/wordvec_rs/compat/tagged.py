@@ -98,7 +98,8 @@ def read(documents: Iterable[Any], workers: int, earlier: corpora.Reading | None
             if isinstance(tokens := document.words, str):
                 if not tag_counts:
                     logging.getLogger("wordvec_rs").warning(
-                        "the words of a document are one string, so each letter counts as a word"
+                        "Each 'words' should be a list of words (usually unicode strings). The "
+                        "first is one string, so each of its letters counts as a word"
                     )
                 tokens = list(tokens)
             tags.extend(own := list(document.tags))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import zlib
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
@@ -27,6 +27,17 @@ _TAG_STREAM = 1
 """Joins the seed, so that tag n does not start as word n does."""
 
 
+class _LoadOnClass:
+    """`model.load(path)` would return a new model, and leave `model` as it was."""
+
+    def __get__(self, instance: object, owner: type[Doc2Vec]) -> Any:
+        return super(Doc2Vec, owner).load if instance is None else self._refuse
+
+    @staticmethod
+    def _refuse(*_arguments: Any, **_options: Any) -> NoReturn:
+        raise AttributeError("load is called on the class: model = Doc2Vec.load(path)")
+
+
 class Doc2Vec(Word2Vec):
     """gensim's `Doc2Vec`. Given documents, it builds the vocabulary and trains at once."""
 
@@ -34,6 +45,8 @@ class Doc2Vec(Word2Vec):
     dbow_words = 0
     _inference: tuple[object, Any] | None = None
     """What `infer_vector` made of the model, and the settings that it was made under."""
+    if not TYPE_CHECKING:
+        load = _LoadOnClass()
 
     def __init__(
         self,

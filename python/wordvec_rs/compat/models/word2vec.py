@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -159,7 +160,11 @@ class Word2Vec(VocabularyBuilder, StoredModel):
             raise ValueError(f"epochs must be at least 1 (usually model.epochs), not {epochs}")
 
     def _train(self, reading: Reading, share: float, callbacks: Iterable[Any]) -> tuple[int, int]:
-        self.running_training_loss = 0.0
+        if self.alpha > self.min_alpha_yet_reached:
+            logging.getLogger("wordvec_rs").warning(
+                "Effective 'alpha' higher than previous training cycles"
+            )
+        self.running_training_loss, self.min_alpha_yet_reached = 0.0, self.min_alpha
         started = time.perf_counter()
         trained = self._run(reading, share, list(callbacks or ())).finish()
         self.total_train_time += time.perf_counter() - started
