@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import statistics
 import subprocess
 import tempfile
 import time
@@ -10,7 +11,7 @@ from pathlib import Path
 
 import wordvec_rs as wv
 
-SMOKE = ["defaults labeled.txt labeled.txt", "race labeled.txt labeled.txt --epochs 1"]
+SMOKE = ["defaults labeled.txt labeled.txt", "race labeled.txt labeled.txt --epochs 1 --turns 1"]
 
 
 def cpu_seconds(work):
@@ -48,22 +49,29 @@ def race(args, folder):
     def predict():
         return wv.Classifier.load(folder / "ours.bin").predict(texts, workers=args.workers)
 
-    seconds = cpu_seconds(train)[1], cpu_seconds(predict)[1]
-    score = accuracy(wv.Classifier.load(folder / "ours.bin"), args.test)
-    print(f"ours: {score:.3f}, {seconds[0]:.2f} CPU s to train, {seconds[1]:.2f} to predict")
-    if not args.fasttext:
-        return
-
     def peer(*arguments):
         command = [args.fasttext, *map(str, arguments)]
         return cpu_seconds(lambda: subprocess.run(command, capture_output=True, check=True))[1]
 
-    flags = f"-lr 1 -epoch {args.epochs} -wordNgrams {args.word_ngrams} -bucket 200000".split()
-    files = "-input", args.train, "-output", folder / "theirs", "-thread", args.workers
-    theirs = peer("supervised", *files, *flags), peer("predict-prob", folder / "ours.bin", texts)
-    score = accuracy(wv.Classifier.load(folder / "theirs.bin"), args.test)
-    print(f"fastText: {score:.3f}, {theirs[0]:.2f} CPU s to train, {theirs[1]:.2f} to predict")
-    print(f"ratios: {theirs[0] / seconds[0]:.1f}x and {theirs[1] / seconds[1]:.1f}x")
+    def peer_train():
+        flags = f"-lr 1 -epoch {args.epochs} -wordNgrams {args.word_ngrams} -bucket 200000".split()
+        files = "-input", args.train, "-output", folder / "theirs", "-thread", args.workers
+        return peer("supervised", *files, *flags)
+
+    def peer_predict():
+        return peer("predict-prob", folder / "ours.bin", texts)
+
+    racers = {"ours": (lambda: cpu_seconds(train)[1], lambda: cpu_seconds(predict)[1])}
+    racers |= {"theirs": (peer_train, peer_predict)} if args.fasttext else {}
+    training = [trainer() for trainer, _ in racers.values()]
+    # In turns, so that a busy spell of the machine slows both.
+    turns = [[predictor() for _, predictor in racers.values()] for _ in range(args.turns)]
+    predicting = [statistics.median(own) for own in zip(*turns, strict=True)]
+    for name, first, second in zip(racers, training, predicting, strict=True):
+        score = accuracy(wv.Classifier.load(folder / f"{name}.bin"), args.test)
+        print(f"{name}: {score:.3f}, {first:.2f} CPU s to train, {second:.2f} to predict")
+    if args.fasttext:
+        print(f"ratios: {training[1] / training[0]:.1f}x and {predicting[1] / predicting[0]:.1f}x")
 
 
 def main():
@@ -75,6 +83,7 @@ def main():
     parser.add_argument("--epochs", type=int, default=25)
     parser.add_argument("--word-ngrams", type=int, default=1)
     parser.add_argument("--repeats", type=int, default=1, help="of the test file, for predicting")
+    parser.add_argument("--turns", type=int, default=5, help="at predicting; the median is shown")
     parser.add_argument("--workers", type=int, default=1)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder, warnings.catch_warnings():

@@ -1,30 +1,32 @@
 //! The features of many documents, in parallel: counted, stored as examples, or summed.
 
+use std::iter::from_fn;
 use std::ops::Range;
 use std::path::Path;
 
+use memchr::memmem::Finder;
 use rayon::prelude::*;
 
 use super::features::{Bags, Featurizer};
+use super::hidden::sum_rows;
 use crate::Held;
 use crate::corpus::MAX_TOKEN_BYTES;
-use crate::corpus::tokenizer::{TokenSink, Tokenizer};
+use crate::corpus::tokenizer::{TokenSink, Tokenizer, is_space};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
-use crate::math::matrix::LINE;
-use crate::math::prefetch::prefetch;
 use crate::math::simd::Kernel;
 use crate::memory::{self, TryGrow};
 use crate::parallel::ThreadPool;
 use crate::spill::SpillBuffer;
-use crate::vectorized;
 
 /// One thread takes this many documents at a time.
 pub const BLOCK_DOCUMENTS: usize = 64;
 const BLOCKS_PER_THREAD: usize = 8;
+const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 pub enum Documents<'a> {
-    Texts(&'a [&'a [u8]], Tokenizer),
+    /// The finder is of the prefix that marks a word as a label, which is no part of its text.
+    Texts(&'a [&'a [u8]], Tokenizer, &'a Finder<'a>),
     /// Token ids, the position after each document, and the word of each id.
     Encoded(&'a [u32], &'a [u64], Keys<'a>),
 }
@@ -39,7 +41,7 @@ pub struct Examples {
 impl Documents<'_> {
     pub fn count(&self) -> usize {
         match self {
-            Self::Texts(texts, _) => texts.len(),
+            Self::Texts(texts, ..) => texts.len(),
             Self::Encoded(_, ends, _) => ends.len(),
         }
     }
@@ -47,10 +49,12 @@ impl Documents<'_> {
     fn bags<'f>(&self, mut bags: Bags<'f>, documents: Range<usize>) -> Result<Bags<'f>> {
         for at in documents {
             match *self {
-                Self::Texts(texts, tokenizer) => {
-                    if tokenizer.split(texts[at], &mut 0, &mut bags)?.is_some() {
-                        let fault = format!("a token is longer than {MAX_TOKEN_BYTES} bytes");
-                        return Err(Error::Invalid(fault));
+                Self::Texts(texts, tokenizer, prefix) => {
+                    for part in between_labels(texts[at], prefix) {
+                        if !bags.split(tokenizer, part)? {
+                            let fault = format!("a token is longer than {MAX_TOKEN_BYTES} bytes");
+                            return Err(Error::Invalid(fault));
+                        }
                     }
                 }
                 Self::Encoded(ids, ends, keys) => {
@@ -117,7 +121,7 @@ impl Documents<'_> {
         Ok(Examples { rows: rows.finish()?, weights: weights.finish()?, starts })
     }
 
-    /// Adds the hidden vectors of a block of documents to `hidden`, whose length says how many.
+    /// Writes the hidden vectors of a block of documents to `hidden`, whose length says how many.
     pub fn embed(
         &self,
         kernel: Kernel,
@@ -128,36 +132,27 @@ impl Documents<'_> {
     ) -> Result<()> {
         let bags = self.bags(Bags::for_one_sum(featurizer), first..first + hidden.len() / dim)?;
         for ((rows, weights), sum) in bags.texts().zip(hidden.chunks_exact_mut(dim)) {
-            vectorized!(kernel, |_simd| add_rows(inputs, rows, weights, sum));
+            sum_rows(kernel, inputs, rows, weights, sum);
         }
         Ok(())
     }
 }
 
-/// The rows are NumPy's, unpadded and perhaps mapped, so the kernels of training do not fit them.
-#[inline(always)]
-#[allow(clippy::needless_range_loop)] // an iterator adapter may not be inlined
-fn add_rows(inputs: &[f32], rows: &[u32], weights: &[f32], sum: &mut [f32]) {
-    const AHEAD: usize = 8;
-    let dim = sum.len();
-    for at in 0..rows.len() {
-        let next =
-            inputs.as_ptr().wrapping_add(rows[(at + AHEAD).min(rows.len() - 1)] as usize * dim);
-        for line in 0..dim / LINE + 1 {
-            prefetch(next.wrapping_add(line * LINE));
-        }
-        let (weight, (sums, last_sums)) = (weights[at], sum.as_chunks_mut::<LINE>());
-        let (values, last_values) = inputs[rows[at] as usize * dim..][..dim].as_chunks::<LINE>();
-        for line in 0..sums.len() {
-            // Copies, which cannot overlap, become whole vectors.
-            let (mut sum, values) = (sums[line], values[line]);
-            for lane in 0..LINE {
-                sum[lane] += weight * values[lane];
+/// The parts of a text around the words that start with the prefix.
+fn between_labels<'t>(text: &'t [u8], prefix: &Finder) -> impl Iterator<Item = &'t [u8]> {
+    let mut rest = Some(text);
+    from_fn(move || {
+        let (text, mut from) = (rest.take()?, 0);
+        while let Some(start) = text.get(from..).and_then(|after| prefix.find(after)) {
+            let (before, label) = text.split_at(from + start);
+            if before.last().is_none_or(|&byte| is_space(byte)) || before.ends_with(BYTE_ORDER_MARK)
+            {
+                let name = &label[prefix.needle().len()..];
+                rest = name.iter().position(|&byte| is_space(byte)).map(|end| &name[end..]);
+                return Some(before);
             }
-            sums[line] = sum;
+            from += start + 1;
         }
-        for lane in 0..last_sums.len() {
-            last_sums[lane] += weight * last_values[lane];
-        }
-    }
+        Some(text)
+    })
 }

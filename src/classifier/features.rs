@@ -7,8 +7,9 @@ use std::collections::hash_map::Entry;
 
 use foldhash::HashMap;
 
-use crate::corpus::tokenizer::TokenSink;
-use crate::corpus::word_table::{Word, WordTable};
+use super::word_queue::{self, WordQueue};
+use crate::corpus::tokenizer::{Rule, TokenSink, Tokenizer, space_mask};
+use crate::corpus::word_table::{ShortWord, Word, WordTable};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
 use crate::memory::{self, TryGrow};
@@ -134,10 +135,15 @@ pub struct Bags<'f> {
     factors: (f32, f32),
     /// Whether a row is listed each time that it occurs, with no `counts`.
     repeats: bool,
+    has_subwords: bool,
+    has_word_ngrams: bool,
+    /// Words that are yet to be looked up. Only a model without subwords queues them.
+    queue: WordQueue,
 }
 
 impl<'f> Bags<'f> {
     pub fn new(featurizer: &'f Featurizer) -> Self {
+        let FeatureRule { subwords, word_ngrams, .. } = featurizer.rule;
         Self {
             featurizer,
             rows: Vec::new(),
@@ -148,6 +154,9 @@ impl<'f> Bags<'f> {
             ngrams_without_rows: 0,
             hashes: Vec::new(),
             repeats: false,
+            has_subwords: subwords.max_n > 0,
+            has_word_ngrams: word_ngrams > 1 && subwords.buckets > 0,
+            queue: WordQueue::default(),
             factors: match featurizer.rule.weighting {
                 Weighting::Tfidf { subword, word_ngram } => (subword, word_ngram),
                 Weighting::Mean | Weighting::MeanOfKept => (1.0, 1.0),
@@ -190,6 +199,63 @@ impl<'f> Bags<'f> {
         memory::allocate(40 * more, || self.places.try_reserve(more))
     }
 
+    /// Takes the tokens of a text, or of a part of one. False if a token is too long.
+    pub fn split(&mut self, tokenizer: Tokenizer, text: &[u8]) -> Result<bool> {
+        let is_plain = tokenizer.rule == Rule::Whitespace && !tokenizer.lowercase;
+        let mut start = 0;
+        if is_plain && !self.has_subwords && !self.has_word_ngrams {
+            // Looking its words up is then all that a text needs, and the tokenizer's loop would
+            // take as long again. It gets only the unusual words, and the end.
+            for (index, bytes) in text.as_chunks().0.iter().enumerate() {
+                let (mut spaces, offset) = (space_mask(bytes), 64 * index);
+                while spaces != 0 {
+                    if self.queue.room() <= 32 {
+                        self.count_queued()?;
+                    }
+                    let words = &self.featurizer.words;
+                    (spaces, start) = self.queue.push_words(words, (text, offset), (spaces, start));
+                    if spaces != 0 {
+                        let end = offset + spaces.trailing_zeros() as usize;
+                        if tokenizer.split(&text[start..end], &mut 0, self)?.is_some() {
+                            return Ok(false);
+                        }
+                        (spaces, start) = (spaces & (spaces - 1), end + 1);
+                    }
+                }
+            }
+        }
+        Ok(tokenizer.split(&text[start..], &mut 0, self)?.is_none())
+    }
+
+    #[inline(never)]
+    fn count_queued(&mut self) -> Result<()> {
+        // Without subwords each word's list has one row.
+        let found = self.queue.look_up(&self.featurizer.words, &self.featurizer.word_rows.rows);
+        if self.repeats {
+            return self.rows.try_extend_from_slice(found);
+        }
+        let (mut rows, count) = ([0; word_queue::CAPACITY], found.len());
+        rows[..count].copy_from_slice(found);
+        rows[..count].iter().try_for_each(|&row| self.count(row, 1.0))
+    }
+
+    /// Counts a word and its character n-grams, after the words that came before it.
+    #[inline(never)]
+    fn count_word(&mut self, text: &[u8], length: usize) -> Result<()> {
+        if self.queue.room() < word_queue::CAPACITY {
+            self.count_queued()?;
+        }
+        let (featurizer, factor) = (self.featurizer, self.factors.0);
+        let Some(known) = featurizer.words.find(Word::prefix(text, length)) else {
+            return featurizer.subword_rows(&text[..length], |row| self.count(row, factor));
+        };
+        let rows = featurizer.word_rows.of(known);
+        if rows[0] != NO_ROW {
+            self.count(rows[0], 1.0)?;
+        }
+        rows[1..].iter().try_for_each(|&row| self.count(row, factor))
+    }
+
     fn count_word_ngrams(&mut self) -> Result<()> {
         let FeatureRule { subwords, word_ngrams, .. } = self.featurizer.rule;
         // fastText widens each hash as a signed number.
@@ -207,7 +273,10 @@ impl<'f> Bags<'f> {
     }
 
     pub fn end_text(&mut self) -> Result<()> {
-        self.token(END_OF_TEXT, END_OF_TEXT.len())?;
+        if self.has_word_ngrams {
+            self.hashes.try_push(hash(END_OF_TEXT))?;
+        }
+        self.count_word(END_OF_TEXT, END_OF_TEXT.len())?;
         self.count_word_ngrams()?;
         let (Featurizer { rule, idf, .. }, start) = (self.featurizer, self.weights.len());
         if let Weighting::Tfidf { .. } = rule.weighting {
@@ -248,24 +317,15 @@ impl<'f> Bags<'f> {
 impl TokenSink for Bags<'_> {
     #[inline(always)]
     fn token(&mut self, text: &[u8], length: usize) -> Result<()> {
-        let (featurizer, word, factor) = (self.featurizer, &text[..length], self.factors.0);
-        if featurizer.rule.word_ngrams > 1 && featurizer.rule.subwords.buckets > 0 {
-            self.hashes.try_push(hash(word))?;
+        if self.has_word_ngrams {
+            self.hashes.try_push(hash(&text[..length]))?;
         }
-        let Some(known) = featurizer.words.find(Word::prefix(text, length)) else {
-            return featurizer.subword_rows(word, |row| self.count(row, factor));
-        };
-        // Without subwords each list has one row, and its bounds need not be fetched.
-        let rows = match featurizer.rule.subwords.max_n {
-            0 => &featurizer.word_rows.rows[known as usize..][..1],
-            _ => featurizer.word_rows.of(known),
-        };
-        if rows[0] != NO_ROW {
-            self.count(rows[0], 1.0)?;
+        match ShortWord::prefix(text, length) {
+            Some(word) if !self.has_subwords => {
+                self.queue.push(&self.featurizer.words, word);
+                if self.queue.room() == 0 { self.count_queued() } else { Ok(()) }
+            }
+            _ => self.count_word(text, length),
         }
-        for &row in &rows[1..] {
-            self.count(row, factor)?;
-        }
-        Ok(())
     }
 }

@@ -5,4 +5,6 @@
 
 pub mod documents;
 pub mod features;
+mod hidden;
 pub mod objective;
+mod word_queue;

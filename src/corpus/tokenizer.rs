@@ -51,13 +51,13 @@ pub struct Tokenizer {
 }
 
 #[inline(always)]
-fn is_space(byte: u8) -> bool {
+pub fn is_space(byte: u8) -> bool {
     (byte == b' ') | (byte.wrapping_sub(b'\t') < 5)
 }
 
 /// Bit i says whether byte i is whitespace. The loop compiles to vector comparisons.
 #[inline(always)]
-fn space_mask(bytes: &[u8; 64]) -> u64 {
+pub fn space_mask(bytes: &[u8; 64]) -> u64 {
     let mut flags = [0; 64];
     for at in 0..64 {
         flags[at] = u8::from(is_space(bytes[at]));

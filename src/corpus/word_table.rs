@@ -3,6 +3,7 @@
 use std::hint::black_box;
 
 use crate::error::Result;
+use crate::math::prefetch::prefetch;
 use crate::memory::{self, TryGrow};
 
 /// Words of up to 15 bytes are held in 16, with the length last, and compared as one number.
@@ -74,6 +75,27 @@ impl<'a> Word<'a> {
     #[inline]
     pub fn hash(&self) -> u64 {
         hash_of(self.head)
+    }
+}
+
+/// A word of up to 15 bytes, which can outlive its text.
+#[derive(Clone, Copy, Default)]
+pub struct ShortWord(u128);
+
+impl ShortWord {
+    /// The first `length` bytes of `text`, if they are few enough and 16 can be read there.
+    #[inline(always)]
+    pub fn prefix(text: &[u8], length: usize) -> Option<Self> {
+        const MASKS: [u128; SHORT + 1] = {
+            let (mut masks, mut length) = ([0; SHORT + 1], 0);
+            while length <= SHORT {
+                masks[length] = (1 << (8 * length)) - 1;
+                length += 1;
+            }
+            masks
+        };
+        let letters = u128::from_le_bytes(*text.first_chunk()?) & MASKS.get(length)?;
+        Some(Self(letters | (length as u128) << 120))
     }
 }
 
@@ -151,6 +173,31 @@ impl WordTable {
             return self.find_long(word);
         }
         self.probe(word.hash(), |row| u128::from_le_bytes(self.heads[row]) == word.head)
+    }
+
+    /// The word's hash, for a later [`Self::find_short`], whose first load this begins.
+    #[inline(always)]
+    pub fn expect(&self, word: ShortWord) -> u32 {
+        let hash = mix(word.0 as u64, (word.0 >> 64) as u64) as u32;
+        prefetch(
+            self.slots.as_ptr().wrapping_add(hash as usize & self.slots.len().wrapping_sub(1)),
+        );
+        hash
+    }
+
+    /// Begins the loads of the row that the hash most likely has, here and in `beside`.
+    #[inline(always)]
+    pub fn expect_row<T>(&self, hash: u32, beside: &[T]) {
+        let mask = self.slots.len().wrapping_sub(1);
+        let slot = self.slots.get(hash as usize & mask).map_or(0, |&slot| slot as usize);
+        let row = (slot & mask).saturating_sub(1);
+        prefetch(self.heads.as_ptr().wrapping_add(row));
+        prefetch(beside.as_ptr().wrapping_add(row));
+    }
+
+    #[inline(always)]
+    pub fn find_short(&self, word: ShortWord, hash: u32) -> Option<u32> {
+        self.probe(hash.into(), |row| u128::from_le_bytes(self.heads[row]) == word.0)
     }
 
     #[inline(never)]

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use memchr::memmem::Finder;
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -65,10 +66,12 @@ impl Featurizer {
             py.detach(|| documents.embed(kernel, &self.0, inputs, 0, &mut hidden))?;
         } else {
             supervise(py, workers.min(blocks), None, |pool| {
-                let blocks = hidden.par_chunks_mut(BLOCK_DOCUMENTS * dim).enumerate();
+                // A long block keeps the table of words in the cache while it is looked up.
+                let size = BLOCK_DOCUMENTS * (blocks / (4 * pool.workers())).clamp(1, 8);
+                let blocks = hidden.par_chunks_mut(size * dim).enumerate();
                 blocks.try_for_each(|(block, hidden)| {
                     pool.check()?;
-                    documents.embed(kernel, &self.0, inputs, block * BLOCK_DOCUMENTS, hidden)
+                    documents.embed(kernel, &self.0, inputs, block * size, hidden)
                 })
             })?;
         }
@@ -115,12 +118,14 @@ impl Featurizer {
         &self,
         texts: Vec<Bound<'py, PyString>>,
         tokenizer: (String, bool, String),
+        label_prefix: Bound<'py, PyString>,
         inputs: PyReadonlyArray2<'py, f32>,
         workers: usize,
     ) -> PyResult<Array<'py, f32>> {
         let texts = memory::try_collect(texts.iter().map(to_utf8))?;
         let texts = memory::collect(texts.iter().map(|text| &**text))?;
-        self.embed(&Documents::Texts(&texts, to_tokenizer(tokenizer)?), &inputs, workers)
+        let (tokenizer, prefix) = (to_tokenizer(tokenizer)?, to_utf8(&label_prefix)?);
+        self.embed(&Documents::Texts(&texts, tokenizer, &Finder::new(&prefix)), &inputs, workers)
     }
 
     fn plan(

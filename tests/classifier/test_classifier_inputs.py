@@ -179,3 +179,21 @@ def test_an_unseen_label_counts_as_missed(classifier):
         classifier.evaluate(test, unseen="error")
     with pytest.raises(ValueError, match="none of these texts' labels"):
         classifier.evaluate(test[1:])
+
+
+@pytest.mark.parametrize("options", [{}, {"word_ngrams": 2}, {"weighting": "tfidf"}])
+def test_a_string_gives_the_vector_of_its_tokens(options):
+    known = ["a", "naïve", "\uff21", "x__label__y", "w" * 15, "w" * 16, "w" * 70]
+    classifier = wv.train_classifier(
+        [known[:4], known[4:]] * 2, [0, 1] * 2, preset="fasttext", dim=20, **options
+    )
+    random, texts, tokens = np.random.default_rng(0), [], []
+    for length in (1, 9, 40, 900):
+        words = random.choice([*known, "new", "\ufeffa", "__label__0", "\ufeff__label__1"], length)
+        gaps = random.choice([" ", " ", "\t\r\n "], length)
+        texts.append("a " + "".join(map(str.__add__, words, gaps)).rstrip())
+        bare = (str(word).removeprefix("\ufeff") for word in words)
+        tokens.append(["a", *(word for word in bare if not word.startswith("__label__"))])
+    texts.append("a " * 700)
+    tokens.append(["a"] * 700)
+    assert np.array_equal(classifier.vectors(texts), classifier.vectors(tokens))

@@ -261,18 +261,16 @@ class Classifier:
     def _hidden(self, column: Column, workers: int) -> Floats:
         arrays, options = self._arrays, self._arrays.options
         prefix, texts = options.get("label_prefix") or PREFIX, column.to_list()
-        texts = without_labels(texts, prefix)
         featurizer, inputs = arrays.features.featurizer, arrays.dense_inputs
         is_plain = options["tokenize"] != "custom" and not options.get("stop_words")
         if is_plain and set(map(type, texts)) <= {str}:
             tokenizer = options["tokenize"], options["lowercase"], "line"
-            hidden = featurizer.embed_texts(texts, tokenizer, inputs, workers)
+            hidden = featurizer.embed_texts(texts, tokenizer, prefix, inputs, workers)
         else:
             reading = {"tokenize": self._tokenize} if self._tokenize else {}
             resources = Resources.resolve(workers, progress=False)
-            corpus = read_documents(
-                [Column(texts, column.where)], options, None, resources, **reading
-            )
+            column = Column(without_labels(texts, prefix), column.where)
+            corpus = read_documents([column], options, None, resources, **reading)
             hidden = featurizer.embed_encoded(encoded(corpus), inputs, workers)
         if not np.isfinite(hidden).all():
             raise ValueError("the classifier is corrupt: its input rows are not all finite")

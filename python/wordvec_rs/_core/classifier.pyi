@@ -26,6 +26,7 @@ class Featurizer:
         self,
         texts: list[str],
         tokenizer: tuple[str, bool, str],
+        label_prefix: str,
         inputs: NDArray[np.float32],
         workers: int,
     ) -> NDArray[np.float32]: ...

@@ -2,6 +2,7 @@
 
 import codecs
 import mmap
+import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -23,6 +24,7 @@ _LEAST_PIECE = 1 << 16
 # Text that goes on for this long without whitespace is not held back any further.
 _LONGEST_RUN = 1 << 26
 _PROBED_BYTES = 1024
+_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 @dataclass(frozen=True)
@@ -172,9 +174,10 @@ def lines_of(pieces: Iterable[Piece], errors: str) -> Iterator[str]:
     """Whole lines, without their line breaks."""
     unfinished: list[str] = []
     for number, piece in enumerate(pieces):
-        text = decode(piece, errors).replace("\r\n", "\n").replace("\r", "\n")
-        text = text if number else text.removeprefix("\ufeff")
-        *lines, last = text.split("\n")
+        lines = _core.split_lines(piece.text) or _LINE_BREAK.split(decode(piece, errors))
+        if not number:
+            lines[0] = lines[0].removeprefix("\ufeff")
+        last = lines.pop()
         if lines:
             lines[0] = "".join([*unfinished, lines[0]])
             unfinished.clear()
