@@ -2,15 +2,17 @@
 
 from collections import Counter
 from itertools import product
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import wordvec_rs as wv
 from labeled_texts import TOPICS, labeled
 from numpy.testing import assert_allclose, assert_array_equal
-from wordvec_rs._classifier import method
+from wordvec_rs._classifier import method, stability
 
 TRAIN, TEST = labeled(), labeled(200, seed=1)
+CROWDED = {"dim": 32, "epochs": 1, "subwords": False, "word_ngrams": 1, "workers": 1}
 LOSSES = ["softmax", "hierarchical", "one-vs-all", "negative"]
 RECIPES = [("hinge", "tfidf"), *product(LOSSES, ["tfidf", "mean"])]
 
@@ -29,6 +31,39 @@ def test_every_loss_learns(loss, weighting):
 def test_every_label_of_a_text_is_found(loss):
     classifier = wv.train_classifier(*labeled(600, most_labels=3), loss=loss)
     assert classifier.evaluate(*labeled(200, 1, 3), k=None, threshold=0.5).f1 > 0.95
+
+
+def with_many_labels(count, labels):
+    """Each text has two words of its label's, among common ones."""
+    random = np.random.default_rng(count)
+    own, common = random.integers(labels, size=count), random.zipf(1.5, (count, 4)) % 50
+    return [f"a{n} b{n} {' '.join(map(str, c))}" for n, c in zip(own, common, strict=True)], own
+
+
+@pytest.mark.parametrize("loss", ["hinge", "negative"])
+def test_many_labels_for_each_dimension_are_learnt(loss):
+    options = {"loss": loss, "dim": 32, "epochs": 10, "subwords": False, "workers": 1}
+    classifier = wv.train_classifier(*with_many_labels(4000, 800), **options)
+    assert classifier.evaluate(*with_many_labels(300, 800), unseen="skip").accuracy > 0.7
+
+
+def test_texts_that_share_most_of_their_words_do_not_overshoot():
+    texts, labels = with_many_labels(2000, 200)
+    footer = "".join(f" t{n}" for n in range(30))
+    classifier = wv.train_classifier([text + footer for text in texts], labels, **CROWDED)
+    assert classifier.report.loss[0] < 0.5
+
+
+def test_more_threads_take_smaller_batches():
+    labels = SimpleNamespace(names=range(768), starts=range(10**6))
+    options = {"learning_rate": 1, "dim": 256}
+    sizes = [stability.hinge_batch(labels, options, 0.3, 0.1, workers) for workers in (1, 8, 64)]
+    assert sizes[0] == sizes[1] >= 4 * sizes[2]
+
+
+def test_a_rate_too_high_for_the_hinge_is_an_error():
+    with pytest.raises(FloatingPointError, match="lower learning_rate=30"):
+        wv.train_classifier(*with_many_labels(1000, 200), learning_rate=30, **CROWDED)
 
 
 def plain_weights(classifier, texts):
@@ -64,7 +99,7 @@ def plain_loss(loss, scores, targets, tree):
 
 @pytest.mark.parametrize(("loss", "weighting"), RECIPES[:4] + RECIPES[5:7])
 def test_a_step_follows_the_gradient_by_finite_differences(loss, weighting, monkeypatch):
-    monkeypatch.setattr(method, "_batch_examples", lambda *_: 16)  # an epoch is then one step
+    monkeypatch.setattr(stability, "batch_examples", lambda *_: 16)  # an epoch is then one step
     texts = ["a a b", "b c", "c d d d", "a e"]
     labels = [["x"], ["y"], ["z", "x"] if loss in ("hinge", "one-vs-all") else ["z"], ["x"]]
     rate, states = 0.3, []

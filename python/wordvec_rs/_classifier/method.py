@@ -13,23 +13,25 @@ from .._embeddings import Embeddings
 from .._formats.keys import converted
 from .._model.huffman import fasttext_tree
 from .._model.subwords import END_OF_SENTENCE
+from .._train.training import DIVERGED
 from .._utils.arrays import Floats
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus
-from . import pretrained
+from . import pretrained, stability
 from .arrays import ClassifierArrays, FeatureRule, Features, encoded
 from .labels import Labels
 
 INPUT_RATES = {"hinge": 0.3, "softmax": 4, "one-vs-all": 5, "hierarchical": 2, "negative": 2}
 """Under TF-IDF, what `learning_rate=1` stands for. A logit has further to go than a margin."""
 _LOGITS_PER_MARGIN = 5
+_UNTRAINED_HINGE = 0.5
 _NGRAM_FACTORS = {"subword": 0.3, "word_ngram": 0.5}
 _BIAS_WEIGHT = 0.3
 _SHARED_COORDINATE = 0.3
 _TOKENS_PER_EXAMPLE = 64
 """The schedule shares out work by tokens of word2vec, and an example costs about so many."""
-_MOST_EXAMPLES, _MOST_LABELS = 16, 12
+_MOST_LABELS = 12
 _BINARY_LOSSES = {"hinge": "hinge", "one-vs-all": "logistic"}
 _RESIDENT_SHARE = 8
 
@@ -50,7 +52,7 @@ class ClassifierMethod:
         self.features, frequencies = _features(corpus, options, init, resources)
         self.work_per_epoch = corpus.documents
         plan = self.features.featurizer.plan(
-            json.dumps(self._settings(resources.workers)),
+            json.dumps(self._settings(frequencies, resources.workers)),
             encoded(corpus),
             frequencies,
             (labels.rows, labels.starts, labels.counts.astype(np.uint64)),
@@ -92,7 +94,7 @@ class ClassifierMethod:
 
         self.trainer.run(epoch, seconds, workers, advance_by_texts)
 
-    def _settings(self, workers: int) -> dict[str, Any]:
+    def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> dict[str, Any]:
         options, loss = self._options, self._options["loss"]
         same = ("dim", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
         if self.features.rule.is_tfidf:
@@ -101,6 +103,14 @@ class ClassifierMethod:
         else:
             rates = {"input_rate": 1, "output_rate": 1}
             recipe = rates | {"input_radius": 1 / options["dim"], "most_labels": 1}
+        batch = stability.batch_examples(self._labels, options)
+        if loss == "hinge" and (idf := self.features.idf) is not None:
+            recipe["input_rate"] *= stability.hinge_damping(self._labels, options)
+            overlap = stability.overlap(idf, frequencies / self.work_per_epoch)
+            most = stability.hinge_batch(
+                self._labels, options, recipe["input_rate"], overlap, workers
+            )
+            batch = min(batch, most)
         if loss in _BINARY_LOSSES:
             recipe["most_labels"] = len(self._labels.names)
         return (
@@ -112,20 +122,25 @@ class ClassifierMethod:
                 "one_vs_all": _BINARY_LOSSES.get(loss),
                 "negative": options.get("negative", 0),
                 "ns_exponent": 0.5,
-                "batch_examples": _batch_examples(self._labels, options),
+                "batch_examples": batch,
                 "example_tokens": _TOKENS_PER_EXAMPLE,
             }
         )
+
+    @property
+    def loss_ceiling(self) -> float:
+        """The hinge's steps are bounded, so a run that diverges under it stays finite."""
+        return DIVERGED * _UNTRAINED_HINGE if self._options["loss"] == "hinge" else math.inf
 
     def _start_outputs(self) -> Floats:
         name = "contexts" if self._tree is None else "nodes"
         rows, dim = self.trainer.shapes()[name]
         codes = _output_codes(rows, dim, self._options["seed"])
-        if self._options["loss"] == "one-vs-all":
+        if self._options["loss"] in ("one-vs-all", "negative"):
             # From even odds, the many absent labels would make the first steps huge.
             if rows > dim:
                 codes[:, 0] = _SHARED_COORDINATE
-            odds = np.full(rows, -math.log(rows))
+            odds = np.full(rows, -math.log(self._options.get("negative", rows)))
             bias = np.linalg.lstsq(codes, odds, rcond=None)[0] / _BIAS_WEIGHT
             self.trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
         self.trainer.write(name, np.arange(rows), codes)
@@ -141,19 +156,6 @@ class ClassifierMethod:
             self._tree,
             dict(self._options),
         )
-
-
-def _batch_examples(labels: Labels, options: Mapping[str, Any]) -> int:
-    """A batch's examples all push from one start, so those with the same label overshoot. Batches
-    pay off only where many labels are scored, and there such pairs are rare."""
-    if options["loss"] in ("hierarchical", "negative"):
-        return 1
-    rate = options["learning_rate"]
-    shares = labels.counts / labels.counts.sum()
-    most = 0.25 / (shares @ shares) / rate
-    if options["loss"] == "one-vs-all" and options["weighting"] == "mean":
-        most = min(most, 1 / rate / rate)  # at the start, all push every label down
-    return int(np.clip(most, 1, _MOST_EXAMPLES))
 
 
 def _output_codes(rows: int, dim: int, seed: int) -> Floats:

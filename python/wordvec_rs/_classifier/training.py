@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import math
 import os
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -144,7 +143,8 @@ def train_classifier(
                 on_epoch(epoch)
 
         threads = int(method.trainer.facts()["threads"])
-        run = Run(method, method, options, resources, describe, math.inf, after_epoch, saved)
+        ceiling = method.loss_ceiling
+        run = Run(method, method, options, resources, describe, ceiling, after_epoch, saved)
         return stopping.best_of(run.to_the_end())
 
 
