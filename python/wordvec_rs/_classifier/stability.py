@@ -46,7 +46,7 @@ def overlap(idf: Floats, shares: NDArray[np.float64]) -> float:
     """About the mean product of two texts' weights. `shares` says how many of the texts have each
     feature, of which the first is the bias."""
     means = shares[1:] * idf[1:]
-    return float(idf[0] ** 2 + means @ means / max(means @ idf[1:], 1e-9))
+    return float(idf[0] ** 2 + means @ means / max(float(means @ idf[1:]), 1e-9))
 
 
 def hinge_batch(
