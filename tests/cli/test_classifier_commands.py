@@ -42,3 +42,12 @@ def test_a_bin_file_is_fasttexts(run):
     run("train data.txt -o model.bin --preset fasttext --loss hs")
     assert "bread" in wv.load("model.bin")
     assert "line 1 has no label" in run("train new.txt -o model", code=3)
+
+
+def test_info_says_whether_a_file_is_quantised(run, capsys):
+    assert main(["classifier", "train", "data.txt", "-o", "plain.ftz", "--preset", "fasttext"]) == 0
+    assert "plain.ftz is not quantised" in capsys.readouterr().err
+    run("convert plain.ftz small.ftz --quantize --bytes-per-row 11")
+    plain, small = (json.loads(run(f"info {name}.ftz --json")) for name in ("plain", "small"))
+    assert (plain["quantization"], small["quantization"]) == (None, "11 bytes a row")
+    assert small["first_labels"] == ["food", "sport", "travel", "music"]

@@ -138,12 +138,20 @@ def _all_batches(
             source, [reading.field, labeling.label], reading, resources
         ):
             listed = _listed(label.to_list(), label.where, labeling)
-            yield Batch(_with_nulls(text.to_list()), listed, text.where)
+            yield _without_blank_records(Batch(_with_nulls(text.to_list()), listed, text.where))
     elif labeling.label or reading.field or tables.is_table(source) or isinstance(source, Mapping):
         raise TypeError("records need both field=, which names the text, and label=")
     else:
         for lines in text_batches(_as_path(source), reading, resources):
             yield _split_lines(lines, labeling.label_prefix)
+
+
+def _without_blank_records(batch: Batch) -> Batch:
+    """A spreadsheet writes an empty row as its separators alone."""
+    if all(batch.labels):
+        return batch
+    blank = set(blank_texts(batch.texts))
+    return batch.select([at for at, own in enumerate(batch.labels) if own or at not in blank])
 
 
 def _are_labels(labels: Any) -> bool:
@@ -237,6 +245,13 @@ def _split_lines(lines: Column, prefix: str) -> Batch:
             texts.append("".join(parts[::2]))
             labels.append(list(dict.fromkeys(filter(None, parts[1::2]))))
             kept.append(at)
+    for at, own in zip(kept, labels, strict=True):
+        if joined := [label for label in own if not label.isascii() and len(label.split()) > 1]:
+            warn(
+                f"{lines.where(at)}: the label {joined[0]!a:.60} runs on past a space that is not "
+                "ASCII; end it with a plain space"
+            )
+            break
     return Batch(texts, labels, lambda at: lines.where(kept[at]))
 
 

@@ -1,5 +1,6 @@
 """The labels of the training texts, numbered by falling count."""
 
+import unicodedata
 from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -8,8 +9,11 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
+from .._utils.warning import warn
 from ..corpus import Column
 from .examples import Batch, Label
+
+_FEW_TEXTS = 20
 
 
 @dataclass(frozen=True)
@@ -59,4 +63,26 @@ class LabelCollector:
         has_label = np.diff(ends, prepend=0) > 0
         starts = np.concatenate([[0], ends[has_label]]).astype(np.uint64)
         names = [names[at] for at in kept.tolist()]
+        _warn_of_lookalikes(names)
+        if len(self._lengths) > _FEW_TEXTS and counts.max() == 1:
+            warn(
+                f"no two texts share a label, such as {names[0]!r:.60}; check that the labels are "
+                "not identifiers, or the texts themselves"
+            )
         return Labels(names, counts[kept], rows[is_kept].astype(np.uint32), starts), has_label
+
+
+def _warn_of_lookalikes(names: list[Label]) -> None:
+    """Typed labels often differ by a slip, but only the user can tell."""
+    first: dict[str, str] = {}
+    pairs = []
+    for name in names:
+        if isinstance(name, str):
+            folded = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+            if (other := first.setdefault(folded, name)) != name:
+                pairs.append(f"{other!a:.60} and {name!a:.60}")
+    if pairs:
+        warn(
+            f"the labels {pairs[0]} look alike, but are trained as two ({len(pairs):,} such in "
+            "all); if they mean the same, spell them the same"
+        )

@@ -11,7 +11,12 @@ from .._utils.validation import check_choice, check_integer
 
 LOSSES = ("hinge", "softmax", "hierarchical", "one-vs-all", "negative")
 WEIGHTINGS = ("tfidf", "mean")
-_SPELLINGS = {"ova": "one-vs-all", "one_vs_all": "one-vs-all", "hs": "hierarchical"}
+_SPELLINGS = {
+    "ova": "one-vs-all",
+    "one_vs_all": "one-vs-all",
+    "hs": "hierarchical",
+    "ns": "negative",
+}
 
 FASTTEXT = {
     "weighting": "mean",

@@ -9,7 +9,9 @@ from .._classifier.model import Classifier
 from .._classifier.options import CLASSIFIER_OPTIONS, FROM_THE_DATA, resolve
 from .._classifier.training import PATIENCE, train_classifier
 from .._io.compression import suffix_of
+from .._quantization.matrix import QuantizedMatrix
 from .._utils.tables import Table, printable
+from .._utils.warning import warn
 from ..corpus._reading import FORMATS
 from ._common import (
     Commands,
@@ -43,6 +45,7 @@ _HELP = {
     "tokenize": "default: words; with --preset fasttext, whitespace",
     "lowercase": "default: on; with --preset fasttext, off",
 }
+_LABELS_SHOWN = 10
 _OUTPUT = "where to write: fastText's format if it ends in .bin or .ftz, else the native one"
 
 
@@ -67,6 +70,8 @@ def register(commands: Commands) -> None:
         _add_texts(parser, flags)
         parser.add_argument("-k", type=int, default=1, help="labels for each text; -1 is all")
         parser.add_argument("--threshold", type=float, default=0.0, help="the least probability")
+
+    _add_classifier(add_command(commands, "info", run_info))
 
     parser = add_command(commands, "convert", run_convert)
     _add_classifier(parser)
@@ -101,6 +106,8 @@ def _is_fasttexts(path: str) -> bool:
 
 
 def _write(classifier: Classifier, path: str) -> None:
+    if suffix_of(path) == ".ftz" and not isinstance(classifier._arrays.inputs, QuantizedMatrix):
+        warn(f"{path} is not quantised, whatever its name; use classifier convert --quantize")
     (classifier.export if _is_fasttexts(path) else classifier.save)(path)
 
 
@@ -151,6 +158,23 @@ def run_evaluate(args: argparse.Namespace) -> Output:
     tables = result.tables()[0], Table.of(result.to_columns(), len(result.labels))
     text = "\n\n".join(table.text() for table in tables)
     return Output(data | {"unseen": result.unseen}, text, columns=result.to_columns())
+
+
+def run_info(args: argparse.Namespace) -> Output:
+    """Describe a classifier: its labels, its size, its options and the report of its run."""
+    classifier = Classifier.load(args.classifier)
+    summary = {
+        "labels": len(classifier.labels),
+        "first_labels": classifier.labels[:_LABELS_SHOWN],
+        "features": len(classifier._arrays.features),
+        "dim": classifier.dim,
+        "quantization": getattr(classifier._arrays.inputs, "kind", None),
+    }
+    run = None if classifier._arrays.from_fasttext else classifier.report
+    report = None if run is None else asdict(run)
+    text = "\n\n".join(facts(values) for values in (summary, classifier.options, report) if values)
+    data = {**summary, "options": classifier.options, "report": report}
+    return Output(data, text, columns=fact_columns(data))
 
 
 def run_convert(args: argparse.Namespace) -> Output:
