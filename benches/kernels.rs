@@ -9,11 +9,14 @@ use wordvec_rs::math::kernels::Line;
 use wordvec_rs::math::kernels::activation::logistic;
 use wordvec_rs::math::kernels::adagrad::{self, Block, Cell, Side, Weighting};
 use wordvec_rs::math::kernels::pairs::Pairs;
-use wordvec_rs::math::kernels::tile::{self, MAX_EXAMPLES, Tile};
+use wordvec_rs::math::kernels::panel::{MAX_EXAMPLES, Panel};
+use wordvec_rs::math::kernels::rows::{Span, Sums, gather};
+use wordvec_rs::math::kernels::tile::{MAX_SHARED, Tile};
 use wordvec_rs::math::kernels::window::{self, WindowScratch};
 use wordvec_rs::math::matrix::Matrix;
 use wordvec_rs::math::prefetch::PrefetchQueue;
 use wordvec_rs::math::random::Random;
+use wordvec_rs::math::shared::Row;
 use wordvec_rs::math::simd::{Kernel, Lanes};
 use wordvec_rs::vectorized;
 
@@ -54,47 +57,53 @@ fn peak(kernel: Kernel) -> f64 {
 /// A pair of rows takes three multiply-adds a dimension: its score and two updates.
 const OPERATIONS_PER_PAIR: usize = 6 * DIM;
 
-/// Repeats `train` on a batch's hidden vectors and gradients, and some output rows.
-fn batches(outputs: usize, mut train: impl FnMut(&Tile, &mut PrefetchQueue) -> usize) -> f64 {
-    let mut table = Matrix::uniform(2 * MAX_EXAMPLES + outputs, DIM, 0.1, Random::new(0)).unwrap();
-    let (table, mut queue) = (table.share(), PrefetchQueue::default());
-    let rows: Vec<_> = (0..table.rows()).map(|row| table.row(row)).collect();
-    let (hidden, rest) = rows.split_at(MAX_EXAMPLES);
-    let (gradients, outputs) = rest.split_at(MAX_EXAMPLES);
-    let tile = Tile { hidden, gradients, outputs };
-    let mut operations = |_| train(&tile, &mut queue) * OPERATIONS_PER_PAIR;
+/// Repeats `train` on some rows and a full panel. It returns how many pairs it has trained.
+fn batches(
+    kernel: Kernel,
+    mut train: impl FnMut(&[Row], &mut Panel, &mut PrefetchQueue) -> usize,
+) -> f64 {
+    let mut table = Matrix::uniform(ROWS, DIM, 0.1, Random::new(0)).unwrap();
+    let (table, mut panel, mut queue) = (table.share(), Panel::new(DIM), PrefetchQueue::default());
+    let rows: Vec<_> = (0..ROWS).map(|row| table.row(row)).collect();
+    let spans: Vec<_> = (0..MAX_EXAMPLES).map(|at| Span::new(at..at + 1, 1.0)).collect();
+    gather(kernel, &Sums { rows: &rows, weights: &[], spans: &spans }, &mut panel, &mut queue);
+    let mut operations = |_| {
+        panel.begin(0, MAX_EXAMPLES);
+        train(&rows, &mut panel, &mut queue) * OPERATIONS_PER_PAIR
+    };
     rate(|| (0..REPEATS.div_ceil(MAX_EXAMPLES)).map(&mut operations).sum())
 }
 
 fn one_window(kernel: Kernel) -> f64 {
     let mut scratch = WindowScratch::default();
-    batches(6, |rows, queue| {
-        window::train(kernel, &rows.hidden[..6], rows.outputs, 1, 1e-6, &mut scratch, queue);
+    batches(kernel, |rows, _, queue| {
+        window::train(kernel, &rows[..6], &rows[6..12], 1, 1e-6, &mut scratch, queue);
         36
     })
 }
 
-fn noise_tile(kernel: Kernel, draws: usize) -> f64 {
-    let mut cells = vec![Line::default(); draws];
-    batches(draws, |rows, queue| {
-        tile::score(kernel, rows.hidden, rows.outputs, &mut cells, queue);
-        logistic(kernel, &mut cells, &[], &Line([1.0; MAX_EXAMPLES]), 1e-6);
-        tile::update(kernel, rows, &mut cells, queue);
-        draws * MAX_EXAMPLES
+fn one_tile(kernel: Kernel) -> f64 {
+    let (mut cells, ones) = ([Line::default(); MAX_SHARED + 1], [Line([1.0; MAX_EXAMPLES]); 2]);
+    batches(kernel, |rows, panel, queue| {
+        let tile = Tile::new(rows.last_chunk(), &rows[..MAX_SHARED]);
+        tile.score(kernel, panel, &mut cells, queue);
+        logistic(kernel, &mut cells, &ones[..1], &ones, 1e-6);
+        tile.update(kernel, panel, &cells, true, queue);
+        cells.len() * MAX_EXAMPLES
     })
 }
 
-fn positive_pairs(kernel: Kernel, targets: usize) -> f64 {
-    let mut table = Matrix::uniform(MAX_EXAMPLES + targets, DIM, 0.1, Random::new(1)).unwrap();
+fn paths(kernel: Kernel) -> f64 {
+    let mut table = Matrix::uniform(ROWS, DIM, 0.1, Random::new(1)).unwrap();
     let (table, mut pairs) = (table.share(), Pairs::default());
     for example in 0..MAX_EXAMPLES {
-        pairs.outputs.extend((example..example + targets).map(|row| table.row(row)));
+        pairs.outputs.extend((example..example + 6).map(|row| table.row(row)));
         pairs.end_example(example);
     }
     pairs.labels.resize(pairs.outputs.len(), 1.0);
-    batches(0, |rows, queue| {
-        pairs.score(kernel, rows.hidden, 1e-6, queue);
-        pairs.update(kernel, rows.hidden, rows.gradients, queue);
+    batches(kernel, |_, panel, queue| {
+        pairs.score(kernel, panel, 1e-6, queue);
+        pairs.update(kernel, panel, true, queue);
         pairs.outputs.len()
     })
 }
@@ -131,9 +140,8 @@ fn main() {
         println!("{}: peak {alone:.0}, on two threads {both:.0}", kernel.name());
         for (name, speed) in [
             ("window, 6 x 6", one_window(kernel)),
-            ("tile, 16 x 30", noise_tile(kernel, 30)),
-            ("tile, 16 x 5", noise_tile(kernel, 5)),
-            ("pairs, 16 x 6", positive_pairs(kernel, 6)),
+            ("tile, 16 x 6", one_tile(kernel)),
+            ("pairs, 16 x 6", paths(kernel)),
             ("GloVe", glove(kernel)),
         ] {
             println!("  {name:18}{speed:5.0}{:5.0}%", 100.0 * speed / alone);

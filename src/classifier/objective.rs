@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use super::documents::Examples;
 use crate::error::{Error, Result};
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::rows::{Span, Sums};
-use crate::math::kernels::tile::MAX_EXAMPLES;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
@@ -82,7 +82,8 @@ pub fn plan(
     let tokens = (count * settings.example_tokens) as f64;
     let writes = WriteFrequency(memory::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
     let targets = WriteFrequency(memory::collect(counts.iter().map(|&n| n as f64 / tokens))?);
-    let mut outputs = losses[0].table(&targets, labels.rows.len() as f64 / count as f64)?;
+    let batches = count.div_ceil(settings.batch_examples.min(MAX_EXAMPLES));
+    let mut outputs = losses[0].table(&targets, batches as f64 / labels.rows.len() as f64)?;
     if settings.output_rate == 0.0 {
         outputs.writes.0.fill(0.0);
     }
@@ -101,17 +102,13 @@ impl Objective for Classifier {
         self.shuffled.len() * self.settings.example_tokens
     }
 
-    fn scratch_rows(&self) -> usize {
-        Batch::SCRATCH_ROWS
-    }
-
     fn bytes(&self) -> (usize, usize) {
         let (shared, per_worker) = self.losses[0].bytes();
         (shared + self.labels.bytes() + 12 * self.shuffled.len(), per_worker + 32 * self.most_rows)
     }
 
     fn worker<'a>(&'a self, kernel: Kernel, scratch: SharedRows<'a>) -> Box<dyn Worker<'a> + 'a> {
-        let mut batch = Batch::new(kernel, &self.losses, scratch);
+        let mut batch = Batch::new(kernel, &self.losses, scratch.dim());
         batch.trains_outputs = self.settings.output_rate > 0.0;
         Box::new(ExampleWorker {
             model: self,

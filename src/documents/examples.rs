@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::math::kernels::rows::{Span, Sums};
-use crate::math::random::Random;
+use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::shared::Row;
 use crate::memory::TryGrow;
 use crate::train::LossTotals;
@@ -81,22 +81,27 @@ impl<'a> Text<'a> {
     }
 }
 
-/// Which input rows of an example take its gradient.
-#[derive(Clone, Copy)]
-pub enum Trained {
-    All,
-    /// Only the tags, and at this learning rate.
-    Tags(f32),
-}
-
-/// The examples of one batch.
+/// The examples of one step: a batch of DBOW, or several of DM.
 #[derive(Default)]
 pub struct Examples<'a> {
     pub targets: Vec<u32>,
+    tags: Vec<Row<'a>>,
+    /// For DBOW, where each example's targets end, and its tag with two scales.
     ends: Vec<usize>,
-    rows: Vec<Row<'a>>,
     inputs: Vec<Span>,
     trained: Vec<Span>,
+    /// For DM.
+    runs: Vec<Run>,
+    rows: Vec<Row<'a>>,
+}
+
+/// How DM's examples are trained.
+#[derive(Clone, Copy)]
+pub struct Dm {
+    /// How many batches a step has, and so how many consecutive words it takes from a stretch.
+    pub batches: usize,
+    pub is_mean: bool,
+    pub trains_words: bool,
 }
 
 impl<'a> Examples<'a> {
@@ -105,66 +110,75 @@ impl<'a> Examples<'a> {
     pub fn push_words(&mut self, tag: Row<'a>, words: &[u32], scale: f32) {
         self.targets.extend_from_slice(words);
         self.ends.push(self.targets.len());
-        let row = self.rows.len()..self.rows.len() + 1;
-        self.rows.push(tag);
+        let row = self.tags.len()..self.tags.len() + 1;
+        self.tags.push(tag);
         self.inputs.push(Span::new(row.clone(), 1.0));
         self.trained.push(Span::new(row, scale));
     }
 
-    /// DM: the tags and the neighbours of the stretch's next word predict it. As in CBOW, each
-    /// gets the whole gradient under the mean, and its share under the sum.
+    /// DM: each of the stretch's next words, up to `most`, is predicted by its neighbours and the
+    /// tags, which take `tag_scale` times their gradient.
     #[inline(always)]
-    pub fn push_window(
+    pub fn push_run(
         &mut self,
-        settings: &Settings,
         (text, stretch): (&Text<'a>, &mut Stretch),
-        tags: &[Row<'a>],
-        radii: &mut Random,
-        trained: Trained,
+        (most, reach): (usize, (usize, usize)),
+        (tags, tag_scale): (&[Row<'a>], f32),
     ) {
-        let (centre, (before, after)) = (stretch.centres.start, settings.reach);
-        stretch.centres.start += 1;
-        let widest = before.max(after);
-        let radius = if settings.shrink_windows { 1 + radii.below(widest) } else { widest };
-        let start = centre.saturating_sub(before.min(radius)).max(stretch.sentence.start);
-        let end = (centre + after.min(radius) + 1).min(stretch.sentence.end);
-        let (first, count) = (self.rows.len(), tags.len() + end - start - 1);
-        if count == 0 {
-            return;
+        let (start, end) =
+            (stretch.centres.start, stretch.centres.end.min(stretch.centres.start + most));
+        stretch.centres.start = end;
+        let first = start.saturating_sub(reach.0).max(stretch.sentence.start);
+        let (origin, first_tag) = (self.rows.len(), self.tags.len());
+        self.targets.extend(text.words[start..end].iter().copied());
+        self.rows.extend_from_slice(&text.rows[first..stretch.sentence.end.min(end + reach.1)]);
+        self.tags.extend(tags.iter().copied());
+        let centres = origin + start - first..origin + end - first;
+        let (sentence, tags) = (origin..self.rows.len(), first_tag..self.tags.len());
+        self.runs.push(Run { centres, sentence, reach, tags, tag_scale });
+    }
+
+    /// Fills DM's step up to `count` examples, with ones that have no tags.
+    pub fn repeat_last_word(&mut self, count: usize) {
+        while self.targets.len() < count {
+            let last = self.runs.last().expect("there is a run").clone();
+            self.runs.push(Run {
+                centres: last.centres.end - 1..last.centres.end,
+                tags: 0..0,
+                ..last
+            });
+            self.targets.extend_from_within(self.targets.len() - 1..);
         }
-        self.targets.push(text.words[centre]);
-        self.ends.push(self.targets.len());
-        tags.iter().for_each(|&tag| self.rows.push(tag));
-        self.rows.extend_from_slice(&text.rows[start..end]);
-        let (skip, share) = (first + tags.len() + centre - start, 1.0 / count as f32);
-        let (scale, passed) =
-            if settings.model == Model::CbowSum { (1.0, share) } else { (share, 1.0) };
-        self.inputs.push(Span { first, count, skip, scale });
-        self.trained.push(match trained {
-            Trained::All => Span { first, count, skip, scale: passed },
-            Trained::Tags(rate) => Span::new(first..first + tags.len(), passed * rate),
-        });
     }
 
     /// Takes one step, and forgets the examples.
     pub fn train(
         &mut self,
+        dm: Option<Dm>,
         batch: &mut Batch<'a>,
         outputs: &mut [RowStore<'a>],
         rate: f32,
     ) -> LossTotals {
-        let mut start = 0;
-        for &end in &self.ends {
-            batch.push(&self.targets[start..end]);
-            start = end;
-        }
-        let sums = |spans| Sums { rows: &self.rows, weights: &[], spans };
-        let totals = batch.train(&sums(&self.inputs), &sums(&self.trained), outputs, rate);
+        let totals = if let Some(Dm { batches, is_mean, trains_words: trains_rows }) = dm {
+            let Self { runs, rows, tags, targets, .. } = self;
+            batch.train_runs(
+                &Runs { runs, rows, tags, batches, is_mean, trains_rows },
+                targets,
+                outputs,
+                rate,
+            )
+        } else {
+            batch.push_all(&self.targets, &self.ends);
+            let sums = |spans| Sums { rows: &self.tags, weights: &[], spans };
+            batch.train(&sums(&self.inputs), &sums(&self.trained), outputs, rate)
+        };
         self.targets.clear();
+        self.tags.clear();
         self.ends.clear();
-        self.rows.clear();
         self.inputs.clear();
         self.trained.clear();
+        self.runs.clear();
+        self.rows.clear();
         totals
     }
 }

@@ -1,7 +1,7 @@
 //! Vectors for new texts: the steps of training, with every other row held still.
 //!
 //! A text's vector does not depend on the texts beside it. Those of a batch start together, every
-//! example has the same number of targets, and the noise of a step depends on its number alone. So
+//! example has the same number of targets, and the noise and the window of a step depend on its number alone. So
 //! each text meets the noise that it would meet by itself.
 
 use std::cmp::Reverse;
@@ -10,9 +10,9 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::examples::{Examples, Stretch, Text, Trained, reach, targets_at_once};
+use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
 use crate::error::{Error, Result};
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES, Panel};
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
@@ -83,10 +83,10 @@ impl Inference {
         let subsampler = Subsampler::new(&stream.rows, kept)?;
         let call = Call { settings, subsampler, schedule, targets: targets_at_once(losses), pool };
         replicas.into_par_iter().with_max_len(1).try_for_each(|mut replicas| {
-            let mut scratch = Matrix::zeros(Batch::SCRATCH_ROWS, call.settings.sgd.dim)?;
+            memory::require(Panel::bytes(call.settings.sgd.dim))?;
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
             let mut stores: Vec<_> = stores.collect();
-            let mut batch = Batch::new(kernel, losses, scratch.share());
+            let mut batch = Batch::new(kernel, losses, call.settings.sgd.dim);
             batch.trains_outputs = false;
             while let Some(group) = order.chunks(size).nth(next.fetch_add(1, Relaxed)) {
                 let texts = group.iter().map(|&at| NewText::new(stream, tokens(at), rows.row(at)));
@@ -121,10 +121,13 @@ impl Call<'_> {
     ) -> Result<()> {
         let is_dbow = self.settings.model == Model::Skipgram;
         let (inputs, outputs) = tables.split_at_mut(usize::from(!is_dbow));
-        let mut examples = Examples::default();
+        let is_mean = self.settings.model == Model::CbowMean;
+        let dm = (!is_dbow).then_some(Dm { batches: MAX_BATCHES, is_mean, trains_words: false });
+        let (mut examples, mut radii) = (Examples::default(), self.random().fork(0).fork(0));
         batch.reseed(self.random().fork(0), Recycling::NONE);
         loop {
             self.pool.check()?;
+            let reach = self.settings.draw_reach(&mut radii);
             for text in &mut texts {
                 if !text.advance(self, inputs.first_mut())? {
                     continue;
@@ -133,16 +136,14 @@ impl Call<'_> {
                 if is_dbow {
                     text.push_words(self, rate, &mut examples)?;
                 } else {
-                    let NewText { text, stretch, row, radii, .. } = text;
-                    let trained = Trained::Tags(rate);
-                    examples.push_window(self.settings, (text, stretch), &[*row], radii, trained);
+                    text.push_runs(self, (reach, rate), &mut inputs[0], &mut examples)?;
                 }
             }
             if examples.targets.is_empty() {
                 return Ok(());
             }
             // Each text has a rate of its own, which scales its gradient.
-            examples.train(batch, outputs, 1.0);
+            examples.train(dm, batch, outputs, 1.0);
         }
     }
 }
@@ -157,7 +158,6 @@ struct NewText<'a> {
     text: Text<'a>,
     stretch: Stretch,
     next: usize,
-    radii: Random,
 }
 
 impl<'a> NewText<'a> {
@@ -170,8 +170,8 @@ impl<'a> NewText<'a> {
             ids: Box::new(memory::to_vec(&all.ids()[tokens])?),
             rows: Vec::new(),
         };
-        let (chunk, text, stretch, radii) = Default::default();
-        Ok(Self { stream, row, epochs_begun: 0, chunk, text, stretch, next: 0, radii })
+        let (chunk, text, stretch) = Default::default();
+        Ok(Self { stream, row, epochs_begun: 0, chunk, text, stretch, next: 0 })
     }
 
     /// Moves on to a word to predict, and says whether there is one.
@@ -195,7 +195,7 @@ impl<'a> NewText<'a> {
             (call.random().fork(self.epochs_begun as u64), self.stream.ids().len());
         let (subsampler, reach) = (&call.subsampler, reach(call.settings));
         self.chunk.load(&self.stream, subsampler, 0..tokens, reach, random.fork(0))?;
-        (self.next, self.radii) = (0, random.fork(1));
+        self.next = 0;
         self.text.clear();
         self.text.append(&self.chunk, 0..1, inputs)
     }
@@ -204,6 +204,24 @@ impl<'a> NewText<'a> {
         let within = self.stretch.centres.start as f32 / self.text.words.len() as f32;
         let done = ((self.epochs_begun - 1) as f32 + within) / *epochs as f32;
         rates.start + (rates.end - rates.start) * done
+    }
+
+    /// A word for each batch of the step. Past its end a text takes no gradient, but keeps its place.
+    #[inline(always)]
+    fn push_runs(
+        &mut self,
+        call: &Call,
+        (reach, rate): ((usize, usize), f32),
+        inputs: &mut RowStore<'a>,
+        examples: &mut Examples<'a>,
+    ) -> Result<()> {
+        let full = examples.targets.len() + MAX_BATCHES;
+        while examples.targets.len() < full && self.advance(call, Some(inputs))? {
+            let wanted = (full - examples.targets.len(), reach);
+            examples.push_run((&self.text, &mut self.stretch), wanted, (&[self.row], rate));
+        }
+        examples.repeat_last_word(full);
+        Ok(())
     }
 
     /// An example runs on into the next epoch. The last one is filled up by repeating its words,

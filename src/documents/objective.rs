@@ -5,10 +5,10 @@
 use std::mem::swap;
 use std::ops::Range;
 
-use super::examples::{Examples, Stretch, Text, Trained, reach, targets_at_once};
+use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
 use super::pieces::{Documents, Pieces};
 use crate::error::Result;
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
@@ -22,7 +22,7 @@ use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::losses::noise_pool::Recycling;
 use crate::word2vec::subsampling::{SubsampledChunk, Subsampler, keep_chance};
-use crate::word2vec::{Model, Settings, Stream};
+use crate::word2vec::{MOST_STEP_PRESSURE, Model, Settings, Stream};
 
 struct ParagraphVectors {
     settings: Settings,
@@ -34,6 +34,7 @@ struct ParagraphVectors {
     tags: Vec<u32>,
     /// For DBOW, how many words each row predicts at once.
     targets: Vec<u8>,
+    dm: Option<Dm>,
     /// The words' own objective, where they are trained beside DBOW.
     skipgram: Option<Box<dyn Objective>>,
 }
@@ -59,6 +60,7 @@ pub fn plan(
     let targets = memory::collect(targets)?;
 
     let radius = 1.0 / settings.sgd.dim as f32;
+    let (tag_overlap, mut dm) = (shares.overlap(1.0), None);
     let mut tables = vec![Table { name: "documents", radius, writes: shares }];
     let (skipgram, its_tables) = skipgram.map(Plan::into_parts).unzip();
     if let Some(its_tables) = its_tables {
@@ -66,16 +68,35 @@ pub fn plan(
     } else {
         let trained = counts.iter().zip(&kept).map(|(&c, kept)| c as f64 * kept / total as f64);
         let words = WriteFrequency(memory::collect(trained)?);
-        let outputs = losses.iter().map(|loss| loss.table(&words, 1.0));
+        let outputs = losses.iter().map(|loss| loss.table(&words, 1.0 / MAX_EXAMPLES as f64));
         let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
+        dm = (!is_dbow).then(|| choose_dm(&settings, words.overlap(words.total()), tag_overlap));
         tables.extend((!is_dbow).then_some(Table { name: "words", radius, writes: words }));
         tables.extend(outputs);
     }
     let (sgd, subsampler) = (settings.sgd.clone(), Subsampler::new(&stream.rows, &kept)?);
     let tags = documents.tags.rows;
-    let objective =
-        ParagraphVectors { settings, stream, subsampler, losses, pieces, tags, targets, skipgram };
+    let objective = ParagraphVectors {
+        settings,
+        stream,
+        subsampler,
+        losses,
+        pieces,
+        tags,
+        targets,
+        dm,
+        skipgram,
+    };
     Ok(Plan::new(sgd, Box::new(objective), tables))
+}
+
+/// The overlaps are the chances that two tokens have the same word, and the same tag.
+fn choose_dm(settings: &Settings, word_overlap: f64, tag_overlap: f64) -> Dm {
+    let shared = word_overlap * settings.span() as f64 + tag_overlap / 2.0;
+    let windows = MAX_BATCHES as f64 * (1.0 + MAX_EXAMPLES as f64 * shared);
+    let is_calm = settings.sgd.learning_rate * windows <= f64::from(MOST_STEP_PRESSURE);
+    let batches = if is_calm { MAX_BATCHES } else { 1 };
+    Dm { batches, is_mean: settings.model == Model::CbowMean, trains_words: true }
 }
 
 impl Objective for ParagraphVectors {
@@ -83,9 +104,8 @@ impl Objective for ParagraphVectors {
         self.pieces.tokens()
     }
 
-    /// A batch leaves nothing in its rows, so skip-gram's takes the same ones.
     fn scratch_rows(&self) -> usize {
-        self.skipgram.as_ref().map_or(Batch::SCRATCH_ROWS, |words| words.scratch_rows())
+        self.skipgram.as_ref().map_or(0, |words| words.scratch_rows())
     }
 
     fn bytes(&self) -> (usize, usize) {
@@ -99,7 +119,7 @@ impl Objective for ParagraphVectors {
     fn worker<'a>(&'a self, kernel: Kernel, scratch: SharedRows<'a>) -> Box<dyn Worker<'a> + 'a> {
         let documents = DocumentWorker {
             model: self,
-            batch: Batch::new(kernel, &self.losses, scratch),
+            batch: Batch::new(kernel, &self.losses, scratch.dim()),
             task: TaskState::default(),
         };
         let Some(skipgram) = &self.skipgram else { return Box::new(documents) };
@@ -137,7 +157,7 @@ struct TaskState<'a> {
 }
 
 impl<'a> DocumentWorker<'a> {
-    /// Takes an example from each open stretch, and queues the rows that they need.
+    /// Takes the next words of each open stretch, and queues the rows that they need.
     fn prepare(&mut self, outputs: &[RowStore<'a>]) {
         let TaskState { text, tags, targets, open, next, coming, radii, .. } = &mut self.task;
         let (settings, queue) = (&self.model.settings, self.batch.queue());
@@ -151,16 +171,18 @@ impl<'a> DocumentWorker<'a> {
             open.push(stretch.clone());
             *next += 1;
         }
+        let reach = settings.draw_reach(radii);
         for stretch in open {
             let Range { start, end } = stretch.centres;
-            if settings.model == Model::Skipgram {
+            if let Some(Dm { batches, .. }) = self.model.dm {
+                let entering = text.rows.get(start + settings.reach.1..).unwrap_or_default();
+                queue.extend(entering.iter().take(batches).copied());
+                let tags = &tags[stretch.tags.clone()];
+                coming.push_run((text, stretch), (batches, reach), (tags, 1.0));
+            } else {
                 let tag = stretch.tags.start;
                 stretch.centres.start = end.min(start + usize::from(targets[tag]));
                 coming.push_words(tags[tag], &text.words[start..stretch.centres.start], 1.0);
-            } else {
-                queue.extend(text.rows.get(start + settings.reach.1).copied());
-                let tags = &tags[stretch.tags.clone()];
-                coming.push_window(settings, (text, stretch), tags, radii, Trained::All);
             }
         }
         self.batch.prefetch(&coming.targets, outputs);
@@ -196,7 +218,7 @@ impl<'a> Worker<'a> for DocumentWorker<'a> {
         self.prepare(outputs);
         let TaskState { tokens, rates, open, ready, coming, words, done, .. } = &mut self.task;
         let rate = rates.start + (rates.end - rates.start) * *done as f32 / (*words).max(1) as f32;
-        let trained = ready.train(&mut self.batch, outputs, rate);
+        let trained = ready.train(self.model.dm, &mut self.batch, outputs, rate);
         swap(ready, coming);
         *done += trained.predictions as usize;
         *totals += LossTotals { tokens: trained.predictions, ..trained };

@@ -1,4 +1,5 @@
 //! pulp's portable vector operations, and the few that it lacks.
+#![allow(clippy::needless_range_loop)]
 
 pub trait Lanes: pulp::Simd {
     /// `a * b + c`, fused where the processor can.
@@ -13,15 +14,25 @@ pub trait Lanes: pulp::Simd {
         self.div_f32s(self.splat_f32s(1.0), self.sqrt_f32s(x))
     }
 
+    /// Within each four lanes, the sums of the two pairs of `a`, and then those of `b`.
+    fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s;
+
+    /// For each vector, the sum of its groups of four lanes.
+    #[inline(always)]
+    fn add_quads(self, vectors: [Self::f32s; 4]) -> [f32; 16] {
+        bytemuck::cast(vectors)
+    }
+
     /// The sum of each of sixteen vectors. Adding them while transposing takes a quarter of the
     /// shuffles that sixteen separate sums would.
     #[inline(always)]
     fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
-        let mut sums = [[0.0; 8]; 2];
-        for at in 0..16 {
-            sums[at / 8][at % 8] = self.reduce_sum_f32s(vectors[at / 8][at % 8]);
+        let mut quads = [vectors[0][0]; 4];
+        for at in 0..4 {
+            let v = &vectors[at / 2][at % 2 * 4..];
+            quads[at] = self.add_pairs(self.add_pairs(v[0], v[1]), self.add_pairs(v[2], v[3]));
         }
-        sums
+        bytemuck::must_cast(self.add_quads(quads))
     }
 }
 
@@ -31,19 +42,19 @@ impl Lanes for pulp::Scalar128b {
     fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
         pulp::Simd::add_f32s(self, pulp::Simd::mul_f32s(self, a, b), c)
     }
+
+    #[inline(always)]
+    fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+        let [a, b]: [[f32; 4]; 2] = pulp::cast([a, b]);
+        pulp::cast([a[0] + a[1], a[2] + a[3], b[0] + b[1], b[2] + b[3]])
+    }
 }
 
 #[cfg(target_arch = "aarch64")]
 impl Lanes for pulp::aarch64::Neon {
     #[inline(always)]
-    fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
-        let quads: [[_; 4]; 4] = pulp::cast(vectors);
-        let mut sums = quads[0];
-        for at in 0..4 {
-            let [a, b, c, d] = quads[at];
-            sums[at] = self.neon.vpaddq_f32(self.neon.vpaddq_f32(a, b), self.neon.vpaddq_f32(c, d));
-        }
-        pulp::cast(sums)
+    fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+        pulp::cast(self.neon.vpaddq_f32(pulp::cast(a), pulp::cast(b)))
     }
 }
 
@@ -71,22 +82,19 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
-            macro_rules! pairs {
+        fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+            cast(fold!(self.avx, _mm256_add_ps, _mm256_shuffle_ps, 0x88, 0xDD, cast(a), cast(b)))
+        }
+
+        #[inline(always)]
+        fn add_quads(self, vectors: [Self::f32s; 4]) -> [f32; 16] {
+            macro_rules! quads {
                 ($a:expr, $b:expr) => {
-                    fold!(self.avx, _mm256_add_ps, _mm256_shuffle_ps, 0x88, 0xDD, $a, $b)
+                    fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, $a, $b)
                 };
             }
-            let eights: [[__m256; 8]; 2] = cast(vectors);
-            let mut sums = [eights[0][0]; 2];
-            for at in 0..2 {
-                let v = eights[at];
-                let low = pairs!(pairs!(v[0], v[1]), pairs!(v[2], v[3]));
-                let high = pairs!(pairs!(v[4], v[5]), pairs!(v[6], v[7]));
-                sums[at] =
-                    fold!(self.avx, _mm256_add_ps, _mm256_permute2f128_ps, 0x20, 0x31, low, high);
-            }
-            cast(sums)
+            let [a, b, c, d]: [__m256; 4] = cast(vectors);
+            cast([quads!(a, b), quads!(c, d)])
         }
     }
 
@@ -97,26 +105,20 @@ mod x86 {
         }
 
         #[inline(always)]
-        fn sum_each(self, vectors: [[Self::f32s; 8]; 2]) -> [[f32; 8]; 2] {
-            macro_rules! pairs {
-                ($a:expr, $b:expr) => {
-                    fold!(self.avx512f, _mm512_add_ps, _mm512_shuffle_ps, 0x88, 0xDD, $a, $b)
-                };
-            }
-            macro_rules! blocks {
+        fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
+            let (a, b) = (cast(a), cast(b));
+            cast(fold!(self.avx512f, _mm512_add_ps, _mm512_shuffle_ps, 0x88, 0xDD, a, b))
+        }
+
+        #[inline(always)]
+        fn add_quads(self, vectors: [Self::f32s; 4]) -> [f32; 16] {
+            macro_rules! quads {
                 ($a:expr, $b:expr) => {
                     fold!(self.avx512f, _mm512_add_ps, _mm512_shuffle_f32x4, 0x88, 0xDD, $a, $b)
                 };
             }
-            let eights: [[__m512; 8]; 2] = cast(vectors);
-            let mut halves = [eights[0][0]; 2];
-            for at in 0..2 {
-                let v = eights[at];
-                let low = pairs!(pairs!(v[0], v[1]), pairs!(v[2], v[3]));
-                let high = pairs!(pairs!(v[4], v[5]), pairs!(v[6], v[7]));
-                halves[at] = blocks!(low, high);
-            }
-            cast(blocks!(halves[0], halves[1]))
+            let [a, b, c, d]: [__m512; 4] = cast(vectors);
+            cast(quads!(quads!(a, b), quads!(c, d)))
         }
     }
 }

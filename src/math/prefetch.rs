@@ -76,13 +76,22 @@ pub fn prefetch_row(row: Row) {
     }
 }
 
+/// Fetches the lines that hold these floats of a row.
+#[inline(always)]
+pub fn prefetch_floats(row: Row, first: usize, count: usize) {
+    for line in 0..count.div_ceil(LINE) {
+        prefetch_to_write(row.address(first + line * LINE));
+    }
+    if !count.is_multiple_of(LINE) {
+        prefetch_to_write(row.address(first + count - 1));
+    }
+}
+
 /// Fetches some lines of each row, from float `at`.
 #[inline(always)]
 pub fn prefetch_lines(rows: &[Row], at: usize, lines: usize) {
-    for row in rows {
-        for line in 0..lines {
-            prefetch_to_write(row.address(at + line * LINE));
-        }
+    for &row in rows {
+        prefetch_floats(row, at, lines * LINE);
     }
 }
 

@@ -161,14 +161,25 @@ impl Row<'_> {
         }
     }
 
+    /// Adds `scale` times the values.
     #[inline(always)]
-    pub fn add<S: Lanes, const C: usize>(self, simd: S, first: usize, values: [S::f32s; C]) {
-        let start = self.columns::<S, C>(first);
+    pub fn add<S: Lanes, const C: usize>(
+        self,
+        simd: S,
+        first: usize,
+        scale: f32,
+        values: [S::f32s; C],
+    ) {
+        let (start, scale) = (self.columns::<S, C>(first), simd.splat_f32s(scale));
         for c in 0..C {
             // SAFETY: `columns` has checked that C vectors are there.
             unsafe {
                 let vector = start.add(c);
-                vector.write_unaligned(simd.add_f32s(vector.read_unaligned(), values[c]));
+                vector.write_unaligned(simd.multiply_add(
+                    scale,
+                    values[c],
+                    vector.read_unaligned(),
+                ));
             }
         }
     }

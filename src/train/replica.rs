@@ -29,6 +29,8 @@ pub struct Replica {
     /// For the other rows that a deterministic thread touches.
     blocks: Option<Vec<Option<Matrix>>>,
     shards: usize,
+    /// Whether the table's other rows are packed. Only rows that are never merged can be.
+    pub is_packed: bool,
 }
 
 impl Replica {
@@ -40,6 +42,7 @@ impl Replica {
             local: Matrix::zeros(local, table.dim())?,
             blocks: threads.deterministic.then(|| memory::collect(blocks)).transpose()?,
             shards: (2 * threads.count).next_power_of_two().max(16),
+            is_packed: false,
         })
     }
 
@@ -52,7 +55,9 @@ impl Replica {
             spare_blocks: blocks.iter_mut(),
             failure: None,
         });
-        RowStore { kernel, shared, local: self.local.share(), leading: self.leading, touched }
+        let (local, leading) = (self.local.share(), self.leading);
+        let first_packed = if self.is_packed { leading as u32 } else { u32::MAX };
+        RowStore { kernel, shared, local, leading, first_packed, touched }
     }
 }
 
@@ -62,6 +67,7 @@ pub struct RowStore<'a> {
     pub(super) shared: SharedRows<'a>,
     pub(super) local: SharedRows<'a>,
     pub(super) leading: usize,
+    first_packed: u32,
     touched: Option<Touched<'a>>,
 }
 
@@ -77,6 +83,11 @@ struct Touched<'a> {
 impl<'a> RowStore<'a> {
     pub fn rows(&self) -> usize {
         self.shared.rows()
+    }
+
+    /// Rows from this one on are [packed](crate::math::kernels::composed).
+    pub fn first_packed(&self) -> u32 {
+        self.first_packed
     }
 
     #[inline(always)]

@@ -1,5 +1,7 @@
 //! Stochastic gradient descent on many threads, lock-free or deterministic, for any objective.
 
+use std::mem::replace;
+
 use rayon::prelude::*;
 
 use super::replica::{Replica, RowStore};
@@ -9,6 +11,8 @@ use super::threads::{Threads, merge_compensation};
 use super::write_frequency::WriteFrequency;
 use super::{LossTotals, Trainer};
 use crate::error::Result;
+use crate::math::kernels::composed::set_packed;
+use crate::math::kernels::panel::Panel;
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::shared::SharedRows;
@@ -18,6 +22,8 @@ use crate::parallel::ThreadPool;
 
 /// Long enough to make the wait at its end negligible, short enough to checkpoint between.
 const CHUNKS_PER_THREAD_AND_ROUND: usize = 48;
+/// Tables of fewer floats are too near the size of the cache to gain by packing.
+const LEAST_PACKED_FLOATS: usize = 1 << 20;
 
 #[derive(Clone, Debug, serde::Deserialize)]
 pub struct SgdSettings {
@@ -48,8 +54,15 @@ pub trait Objective: Send + Sync {
     /// The length of an epoch.
     fn tokens(&self) -> usize;
 
-    /// How many rows of its own a worker needs, for hidden vectors and the like.
-    fn scratch_rows(&self) -> usize;
+    /// How many rows of its own a worker needs, as for composed words.
+    fn scratch_rows(&self) -> usize {
+        0
+    }
+
+    /// How many of the first tables the workers can train while their rows are packed.
+    fn packable_tables(&self) -> usize {
+        0
+    }
 
     /// The memory that the objective holds, and that each worker does beside its rows.
     fn bytes(&self) -> (usize, usize);
@@ -64,6 +77,10 @@ pub trait Worker<'a>: Send {
     /// Trains on a few examples, and returns about how many of the task's tokens are left. That is
     /// 0 only once every change is in the tables.
     fn step(&mut self, tables: &mut [RowStore<'a>], totals: &mut LossTotals) -> usize;
+}
+
+fn worker_bytes(objective: &dyn Objective, dim: usize) -> usize {
+    objective.bytes().1 + Panel::bytes(dim)
 }
 
 /// A run before its tables are made.
@@ -97,7 +114,8 @@ impl Plan {
         let row_bytes = Matrix::row_bytes(self.settings.dim);
         // A copy is also listed in a hash map and, to merge it, in two shards.
         let copies: usize = writes().map(|table| self.threads.copied_rows(table)).sum();
-        let (shared, per_worker) = self.objective.bytes();
+        let (shared, per_worker) =
+            (self.objective.bytes().0, worker_bytes(&*self.objective, self.settings.dim));
         let per_thread =
             copies * (row_bytes + 96) + self.objective.scratch_rows() * row_bytes + per_worker;
         let rows: usize = writes().map(|table| table.0.len()).sum();
@@ -118,10 +136,16 @@ impl Plan {
         let tables: Vec<_> = specs.iter().zip(0..).map(table).collect::<Result<_>>()?;
         let local_rows: Vec<_> =
             specs.iter().map(|spec| threads.local_rows(&spec.writes)).collect();
+        let packable = &tables[..objective.packable_tables()];
+        let floats: usize = packable.iter().map(|table| table.1.padded().len()).sum();
+        let packs = floats >= LEAST_PACKED_FLOATS && !threads.deterministic;
+        let first_packed = if packs { local_rows[..packable.len()].to_vec() } else { Vec::new() };
         let thread_memory = |_| {
             let replicas = tables.iter().zip(&local_rows);
             let replicas = replicas.map(|(table, &rows)| Replica::new(&table.1, rows, &threads));
-            Ok((replicas.collect::<Result<_>>()?, Matrix::zeros(objective.scratch_rows(), dim)?))
+            let mut replicas: Vec<_> = replicas.collect::<Result<_>>()?;
+            replicas[..first_packed.len()].iter_mut().for_each(|replica| replica.is_packed = true);
+            Ok((replicas, Matrix::zeros(objective.scratch_rows(), dim)?))
         };
         let factor = if threads.deterministic { merge_compensation(threads.count) } else { 1.0 };
         let rates = factor * settings.learning_rate..factor * settings.min_learning_rate;
@@ -130,6 +154,8 @@ impl Plan {
             schedule: Schedule::new(objective.tokens(), settings.epochs, rates, random.fork(2)),
             facts: threads.facts(&specs.iter().map(|spec| &spec.writes).collect::<Vec<_>>()),
             pause: usize::MAX,
+            first_packed,
+            is_packed: false,
             kernel,
             settings,
             objective,
@@ -151,6 +177,20 @@ pub struct Sgd {
     facts: Vec<(&'static str, f64)>,
     /// No round goes past this step.
     pause: usize,
+    /// For each table that is packed while it is trained, from which row.
+    first_packed: Vec<usize>,
+    is_packed: bool,
+}
+
+impl Sgd {
+    fn set_packed(&mut self, packs: bool) {
+        if replace(&mut self.is_packed, packs) != packs {
+            for ((_, table), &first) in self.tables.iter_mut().zip(&self.first_packed) {
+                let rows = first..table.rows();
+                set_packed(self.kernel, table.share(), rows, packs);
+            }
+        }
+    }
 }
 
 impl Trainer for Sgd {
@@ -165,9 +205,10 @@ impl Trainer for Sgd {
         step: usize,
     ) -> Result<(usize, LossTotals)> {
         self.schedule.begin(epoch)?;
+        self.set_packed(true);
         let (kernel, objective) = (self.kernel, &self.objective);
         // Workers grow their buffers as they go, where they cannot report a failure.
-        memory::require(self.threads.count * objective.bytes().1)?;
+        memory::require(self.threads.count * worker_bytes(&**objective, self.settings.dim))?;
         let shared: Vec<_> = self.tables.iter_mut().map(|table| table.1.share()).collect();
         let open = self.thread_memory.par_iter_mut().map(|(replicas, scratch)| {
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
@@ -204,6 +245,7 @@ impl Trainer for Sgd {
     }
 
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)> {
+        self.set_packed(false);
         &mut self.tables
     }
 }

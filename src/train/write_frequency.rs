@@ -31,7 +31,12 @@ impl WriteFrequency {
     /// The chance that a row of one trained token is also a row of another, where `trained` is the
     /// share of tokens that are trained on.
     pub fn overlap(&self, trained: f64) -> f64 {
-        let collisions: f64 = self.0.iter().map(|writes| writes * writes).sum();
+        self.overlap_within(f64::INFINITY, trained)
+    }
+
+    /// The overlap, if no row counted for more than `most` writes.
+    pub fn overlap_within(&self, most: f64, trained: f64) -> f64 {
+        let collisions: f64 = self.0.iter().map(|writes| writes * writes.min(most)).sum();
         collisions / (self.total() * trained).max(f64::MIN_POSITIVE)
     }
 

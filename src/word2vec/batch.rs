@@ -1,13 +1,13 @@
 //! A few examples that are trained together. In each, a hidden vector predicts some targets.
 
 use super::losses::noise_pool::Recycling;
-use super::losses::{Loss, MAX_TARGETS, Scratch};
+use super::losses::{Loss, Scratch};
 use super::window_rows::Windows;
-use crate::math::kernels::rows::{Span, Sums, gather, scatter};
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::panel::Panel;
+use crate::math::kernels::rows::{Sums, gather, scatter};
+use crate::math::kernels::sliding::Runs;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
-use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
@@ -15,9 +15,8 @@ use crate::train::replica::RowStore;
 /// What a loss sees of a batch.
 pub struct Examples<'b> {
     pub kernel: Kernel,
-    pub hidden: &'b [Row<'b>],
-    /// The loss adds each hidden vector's step to these.
-    pub gradients: &'b [Row<'b>],
+    /// The loss adds each hidden vector's step to its gradient.
+    pub panel: &'b mut Panel,
     /// Every example's targets, end to end, and where each one's end.
     pub targets: &'b [u32],
     pub ends: &'b [usize],
@@ -25,16 +24,15 @@ pub struct Examples<'b> {
     pub trains_outputs: bool,
 }
 
-impl Examples<'_> {
-    #[inline(always)]
-    pub fn targets_of(&self, example: usize) -> &[u32] {
-        let start = if example == 0 { 0 } else { self.ends[example - 1] };
-        &self.targets[start..self.ends[example]]
+impl<'b> Examples<'b> {
+    pub fn count(&self) -> usize {
+        self.ends.len()
     }
 
-    /// What the kernels add to output rows: the hidden vectors, or nothing.
-    pub fn sources(&self) -> &[Row<'_>] {
-        if self.trains_outputs { self.hidden } else { &[] }
+    #[inline(always)]
+    pub fn targets_of(&self, example: usize) -> &'b [u32] {
+        let start = if example == 0 { 0 } else { self.ends[example - 1] };
+        &self.targets[start..self.ends[example]]
     }
 }
 
@@ -42,8 +40,7 @@ impl Examples<'_> {
 pub struct Batch<'a> {
     kernel: Kernel,
     losses: &'a [Box<dyn Loss>],
-    hidden: [Row<'a>; MAX_EXAMPLES],
-    gradients: [Row<'a>; MAX_EXAMPLES],
+    panel: Panel,
     targets: Vec<u32>,
     ends: Vec<usize>,
     scratch: Scratch<'a>,
@@ -52,15 +49,11 @@ pub struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    /// A batch takes this many leading rows of a worker's scratch.
-    pub const SCRATCH_ROWS: usize = 2 * MAX_EXAMPLES;
-
-    pub fn new(kernel: Kernel, losses: &'a [Box<dyn Loss>], scratch: SharedRows<'a>) -> Self {
+    pub fn new(kernel: Kernel, losses: &'a [Box<dyn Loss>], dim: usize) -> Self {
         Self {
             kernel,
             losses,
-            hidden: std::array::from_fn(|at| scratch.row(at)),
-            gradients: std::array::from_fn(|at| scratch.row(MAX_EXAMPLES + at)),
+            panel: Panel::new(dim),
             targets: Vec::new(),
             ends: Vec::new(),
             scratch: Scratch::default(),
@@ -84,23 +77,23 @@ impl<'a> Batch<'a> {
         }
     }
 
-    /// Adds an example with these targets. There may be up to [`MAX_EXAMPLES`].
+    /// Adds an example with these targets. There may be up to a panel's worth.
     #[inline(always)]
     pub fn push(&mut self, targets: &[u32]) {
         self.targets.extend_from_slice(targets);
         self.ends.push(self.targets.len());
     }
 
-    /// The same for targets that are the first few of two arrays. Copying whole arrays costs less
-    /// than a loop whose length cannot be predicted.
-    #[inline(always)]
-    pub fn push_parts(&mut self, parts: [(&[u32; MAX_TARGETS], usize); 2]) {
-        for (array, count) in parts {
-            let length = self.targets.len();
-            self.targets.extend_from_slice(array);
-            self.targets.truncate(length + count);
-        }
-        self.ends.push(self.targets.len());
+    /// The same for targets in two parts.
+    pub fn push_parts(&mut self, first: &[u32], second: &[u32]) {
+        self.targets.extend_from_slice(first);
+        self.push(second);
+    }
+
+    /// Fills an empty batch with every example's targets, end to end, and where each one's end.
+    pub fn push_all(&mut self, targets: &[u32], ends: &[usize]) {
+        self.targets.extend_from_slice(targets);
+        self.ends.extend_from_slice(ends);
     }
 
     /// Trains the examples that were pushed, and empties the batch. Their hidden vectors are the
@@ -118,17 +111,38 @@ impl<'a> Batch<'a> {
         if count == 0 {
             return LossTotals::default();
         }
-        let mut hidden: [Row; MAX_EXAMPLES] = self.hidden;
-        let is_a_row = |span: &Span| span.count == 1 && span.scale == 1.0 && span.skip > span.first;
-        if inputs.weights.is_empty() && inputs.spans.iter().all(is_a_row) {
-            hidden.iter_mut().zip(inputs.spans).for_each(|(h, span)| *h = inputs.rows[span.first]);
-        } else {
-            gather(kernel, inputs, &hidden, &[], &mut self.scratch.queue);
+        self.panel.begin(0, count);
+        gather(kernel, inputs, &mut self.panel, &mut self.scratch.queue);
+        let totals = self.apply_losses(outputs, rate);
+        scatter(kernel, &mut self.panel, trained, &mut self.scratch.queue);
+        totals
+    }
+
+    /// Trains several batches, in which each centre of the runs predicts its one of `targets`. All
+    /// take their hidden vectors from the rows as they are now.
+    pub fn train_runs(
+        &mut self,
+        runs: &Runs,
+        targets: &[u32],
+        outputs: &mut [RowStore<'a>],
+        rate: f32,
+    ) -> LossTotals {
+        let mut totals = LossTotals::default();
+        runs.gather(self.kernel, &mut self.panel, &mut self.scratch.queue);
+        for batch in 0..runs.batches.min(targets.len()) {
+            self.targets.extend(targets[batch..].iter().step_by(runs.batches));
+            self.ends.extend(1..self.targets.len() + 1);
+            self.panel.begin(batch, self.ends.len());
+            totals += self.apply_losses(outputs, rate);
         }
-        let examples = Examples {
-            kernel,
-            hidden: &hidden[..count],
-            gradients: &self.gradients[..count],
+        runs.scatter(self.kernel, &mut self.panel, &mut self.scratch.queue);
+        totals
+    }
+
+    fn apply_losses(&mut self, outputs: &mut [RowStore<'a>], rate: f32) -> LossTotals {
+        let mut examples = Examples {
+            kernel: self.kernel,
+            panel: &mut self.panel,
             targets: &self.targets,
             ends: &self.ends,
             rate,
@@ -136,8 +150,7 @@ impl<'a> Batch<'a> {
         };
         let losses = self.losses.iter().zip(outputs);
         let loss: f32 =
-            losses.map(|(loss, table)| loss.train(&examples, table, &mut self.scratch)).sum();
-        scatter(kernel, &self.gradients, trained, &mut self.scratch.queue);
+            losses.map(|(loss, table)| loss.train(&mut examples, table, &mut self.scratch)).sum();
         let predictions = self.targets.len() as u64;
         self.targets.clear();
         self.ends.clear();

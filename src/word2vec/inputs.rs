@@ -1,43 +1,53 @@
 //! The input row of each word in a stretch of text.
 //!
 //! A plain word has its own row of the table. A word with subwords has the mean of several, and a
-//! frozen word's may not move. Each of those is composed once for the stretch and trained in its
-//! place, and its total change is then added to the rows that it is made of.
+//! frozen word's may not move. Each of those is composed once, as it enters the stretch, and trained
+//! in its place. As it leaves, its total change is added to the rows that it is made of.
 
-use std::iter::once;
+use std::ops::Range;
 
 use super::RowLists;
 use crate::error::Result;
-use crate::math::kernels::rows::{Span, Sums, gather, scatter, subtract};
+use crate::math::kernels::composed::{Composed, Members};
 use crate::math::prefetch::{PrefetchQueue, prefetch};
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::memory;
 use crate::train::replica::RowStore;
+use crate::train::write_frequency::WriteFrequency;
 
-/// What words are made of, and which of those rows may not move. Empty lists mean none.
+/// What words are made of, and how far those rows may move. Empty lists mean none.
 pub struct Composition {
-    /// Each word's rows in a second table: its n-grams, or any other features.
+    /// Each word's rows in a second table, in order: its n-grams, or any other features.
     parts: RowLists,
     frozen_words: Vec<bool>,
-    frozen_parts: Vec<bool>,
-    /// The share of a composed vector's change that is passed on.
-    pub damping: f32,
+    /// The share of a composed vector's change that each part takes, unless all take the whole.
+    part_shares: Vec<f32>,
 }
 
 impl Composition {
     /// The second table has `part_rows` rows. Those of a frozen word are frozen too.
-    pub fn new(parts: RowLists, part_rows: usize, frozen_words: Vec<bool>) -> Result<Self> {
-        let frozen_parts = memory::zeros(if frozen_words.is_empty() { 0 } else { part_rows })?;
-        let mut this = Self { parts, frozen_words, frozen_parts, damping: 1.0 };
-        for word in (0..this.frozen_words.len()).filter(|&w| part_rows > 0 && this.frozen_words[w])
-        {
-            this.parts
-                .of(word as u32)
-                .iter()
-                .for_each(|&row| this.frozen_parts[row as usize] = true);
+    pub fn new(mut parts: RowLists, part_rows: usize, frozen_words: Vec<bool>) -> Result<Self> {
+        for bounds in parts.starts.windows(2) {
+            parts.rows[bounds[0] as usize..bounds[1] as usize].sort_unstable();
         }
-        Ok(this)
+        let mut part_shares =
+            memory::filled(1.0, if frozen_words.is_empty() { 0 } else { part_rows })?;
+        for word in (0..frozen_words.len()).filter(|&word| part_rows > 0 && frozen_words[word]) {
+            parts.of(word as u32).iter().for_each(|&row| part_shares[row as usize] = 0.0);
+        }
+        Ok(Self { parts, frozen_words, part_shares })
+    }
+
+    /// A part that is written more often than `most` takes only that many writes' worth.
+    pub fn damp(&mut self, writes: &WriteFrequency, most: f64) -> Result<()> {
+        if self.part_shares.is_empty() {
+            self.part_shares = memory::filled(1.0, writes.0.len())?;
+        }
+        for (share, writes) in self.part_shares.iter_mut().zip(&writes.0) {
+            *share *= (most / writes).min(1.0) as f32;
+        }
+        Ok(())
     }
 
     pub fn has_parts(&self) -> bool {
@@ -58,7 +68,20 @@ impl Composition {
     }
 
     pub fn bytes(&self) -> usize {
-        self.parts.bytes() + self.frozen_words.len() + self.frozen_parts.len()
+        self.parts.bytes() + self.frozen_words.len() + size_of_val(&self.part_shares[..])
+    }
+
+    /// Fetches the lists of the first `count` words, and for as many more where their lists are.
+    fn prefetch_lists(&self, words: &[u32], count: usize) {
+        if self.has_parts() {
+            for list in words.iter().take(count).map(|&word| self.parts.of(word).as_ptr_range()) {
+                prefetch(list.start);
+                prefetch(list.end);
+            }
+            for &word in words.iter().skip(count).take(count) {
+                prefetch(&self.parts.starts[word as usize]);
+            }
+        }
     }
 
     #[inline(always)]
@@ -67,17 +90,22 @@ impl Composition {
     }
 }
 
+/// The words of a stretch that slides along a chunk, and those that come next.
 pub struct Inputs<'a> {
     kernel: Kernel,
     composition: &'a Composition,
+    /// The positions of the stretch, and the end of the words whose rows have been found.
+    stretch: Range<usize>,
+    found: usize,
     /// Scratch rows for each composed word: its value, and its value at first.
     values: Vec<Row<'a>>,
     starts: Vec<Row<'a>>,
     /// The rows of plain words; or those of every composed word, end to end.
     members: Vec<Row<'a>>,
-    /// With frozen rows, 0 for those members and 1 for the others.
-    movable: Vec<f32>,
-    spans: Vec<Span>,
+    /// The share of its word's change that each takes, unless all take the whole.
+    shares: Vec<f32>,
+    words: Vec<Members>,
+    most_are_packed: bool,
 }
 
 impl<'a> Inputs<'a> {
@@ -86,84 +114,127 @@ impl<'a> Inputs<'a> {
         if composition.is_plain() { 0 } else { 2 * words }
     }
 
-    /// Takes the rows of `scratch` from number `first`.
-    pub fn new(
-        kernel: Kernel,
-        composition: &'a Composition,
-        scratch: SharedRows<'a>,
-        first: usize,
-    ) -> Self {
-        let mut values: Vec<_> = (first..scratch.rows()).map(|at| scratch.row(at)).collect();
+    pub fn new(kernel: Kernel, composition: &'a Composition, scratch: SharedRows<'a>) -> Self {
+        let mut values: Vec<_> = (0..scratch.rows()).map(|at| scratch.row(at)).collect();
         let starts = values.split_off(values.len() / 2);
-        let (members, movable, spans) = Default::default();
-        Self { kernel, composition, values, starts, members, movable, spans }
+        let (stretch, found, members, shares, words, most_are_packed) = Default::default();
+        Self {
+            kernel,
+            composition,
+            stretch,
+            found,
+            values,
+            starts,
+            members,
+            shares,
+            words,
+            most_are_packed,
+        }
+    }
+
+    /// The position of the first of [`Self::rows`].
+    pub fn origin(&self) -> usize {
+        self.stretch.start
     }
 
     /// One row for each word of the stretch.
-    pub fn rows(&self) -> &[Row<'a>] {
-        if self.composition.is_plain() { &self.members } else { &self.values[..self.spans.len()] }
+    pub fn rows(&mut self) -> &mut [Row<'a>] {
+        let rows = if self.composition.is_plain() { &mut self.members } else { &mut self.values };
+        &mut rows[..self.stretch.len()]
     }
 
-    pub fn rows_mut(&mut self) -> &mut [Row<'a>] {
-        if self.composition.is_plain() { &mut self.members } else { &mut self.values }
+    /// Starts with no words, at this position of a new chunk.
+    pub fn restart(&mut self, position: usize) {
+        (self.stretch, self.found) = (position..position, position);
+        self.members.clear();
+        self.shares.clear();
+        self.words.clear();
     }
 
-    /// Queues the rows that these words will need.
-    pub fn prefetch(&self, words: &[u32], tables: &[RowStore<'a>], queue: &mut PrefetchQueue<'a>) {
-        queue.extend(tables[0].locate_each(words.iter().copied()));
-        if self.composition.has_parts() {
-            // In passes, so that the waits for memory overlap.
-            let lists = &self.composition.parts;
-            words.iter().for_each(|&word| prefetch(&lists.starts[word as usize]));
-            for list in words.iter().map(|&word| lists.of(word).as_ptr_range()) {
-                prefetch(list.start);
-                prefetch(list.end);
-            }
-            for &word in words {
-                queue
-                    .extend(tables[1].locate_each(self.composition.parts.of(word).iter().copied()));
-            }
-        }
-    }
-
-    /// Finds or composes the rows of a stretch.
-    pub fn load(
+    /// Finds the rows of the words before position `end`, and queues those of plain words.
+    pub fn look_ahead(
         &mut self,
         words: &[u32],
+        end: usize,
         tables: &mut [RowStore<'a>],
         queue: &mut PrefetchQueue<'a>,
     ) {
-        self.members.clear();
-        self.movable.clear();
-        self.spans.clear();
+        let (new, known) = (&words[self.found..end.max(self.found)], self.members.len());
+        self.found += new.len();
         if self.composition.is_plain() {
-            return tables[0].find(words.iter().copied(), &mut self.members);
+            tables[0].find(new.iter().copied(), &mut self.members);
+            queue.extend(self.members[known..].iter().copied());
+        } else {
+            self.find_members(new, tables);
+            self.composition.prefetch_lists(&words[self.found..], new.len());
         }
-        let Composition { frozen_words, frozen_parts, .. } = self.composition;
+    }
+
+    fn find_members(&mut self, words: &[u32], tables: &mut [RowStore<'a>]) {
+        let Composition { frozen_words, part_shares, .. } = self.composition;
+        self.most_are_packed = tables[0].first_packed() < u32::MAX;
         for &word in words {
             let (first, parts) = (self.members.len(), self.composition.parts_of(word));
             self.members.push(tables[0].row(word));
+            let mut first_packed = first + usize::from(word < tables[0].first_packed());
             if !parts.is_empty() {
+                let limit = tables[1].first_packed();
+                first_packed += parts.iter().filter(|&&row| row < limit).count();
                 tables[1].find(parts.iter().copied(), &mut self.members);
             }
-            self.spans.push(Span::new(first..self.members.len(), 1.0 / (1 + parts.len()) as f32));
-            if let Some(&own) = frozen_words.get(word as usize) {
-                let frozen = once(own).chain(parts.iter().map(|&row| frozen_parts[row as usize]));
-                self.movable.extend(frozen.map(|frozen| f32::from(!frozen)));
+            // A packed row of the word's own changes places with the last part that is not.
+            let own_place = if word < tables[0].first_packed() { first } else { first_packed };
+            self.members.swap(first, own_place);
+            if !(frozen_words.is_empty() && part_shares.is_empty()) {
+                self.shares.push(f32::from(frozen_words.get(word as usize) != Some(&true)));
+                self.shares.extend(parts.iter().map(|&row| part_shares[row as usize]));
+                self.shares.swap(first, own_place);
             }
+            self.words.push(Members { rows: first..self.members.len(), first_packed });
         }
-        let means = Sums { rows: &self.members, weights: &[], spans: &self.spans };
-        gather(self.kernel, &means, &self.values, &self.starts, queue);
     }
 
-    /// Passes the changes of the composed vectors on to the tables, which ends the stretch.
-    pub fn store(&mut self, queue: &mut PrefetchQueue<'a>) {
-        for (at, span) in self.spans.iter_mut().enumerate() {
-            subtract(self.kernel, self.starts[at], self.values[at]);
-            // As in fastText, each row takes the whole change, and not its share.
-            span.scale = self.composition.damping;
+    fn composed(&self, words: Range<usize>) -> Composed<'_> {
+        let (values, starts) = (&self.values[words.clone()], &self.starts[words.clone()]);
+        let Self { members: rows, most_are_packed, .. } = self;
+        Composed {
+            rows,
+            words: &self.words[words],
+            values,
+            starts,
+            most_are_packed: *most_are_packed,
         }
-        let members = Sums { rows: &self.members, weights: &self.movable, spans: &self.spans };
-        scatter(self.kernel, &self.values, &members, queue);
+    }
+
+    /// Takes in the words before position `end`, whose rows must have been found.
+    pub fn enter(&mut self, end: usize, queue: &mut PrefetchQueue<'a>) {
+        let new = self.stretch.len()..end - self.stretch.start;
+        self.stretch.end = end;
+        if !self.composition.is_plain() {
+            self.composed(new).gather(self.kernel, queue);
+        }
+    }
+
+    /// Lets go of the words before position `start`, and passes their changes on to the tables.
+    pub fn leave(&mut self, start: usize, queue: &mut PrefetchQueue<'a>) {
+        let count = start - self.stretch.start;
+        self.stretch.start = start;
+        if self.composition.is_plain() {
+            self.members.drain(..count);
+            return;
+        }
+        // As in fastText, each row takes the whole change, though the word is their mean.
+        self.composed(0..count).scatter(self.kernel, &self.shares, queue);
+
+        self.words.drain(..count);
+        let gone = self.words.first().map_or(self.members.len(), |word| word.rows.start);
+        for Members { rows, first_packed } in &mut self.words {
+            (*rows, *first_packed) = (rows.start - gone..rows.end - gone, *first_packed - gone);
+        }
+        self.members.drain(..gone);
+        self.shares.drain(..gone.min(self.shares.len()));
+        for rows in [&mut self.values, &mut self.starts] {
+            rows[..count + self.stretch.len()].rotate_left(count);
+        }
     }
 }

@@ -19,8 +19,10 @@ pub mod window_rows;
 mod windows;
 
 pub use objective::{VocabularyStatistics, plan};
+pub use shape::MOST_STEP_PRESSURE;
 pub use subsampling::Stream;
 
+use crate::math::random::Random;
 use crate::train::sgd::SgdSettings;
 
 #[derive(Clone, Debug, serde::Deserialize)]
@@ -38,8 +40,17 @@ pub struct Settings {
 
 impl Settings {
     /// The most neighbours that a word can have.
-    fn span(&self) -> usize {
+    pub fn span(&self) -> usize {
         self.reach.0 + self.reach.1
+    }
+
+    /// The reach of some windows that are trained together. Each radius is as likely as if every
+    /// window drew its own, but the loops over their rows are of a length that can be predicted.
+    pub fn draw_reach(&self, radii: &mut Random) -> (usize, usize) {
+        let (before, after) = self.reach;
+        let radius =
+            if self.shrink_windows { 1 + radii.below(before.max(after)) } else { usize::MAX };
+        (before.min(radius), after.min(radius))
     }
 }
 

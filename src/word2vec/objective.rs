@@ -1,6 +1,5 @@
 //! What a word2vec run trains: its tables, its losses and the shape of its batches.
 
-use super::batch::Batch;
 use super::inputs::{Composition, Inputs};
 use super::losses::Loss;
 use super::shape::{Form, Shape};
@@ -17,7 +16,7 @@ use crate::train::write_frequency::WriteFrequency;
 
 /// Composed vectors do not see each other's changes. Where words share rows, as keys with a long
 /// common prefix do, the changes pile up on those. Past this product of the learning rate, the
-/// overlap and the words that are composed at once, the changes are scaled down.
+/// overlap and the words that are composed at once, the busiest rows take less.
 const MOST_PRESSURE: f64 = 0.075;
 
 /// What is known of the model's words. Empty lists mean none.
@@ -63,10 +62,15 @@ pub fn plan(
         // The centre is then in its neighbours' context.
         settings.reach = (settings.reach.1, settings.reach.0);
     }
-    let pressure = settings.sgd.learning_rate * overlap * shape.segment.max(settings.span()) as f64;
-    composition.damping = (MOST_PRESSURE / pressure.max(MOST_PRESSURE)) as f32;
+    let at_once = settings.sgd.learning_rate * shape.segment.max(settings.span()) as f64;
+    if at_once * overlap > MOST_PRESSURE {
+        let is_calm =
+            |&most: &f64| at_once * parts.overlap_within(most, words.total()) <= MOST_PRESSURE;
+        let mut limits = (0..200).map(|turn| words.total() * 0.8f64.powi(turn));
+        composition.damp(&parts, limits.find(is_calm).unwrap_or(0.0))?;
+    }
 
-    let outputs = losses.iter().map(|loss| loss.table(&words, shape.targets_each));
+    let outputs = losses.iter().map(|loss| loss.table(&words, shape.shared_writes));
     let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
     let radius = 1.0 / settings.sgd.dim as f32;
     let mut tables = vec![Table { name: "words", radius, writes: words }];
@@ -81,19 +85,26 @@ pub fn plan(
     Ok(Plan::new(sgd, Box::new(objective), tables))
 }
 
+impl Word2Vec {
+    /// How far before and after a centre the inputs of its examples lie.
+    pub fn input_reach(&self) -> (usize, usize) {
+        if self.shape.form == Form::CentrePredictsNeighbours { (0, 0) } else { self.settings.reach }
+    }
+}
+
 impl Objective for Word2Vec {
     fn tokens(&self) -> usize {
         self.stream.ids().len()
     }
 
     fn scratch_rows(&self) -> usize {
-        let context = if self.shape.form == Form::CentrePredictsNeighbours {
-            0
-        } else {
-            self.settings.span()
-        };
-        let words = (self.shape.segment + context).min(self.tokens());
-        Batch::SCRATCH_ROWS + Inputs::scratch_rows(&self.composition, words)
+        let (before, after) = self.input_reach();
+        let words = (before + self.shape.segment + after).min(self.tokens());
+        Inputs::scratch_rows(&self.composition, words)
+    }
+
+    fn packable_tables(&self) -> usize {
+        if self.composition.has_parts() { self.composition.tables() } else { 0 }
     }
 
     fn bytes(&self) -> (usize, usize) {
@@ -101,7 +112,8 @@ impl Objective for Word2Vec {
         let losses = self.losses.iter().map(|loss| loss.bytes());
         // A chunk's words, and a list of rows for each word of a stretch, in vectors that double.
         let per_word = 2 * size_of::<Row>() * (1 + self.composition.parts_per_word());
-        let per_worker = 16 * CHUNK_TOKENS + per_word * (self.shape.segment + self.settings.span());
+        let per_worker =
+            16 * CHUNK_TOKENS + per_word * (2 * self.shape.segment + self.settings.span());
         losses.fold((lists, per_worker), |sum, each| (sum.0 + each.0, sum.1 + each.1))
     }
 

@@ -3,7 +3,7 @@
 use super::losses::Loss;
 use super::losses::noise_pool::Recycling;
 use super::{Model, Settings};
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::window::MAX_INPUTS;
 
 /// A table of fewer floats than this stays in the cache.
@@ -11,6 +11,9 @@ const CACHED_FLOATS: usize = 1 << 18;
 /// CBOW diverges at about twice this product of the learning rate and the windows of a batch that
 /// hold a given word.
 const MOST_WINDOW_PRESSURE: f64 = 0.32;
+/// With running sums, the windows of several batches push a word from the same start, but along
+/// different noise. That is allowed up to this product of their number and the learning rate.
+pub const MOST_STEP_PRESSURE: f32 = 0.5;
 const LONGEST_LAP: usize = 1024;
 
 /// The examples that a window makes.
@@ -18,8 +21,8 @@ const LONGEST_LAP: usize = 1024;
 pub enum Form {
     /// Skip-gram, by target: each neighbour's row predicts the centre, in place.
     NeighboursPredictCentre,
-    /// The same pairs of words, by input: one example, with the neighbours as its targets. A word's
-    /// vector is then needed only once, which pays if it must be composed.
+    /// The same pairs of words, by input: one example, with the neighbours as its targets. The full
+    /// softmax then scores its rows once for each centre.
     CentrePredictsNeighbours,
     /// CBOW: one example, with the mean or sum of the neighbours as its hidden vector.
     WindowPredictsCentre,
@@ -36,8 +39,9 @@ pub struct Shape {
     /// The windows in a step, and the most targets of an example.
     pub windows: usize,
     pub targets: usize,
-    /// About how many targets a batch of [`MAX_EXAMPLES`] has for each example.
-    pub targets_each: f64,
+    /// For each centre, about how many times a row that examples share is written: a noise row
+    /// for each of its `negative` draws, or each row of the softmax.
+    pub shared_writes: f64,
     pub recycling: Recycling,
 }
 
@@ -52,21 +56,14 @@ impl Shape {
     ) -> Self {
         let (span, negative) = (settings.span(), settings.losses.negative);
         let takes_windows = losses.iter().all(|loss| loss.on_windows().is_some());
-        let is_noise_alone = negative > 0 && losses.len() == 1;
         let targets = losses.iter().map(|loss| loss.most_targets()).min().unwrap_or(1);
         // A row that comes up several times in a batch takes all those steps from the same start.
         let batch = |targets_each: f64| {
             let limits = losses.iter().map(|loss| loss.most_examples(targets_each));
             limits.fold(((1.0 / repeats) as usize).clamp(4, MAX_EXAMPLES), usize::min)
         };
-        let recycling = |draws_per_stay: usize, uses: usize| {
-            if words * settings.sgd.dim <= CACHED_FLOATS || draws_per_stay > LONGEST_LAP {
-                return Recycling::NONE;
-            }
-            Recycling { lap: draws_per_stay.max(Recycling::NONE.lap), uses }
-        };
         let neighbours = span as f64 * if settings.shrink_windows { 0.6 } else { 1.0 };
-        let spread = if has_parts { 2 } else { 4 };
+        let spread = if has_parts { 2 } else { MAX_BATCHES };
 
         if settings.model != Model::Skipgram {
             // Windows that overlap push the same inputs from the same start, along the same noise.
@@ -79,18 +76,30 @@ impl Shape {
             }
             let (form, segment) = (Form::WindowPredictsCentre, windows * stride);
             let recycling = Recycling::NONE;
-            Self { form, segment, stride, windows, targets, targets_each: 1.0, recycling }
-        } else if takes_windows && !(has_parts && is_noise_alone) {
+            Self {
+                form,
+                segment,
+                stride,
+                windows,
+                targets,
+                shared_writes: 1.0 / windows as f64,
+                recycling,
+            }
+        } else if takes_windows {
             // Two halves of the segment take turns.
             let half = (span + 1).clamp(MAX_EXAMPLES, 64);
+            let draws_per_stay = span * span.div_ceil(MAX_INPUTS) * negative;
+            let recycles =
+                words * settings.sgd.dim > CACHED_FLOATS && draws_per_stay <= LONGEST_LAP;
+            let lap = draws_per_stay.max(Recycling::NONE.lap);
             Self {
                 form: Form::NeighboursPredictCentre,
                 segment: 2 * half,
                 stride: if negative > 0 { half } else { 1 },
                 windows: (4096 / span.max(1) / negative.max(1)).clamp(2, MAX_EXAMPLES) / 2 * 2,
                 targets,
-                targets_each: MAX_EXAMPLES as f64 / 2.0,
-                recycling: recycling(span * span.div_ceil(MAX_INPUTS) * negative, 4),
+                shared_writes: 0.5,
+                recycling: if recycles { Recycling { lap, uses: 4 } } else { Recycling::NONE },
             }
         } else {
             let targets_each = neighbours.clamp(1.0, targets as f64);
@@ -102,8 +111,8 @@ impl Shape {
                 stride: 1,
                 windows,
                 targets,
-                targets_each,
-                recycling: recycling(span * spread * negative, 2),
+                shared_writes: 1.0 / windows as f64,
+                recycling: Recycling::NONE,
             }
         }
     }

@@ -6,21 +6,21 @@
 use std::mem::take;
 use std::ops::Range;
 
+use super::Model;
 use super::batch::Batch;
 use super::inputs::Inputs;
-use super::losses::{MAX_TARGETS, even_part};
+use super::losses::even_part;
 use super::objective::Word2Vec;
-use super::shape::Form;
+use super::shape::{Form, MOST_STEP_PRESSURE};
 use super::subsampling::SubsampledChunk;
 use super::window_rows::{Window, Windows};
-use super::{Model, Settings};
 use crate::error::Result;
+use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::random::Random;
 use crate::math::shared::SharedRows;
 use crate::math::simd::Kernel;
-use crate::memory::TryGrow;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
@@ -39,17 +39,18 @@ pub struct WindowWorker<'a> {
     tokens: usize,
     rates: Range<f32>,
     radii: Random,
-    /// The segment's centres, the sentence of the last, and the position of the first input row.
+    /// The segment's centres, and the sentence of the first.
     segment: Range<usize>,
     sentence: usize,
-    origin: usize,
-    /// The segment's windows that have neighbours left to train on, and the next one to take.
+    /// The segment's centres in each sentence, as positions in the stretch of inputs.
+    runs: Vec<Run>,
+    /// Their words, if the segment is trained by running sums and in one step.
+    centres: Vec<u32>,
+    /// Otherwise its windows that have neighbours left to train on, and the next one to take.
     windows: Vec<Window>,
     next: usize,
-    /// All of its windows, by position.
-    in_order: Vec<Window>,
-    /// How often its commonest word occurs, if it is trained in batches.
-    repeats: usize,
+    /// Counted only if it is trained in batches.
+    repeats: Repeats,
 }
 
 impl<'a> WindowWorker<'a> {
@@ -57,90 +58,128 @@ impl<'a> WindowWorker<'a> {
         Self {
             kernel,
             model,
-            inputs: Inputs::new(kernel, &model.composition, scratch, Batch::SCRATCH_ROWS),
-            batch: Batch::new(kernel, &model.losses, scratch),
+            inputs: Inputs::new(kernel, &model.composition, scratch),
+            batch: Batch::new(kernel, &model.losses, scratch.dim()),
             chunk: SubsampledChunk::default(),
             tokens: 0,
             rates: 0.0..0.0,
             radii: Random::default(),
             segment: 0..0,
             sentence: 0,
-            origin: 0,
+            runs: Vec::new(),
+            centres: Vec::new(),
             windows: Vec::new(),
             next: 0,
-            in_order: Vec::new(),
-            repeats: 0,
+            repeats: Repeats::default(),
         }
     }
 
+    /// The segment that follows.
+    fn after(&self, segment: &Range<usize>) -> Range<usize> {
+        segment.end..self.chunk.centres.end.min(segment.end + self.model.shape.segment)
+    }
+
+    /// The positions of a segment's inputs.
+    fn stretch(&self, segment: &Range<usize>) -> Range<usize> {
+        let (before, after) = self.model.input_reach();
+        segment.start.saturating_sub(before)..(segment.end + after).min(self.chunk.words.len())
+    }
+
     fn begin_segment(&mut self, tables: &mut [RowStore<'a>]) {
-        let Settings { reach: (before, after), shrink_windows, .. } = self.model.settings;
-        let (SubsampledChunk { words, ends, centres }, shape) = (&self.chunk, self.model.shape);
-        self.segment = self.segment.end..centres.end.min(self.segment.end + shape.segment);
-        self.in_order.clear();
-        let (mut sentence, mut radii, widest) = (self.sentence, self.radii, before.max(after));
-        let mut centre = self.segment.start;
+        self.segment = self.after(&self.segment);
+        self.find_examples();
+        let (words, next) = (&self.chunk.words, self.after(&self.segment));
+        let (stretch, found) = (self.stretch(&self.segment), self.stretch(&next).end);
+        let (input_tables, outputs) = tables.split_at_mut(self.model.composition.tables());
+        self.inputs.leave(stretch.start, self.batch.queue());
+        self.batch.queue().fetch_all();
+        self.inputs.look_ahead(words, found, input_tables, self.batch.queue());
+        // Where the neighbours are the targets, they run ahead of the centres.
+        let lead = self.model.settings.reach.1 - self.model.input_reach().1;
+        let targets = words.get(next.start + lead.min(next.len())..).unwrap_or_default();
+        self.batch.prefetch(&targets[..next.len().min(targets.len())], outputs);
+        self.inputs.enter(stretch.end, self.batch.queue());
+    }
+
+    fn find_examples(&mut self) {
+        let (shape, reach) = (self.model.shape, self.model.settings.draw_reach(&mut self.radii));
+        let skipped = self.chunk.ends[self.sentence..].iter();
+        self.sentence += skipped.take_while(|&&end| end <= self.segment.start).count();
+        self.windows.clear();
+        self.centres.clear();
+        self.next = 0;
+        if shape.form != Form::NeighboursPredictCentre {
+            self.repeats = Repeats::count(&self.chunk.words[self.segment.clone()]);
+        }
+        let pressure = self.rate() * (reach.0 + reach.1) as f32 * self.repeats.mean;
+        if shape.form == Form::WindowPredictsCentre
+            && shape.stride <= MAX_BATCHES
+            && pressure <= MOST_STEP_PRESSURE
+        {
+            return self.find_runs(reach);
+        }
+        for first in self.segment.clone().take(shape.stride) {
+            let reach = if first == self.segment.start {
+                reach
+            } else {
+                self.model.settings.draw_reach(&mut self.radii)
+            };
+            self.find_windows(first, reach);
+        }
+    }
+
+    fn find_runs(&mut self, reach: (usize, usize)) {
+        let (SubsampledChunk { words, ends, .. }, stretch) =
+            (&self.chunk, self.stretch(&self.segment));
+        let mut opening = if self.sentence == 0 { 0 } else { ends[self.sentence - 1] };
+        self.runs.clear();
+        for &closing in &ends[self.sentence..] {
+            // The first or last word of a sentence has no neighbours if windows reach only one way.
+            let start = self.segment.start.max(opening + usize::from(reach.1 == 0));
+            let end = self.segment.end.min(closing.saturating_sub(usize::from(reach.0 == 0)));
+            if start < end && closing - opening > 1 {
+                self.centres.extend_from_slice(&words[start..end]);
+                let centres = start - stretch.start..end - stretch.start;
+                let sentence = opening.saturating_sub(stretch.start)..closing - stretch.start;
+                self.runs.push(Run { centres, sentence, reach, tags: 0..0, tag_scale: 0.0 });
+            }
+            if closing >= self.segment.end {
+                break;
+            }
+            opening = closing;
+        }
+    }
+
+    /// Those a stride apart, from this centre.
+    fn find_windows(&mut self, mut centre: usize, (before, after): (usize, usize)) {
+        let (ends, mut sentence) = (&self.chunk.ends, self.sentence);
         while centre < self.segment.end {
             while ends[sentence] <= centre {
                 sentence += 1;
             }
-            let (opening, closing) =
-                (if sentence == 0 { 0 } else { ends[sentence - 1] }, ends[sentence]);
-            self.in_order.extend((centre..closing.min(self.segment.end)).map(|centre| {
-                let radius = if shrink_windows { 1 + radii.below(widest) } else { widest };
-                let first = centre.saturating_sub(before.min(radius)).max(opening);
-                let end = (centre + after.min(radius) + 1).min(closing);
-                Window { centre, first, count: end - first - 1 }
-            }));
-            centre = closing;
+            let opening = if sentence == 0 { 0 } else { ends[sentence - 1] };
+            let first = centre.saturating_sub(before).max(opening);
+            let count = (centre + after + 1).min(ends[sentence]) - first - 1;
+            if count > 0 {
+                self.windows.push(Window { centre, first, count });
+            }
+            centre += self.model.shape.stride;
         }
-        (self.sentence, self.radii, self.next) = (sentence, radii, 0);
-        self.windows.clear();
-        for offset in 0..shape.stride.min(self.in_order.len()) {
-            let dealt = self.in_order[offset..].iter().step_by(shape.stride);
-            self.windows.extend(dealt.filter(|window| window.count > 0));
-        }
-        let centres_are_inputs = shape.form == Form::CentrePredictsNeighbours;
-        let stretch = if centres_are_inputs {
-            self.segment.clone()
-        } else {
-            let reached = |stretch: Range<usize>, window: &Window| {
-                stretch.start.min(window.first)..stretch.end.max(window.first + window.count + 1)
-            };
-            self.in_order.iter().fold(self.segment.clone(), reached)
-        };
-
-        if shape.form != Form::NeighboursPredictCentre {
-            self.repeats = most_repeats(&words[self.segment.clone()]);
-        }
-
-        // The neighbours run ahead of the centres.
-        let ahead = |lead: usize| {
-            let start = words.len().min(self.segment.end + lead.min(shape.segment));
-            &words[start..words.len().min(start + shape.segment)]
-        };
-        let (inputs, targets) = if centres_are_inputs { (0, after) } else { (after, 0) };
-        let (input_tables, outputs) = tables.split_at_mut(self.model.composition.tables());
-        self.batch.queue().fetch_all();
-        self.inputs.prefetch(ahead(inputs), input_tables, self.batch.queue());
-        self.batch.prefetch(ahead(targets), outputs);
-        self.origin = stretch.start;
-        self.inputs.load(&words[stretch], input_tables, self.batch.queue());
     }
 
     /// Each centre predicts its neighbours, or as many of them as an example may have.
     fn skipgram(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
         let (rate, most, words) = (self.rate(), self.model.shape.targets, &self.chunk.words);
-        let words_from = |at: usize| words[at..].first_chunk().expect("the chunk is padded");
+        let origin = self.inputs.origin();
         let mut spans = [Span::new(0..0, 1.0); MAX_EXAMPLES];
         for (window, span) in self.windows[taken.clone()].iter_mut().zip(&mut spans) {
             let Window { centre, first, count } = *window;
             let now = even_part(count, most);
             let before = centre.saturating_sub(first).min(now);
             let rest = first + before + usize::from(first + before == centre);
-            self.batch.push_parts([(words_from(first), before), (words_from(rest), now - before)]);
+            self.batch.push_parts(&words[first..][..before], &words[rest..][..now - before]);
             *window = Window { centre, first: rest + now - before, count: count - now };
-            *span = Span::new(centre - self.origin..centre - self.origin + 1, 1.0);
+            *span = Span::new(centre - origin..centre - origin + 1, 1.0);
         }
         let centres = Sums { rows: self.inputs.rows(), weights: &[], spans: &spans[..taken.len()] };
         self.batch.train(&centres, &centres, outputs, rate)
@@ -152,9 +191,9 @@ impl<'a> WindowWorker<'a> {
         taken: Range<usize>,
         outputs: &mut [RowStore<'a>],
     ) -> LossTotals {
-        let (kernel, rate, origin) = (self.kernel, self.rate(), self.origin);
+        let (kernel, rate, origin) = (self.kernel, self.rate(), self.inputs.origin());
         let (windows, words) = (&mut self.windows[taken], &self.chunk.words);
-        let rows = self.inputs.rows_mut();
+        let rows = self.inputs.rows();
         self.batch
             .train_windows(&mut Windows { kernel, windows, words, rows, origin, rate }, outputs);
         let predictions = windows.iter_mut().map(|window| take(&mut window.count) as u64).sum();
@@ -164,11 +203,11 @@ impl<'a> WindowWorker<'a> {
     /// The neighbours together predict their centre. Under the mean, each gets the whole gradient;
     /// under the sum, its share.
     fn cbow(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (rate, rows) = (self.rate(), self.inputs.rows());
+        let (rate, origin, rows) = (self.rate(), self.inputs.origin(), &*self.inputs.rows());
         let [mut means, mut sums] = [[Span::new(0..0, 1.0); MAX_EXAMPLES]; 2];
         for (at, window) in self.windows[taken.clone()].iter_mut().enumerate() {
             self.batch.push(&[self.chunk.words[window.centre]]);
-            let (first, skip) = (window.first - self.origin, window.centre - self.origin);
+            let (first, skip) = (window.first - origin, window.centre - origin);
             sums[at] = Span { first, count: take(&mut window.count), skip, scale: 1.0 };
             means[at] = Span { scale: 1.0 / sums[at].count as f32, ..sums[at] };
         }
@@ -180,26 +219,43 @@ impl<'a> WindowWorker<'a> {
         }
     }
 
+    fn cbow_by_running_sums(&mut self, outputs: &mut [RowStore<'a>]) -> LossTotals {
+        let (rate, batches) = (self.rate(), self.model.shape.stride);
+        let (runs, rows) = (&self.runs, self.inputs.rows());
+        let is_mean = self.model.settings.model == Model::CbowMean;
+        let runs = Runs { runs, rows, tags: &[], batches, is_mean, trains_rows: true };
+        self.batch.train_runs(&runs, &self.centres, outputs, rate)
+    }
+
     fn rate(&self) -> f32 {
         let centres = &self.chunk.centres;
         let done = (self.segment.start - centres.start) as f32 / centres.len() as f32;
         let rate = self.rates.start + (self.rates.end - self.rates.start) * done;
         // Every occurrence of a word in a batch pushes its rows from the same start. Where a text
         // repeats itself, their sum would overshoot.
-        let shared = (self.repeats / self.model.shape.stride).max(MOST_REPEATS);
+        let shared = (self.repeats.most / self.model.shape.stride).max(MOST_REPEATS);
         rate * MOST_REPEATS as f32 / shared as f32
     }
 }
 
-/// The count of the commonest word, or a little more.
-fn most_repeats(words: &[u32]) -> usize {
-    let (mut counts, mut most) = ([0u8; 256], 0);
-    for &word in words {
-        let count = &mut counts[word as usize % 256];
-        *count = count.saturating_add(1);
-        most = most.max(*count);
+/// How often the words of a segment occur in it, or a little more.
+#[derive(Default)]
+struct Repeats {
+    most: usize,
+    /// Over its tokens.
+    mean: f32,
+}
+
+impl Repeats {
+    fn count(words: &[u32]) -> Self {
+        let (mut counts, mut most, mut pairs) = ([0u8; 512], 0, 0);
+        for &word in words {
+            let count = &mut counts[word as usize % 512];
+            (most, pairs) = (most.max(*count), pairs + u32::from(*count));
+            *count = count.saturating_add(1);
+        }
+        Self { most: 1 + usize::from(most), mean: 1.0 + 2.0 * pairs as f32 / words.len() as f32 }
     }
-    most.into()
 }
 
 impl<'a> Worker<'a> for WindowWorker<'a> {
@@ -212,11 +268,13 @@ impl<'a> Worker<'a> for WindowWorker<'a> {
             settings.reach,
             task.subsampling,
         )?;
-        self.chunk.words.try_extend([0; MAX_TARGETS])?;
         (self.tokens, self.rates) = (task.tokens.len(), task.rates.clone());
         self.radii = task.random.fork(0);
         self.batch.reseed(task.random.fork(1), self.model.shape.recycling);
         (self.segment, self.sentence) = (0..self.chunk.centres.start, 0);
+        let stretch = self.stretch(&self.after(&self.segment));
+        self.inputs.restart(stretch.start);
+        self.inputs.look_ahead(&self.chunk.words, stretch.end, tables, self.batch.queue());
         self.begin_segment(tables);
         Ok(())
     }
@@ -228,16 +286,17 @@ impl<'a> Worker<'a> for WindowWorker<'a> {
         *totals += match shape.form {
             Form::CentrePredictsNeighbours => self.skipgram(taken, outputs),
             Form::NeighboursPredictCentre => self.skipgram_by_target(taken, outputs),
-            Form::WindowPredictsCentre => self.cbow(taken, outputs),
+            Form::WindowPredictsCentre if self.centres.is_empty() => self.cbow(taken, outputs),
+            Form::WindowPredictsCentre => self.cbow_by_running_sums(outputs),
         };
         if self.next == self.windows.len() {
             self.windows.retain(|window| window.count > 0);
             self.next = 0;
         }
         if self.windows.is_empty() {
-            self.inputs.store(self.batch.queue());
             totals.tokens += self.segment.len() as u64;
             if self.segment.end == self.chunk.centres.end {
+                self.inputs.leave(self.stretch(&self.segment).end, self.batch.queue());
                 totals.loss += self.batch.take_window_loss();
                 return 0;
             }

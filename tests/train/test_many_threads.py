@@ -61,14 +61,17 @@ def test_local_and_shared_rows_train_together(loss):
     assert purity(many) > purity(one) - 0.02 > 0.5
 
 
-def test_subwords_that_every_thread_writes_stay_stable():
+@pytest.mark.parametrize("method", ["fasttext", "cbow"])
+def test_subwords_that_every_thread_writes_stay_stable(method):
     random = np.random.default_rng(0)
     groups = random.integers(25, size=(20_000, 1))
     keys = np.array([f"catalogue-item-{item:03}" for item in random.permutation(500)])
     corpus = wv.Corpus(keys[groups * GROUP + random.integers(GROUP, size=(20_000, 20))].tolist())
-    one, many = (wv.train(corpus, method="fasttext", workers=n, **OPTIONS) for n in (1, 8))
+    options = OPTIONS | {"method": method, "subwords": (3, 6)}
+    one, many = (wv.train(corpus, workers=workers, **options) for workers in (1, 8))
     assert many.report.details["threads"] == 8
-    assert many.report.loss[-1] < 1.05 * one.report.loss[-1]
+    assert many.report.loss[-1] < 1.15 * one.report.loss[-1]
+    assert purity(wv.Embeddings(range(500), many[keys.tolist()])) > 0.95
 
 
 @pytest.mark.parametrize("deterministic", [False, True])

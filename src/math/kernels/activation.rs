@@ -31,12 +31,12 @@ pub(super) fn exp<S: Lanes>(simd: S, x: S::f32s) -> S::f32s {
 ///
 /// A score s stands for `trials` examples, of which `positives` are positive. Its loss is
 /// trials · log(1 + e^s) - positives · s, and its step is rate · (positives - trials · σ(s)).
-/// Every line has the same trials, lane by lane. Lines beyond `positives` have none.
+/// Only the last lines have `positives`. Their trials are `trials[1]`, and the others' `trials[0]`.
 pub fn logistic(
     kernel: Kernel,
     scores: &mut [Line],
     positives: &[Line],
-    trials: &Line,
+    trials: &[Line; 2],
     rate: f32,
 ) -> f32 {
     const AT_ONCE: usize = 16;
@@ -51,7 +51,9 @@ pub fn logistic(
         rate: f32,
     ) -> f32 {
         let (zero, one) = (simd.splat_f32s(0.0), simd.splat_f32s(1.0));
-        let mut loss = zero;
+        let (mut loss, negatives) = (zero, scores.len() - positives.len());
+        let per_line = LINE / S::F32_LANES;
+        let trials_of = |at: usize| usize::from(at >= negatives) * per_line + at % per_line;
         // In three passes: one long chain of dependent operations would leave the processor idle.
         for first in (0..scores.len()).step_by(AT_ONCE) {
             let (count, mut odds) = (AT_ONCE.min(scores.len() - first), [zero; AT_ONCE]);
@@ -66,14 +68,14 @@ pub fn logistic(
                     series = simd.multiply_add(series, odds[at], simd.splat_f32s(coefficient));
                 }
                 let softplus = simd.multiply_add(series, odds[at], simd.max_f32s(zero, scores[at]));
-                loss = simd.multiply_add(trials[at % trials.len()], softplus, loss);
+                loss = simd.multiply_add(trials[trials_of(first + at)], softplus, loss);
             }
             for at in 0..count {
                 let above =
                     simd.select_f32s(simd.greater_than_f32s(scores[at], zero), one, odds[at]);
                 let chance = simd.div_f32s(above, simd.add_f32s(one, odds[at]));
-                let mut error = simd.mul_f32s(trials[at % trials.len()], chance);
-                if let Some(&positives) = positives.get(first + at) {
+                let mut error = simd.mul_f32s(trials[trials_of(first + at)], chance);
+                if let Some(&positives) = positives.get((first + at).wrapping_sub(negatives)) {
                     error = simd.sub_f32s(error, positives);
                     loss = simd.sub_f32s(loss, simd.mul_f32s(positives, scores[at]));
                 }
@@ -86,10 +88,10 @@ pub fn logistic(
     fn on_lines<S: Lanes>(
         simd: S,
         scores: &mut [Line],
-        labels: (&[Line], &Line),
+        labels: (&[Line], &[Line; 2]),
         rate: f32,
     ) -> f32 {
-        let trials = vectors::<S>(std::slice::from_ref(labels.1));
+        let trials = vectors::<S>(labels.1);
         run(simd, vectors_mut::<S>(scores), vectors::<S>(labels.0), trials, rate)
     }
     vectorized!(kernel, |simd| on_lines(simd, scores, (positives, trials), rate))

@@ -1,7 +1,8 @@
 //! The arithmetic of training, written once over [`Lanes`].
 //!
-//! `rows` averages input rows into a hidden vector and adds its gradient back. `tile` and `pairs`
-//! multiply hidden vectors with output rows, all with all or in a list. `activation` turns the
+//! `rows` averages input rows into the hidden vectors of a `panel`, and adds their gradients back;
+//! `sliding` does the same for overlapping windows, and `composed` for words with subwords.
+//! `tile` and `pairs` multiply those with output rows, all with all or in a list. `activation` turns the
 //! scores into steps. `window` does all of that at once for a single window. `adagrad` is GloVe's.
 // An iterator adapter that is not inlined would force every vector out to memory.
 #![allow(clippy::needless_range_loop, clippy::manual_memcpy)]
@@ -36,10 +37,13 @@ macro_rules! for_columns {
 
 pub mod activation;
 pub mod adagrad;
+pub mod composed;
 mod log_product;
 pub mod pairs;
+pub mod panel;
 pub mod products;
 pub mod rows;
+pub mod sliding;
 pub mod tile;
 #[cfg(test)]
 mod twins;

@@ -1,6 +1,7 @@
-//! Examples against output rows of their own: the positives, or the paths of a tree.
+//! Examples against output rows of their own: their paths down a tree.
 
 use super::activation::logistic;
+use super::panel::{GRADIENT, HIDDEN, Panel};
 use super::{Line, add_scaled, vectors_mut};
 use crate::math::matrix::LINE;
 use crate::math::prefetch::PrefetchQueue;
@@ -39,7 +40,7 @@ impl Pairs<'_> {
     pub fn score(
         &mut self,
         kernel: Kernel,
-        hidden: &[Row],
+        panel: &mut Panel,
         rate: f32,
         queue: &mut PrefetchQueue,
     ) -> f32 {
@@ -50,22 +51,22 @@ impl Pairs<'_> {
             self.steps.resize(lines, Line::default());
         }
         let this = &mut *self;
-        vectorized!(kernel, |simd| this.dot_products(simd, hidden, queue));
+        vectorized!(kernel, |simd| this.dot_products(simd, panel, queue));
         // A spare lane is a negative that is scored so low that it has no loss.
         self.labels.resize(lines * LINE, 0.0);
         let (steps, positives) = (&mut self.steps[..lines], &mut self.positives[..lines]);
         bytemuck::cast_slice_mut(steps)[pairs..].fill(f32::MIN);
         bytemuck::cast_slice_mut(positives).copy_from_slice(&self.labels);
-        logistic(kernel, steps, positives, &Line([1.0; LINE]), rate)
+        logistic(kernel, steps, positives, &[Line([1.0; LINE]); 2], rate)
     }
 
     #[inline(always)]
-    fn dot_products<S: Lanes>(&mut self, simd: S, hidden: &[Row], queue: &mut PrefetchQueue) {
+    fn dot_products<S: Lanes>(&mut self, simd: S, panel: &mut Panel, queue: &mut PrefetchQueue) {
         let products = vectors_mut::<S>(&mut self.products);
-        for_columns!(first, C in [1 2 3 4 5 6 7 8], hidden[0].vectors::<S>(), 8, {
-            let mut start = 0;
+        for_columns!(first, C in [1 2 3 4 5 6 7 8], panel.vectors::<S>(), 8, {
+            let (group, mut start) = (panel.group::<S, C>(first), 0);
             for &(example, end) in &self.examples {
-                let h = hidden[example].load::<S, C>(first);
+                let h = group.load(HIDDEN, example);
                 let (outputs, products) = (&self.outputs[start..end], &mut products[start..end]);
                 for at in 0..outputs.len() {
                     let u = outputs[at].load::<S, C>(first);
@@ -92,35 +93,36 @@ impl Pairs<'_> {
     }
 
     /// Takes the steps: each gradient gains Σ step · output, and each output step · hidden. Output
-    /// rows stay as they are if `hidden` is empty.
+    /// rows stay as they are without `trains_outputs`.
     pub fn update(
         &self,
         kernel: Kernel,
-        hidden: &[Row],
-        gradients: &[Row],
+        panel: &mut Panel,
+        trains_outputs: bool,
         queue: &mut PrefetchQueue,
     ) {
-        vectorized!(kernel, |simd| self.take_steps(simd, hidden, gradients, queue))
+        vectorized!(kernel, |simd| self.take_steps(simd, panel, trains_outputs, queue))
     }
 
     #[inline(always)]
     fn take_steps<S: Lanes>(
         &self,
         simd: S,
-        hidden: &[Row],
-        gradients: &[Row],
+        panel: &mut Panel,
+        trains_outputs: bool,
         queue: &mut PrefetchQueue,
     ) {
         let steps: &[f32] = bytemuck::cast_slice(&self.steps);
+        panel.ensure_gradients::<S>();
         // The hidden vector and its gradient both stay in registers.
         let most = (S::REGISTER_COUNT / 2 - 1).min(8);
-        for_columns!(first, C in [1 2 3 4 5 6 7 8], gradients[0].vectors::<S>(), most, {
-            let mut start = 0;
+        for_columns!(first, C in [1 2 3 4 5 6 7 8], panel.vectors::<S>(), most, {
+            let (mut group, mut start) = (panel.group::<S, C>(first), 0);
             for &(example, end) in &self.examples {
-                let mut gradient = gradients[example].load::<S, C>(first);
+                let mut gradient = group.load(GRADIENT, example);
                 let (outputs, steps) = (&self.outputs[start..end], &steps[start..end]);
-                if let Some(hidden) = hidden.get(example) {
-                    let h = hidden.load::<S, C>(first);
+                if trains_outputs {
+                    let h = group.load(HIDDEN, example);
                     for at in 0..outputs.len() {
                         let u = outputs[at].load::<S, C>(first);
                         gradient = add_scaled(simd, gradient, steps[at], u);
@@ -132,7 +134,7 @@ impl Pairs<'_> {
                         gradient = add_scaled(simd, gradient, steps[at], u);
                     }
                 }
-                gradients[example].store::<S, C>(first, gradient);
+                group.store(GRADIENT, example, gradient);
                 queue.fetch_one();
                 start = end;
             }

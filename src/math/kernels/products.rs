@@ -21,36 +21,57 @@ pub trait Products<S: Lanes>: Copy {
         [steps; 2]
     }
 
-    /// Packs each even line with the next, or with zeros.
     #[inline(always)]
-    fn pack_lines<'a>(self, lines: &'a [Line], packed: &'a mut [Line]) -> &'a [Line] {
-        if Self::TERMS == 1 {
-            return lines;
+    fn pack_each<const C: usize>(
+        self,
+        mut first: [S::f32s; C],
+        second: [S::f32s; C],
+    ) -> [S::f32s; C] {
+        for c in 0..C {
+            first[c] = self.pack(first[c], second[c]);
         }
-        for at in (0..lines.len()).step_by(2) {
-            let next = lines.get(at + 1).copied().unwrap_or_default();
-            for lane in 0..LINE {
-                packed[at].0[lane] = pack_floats(lines[at].0[lane], next.0[lane]);
-            }
-        }
-        packed
+        first
     }
 
-    /// Packs each even lane of the first `lanes` with the next, or with zero.
+    /// `sums + scale · values`, where both factors are packed.
     #[inline(always)]
-    fn pack_lanes(self, lines: &mut [Line], lanes: usize) {
-        if Self::TERMS == 1 {
-            return;
+    fn add_scaled<const C: usize>(
+        self,
+        simd: S,
+        mut sums: [S::f32s; C],
+        scale: f32,
+        values: [S::f32s; C],
+    ) -> [S::f32s; C] {
+        for c in 0..C {
+            sums[c] = self.mul_add(simd.splat_f32s(scale), values[c], sums[c]);
         }
-        for Line(line) in lines {
-            if lanes % 2 == 1 {
-                line[lanes] = 0.0;
-            }
-            for pair in bytemuck::must_cast_mut::<_, [[f32; 2]; LINE / 2]>(line) {
-                pair[0] = pack_floats(pair[0], pair[1]);
-            }
+        sums
+    }
+}
+
+/// Packs each even line with the next, or with zeros.
+#[inline(always)]
+pub(super) fn pack_lines<const K: usize>(lines: &[Line; K]) -> [Line; K] {
+    let mut packed = *lines;
+    for at in (0..K).step_by(2) {
+        let next = lines.get(at + 1).copied().unwrap_or_default();
+        for lane in 0..LINE {
+            packed[at].0[lane] = pack_floats(lines[at].0[lane], next.0[lane]);
         }
     }
+    packed
+}
+
+/// Packs each even lane with the next.
+#[inline(always)]
+pub(super) fn pack_lanes<const K: usize>(lines: &[Line; K]) -> [Line; K] {
+    let mut packed = *lines;
+    for Line(line) in &mut packed {
+        for pair in bytemuck::must_cast_mut::<_, [[f32; 2]; LINE / 2]>(line) {
+            pair[0] = pack_floats(pair[0], pair[1]);
+        }
+    }
+    packed
 }
 
 #[inline(always)]

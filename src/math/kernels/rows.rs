@@ -1,13 +1,11 @@
 //! Sums, copies and merges of whole rows.
 
 use super::add_scaled;
-use crate::math::prefetch::PrefetchQueue;
+use super::panel::{GRADIENT, HIDDEN, Panel};
+use crate::math::prefetch::{PrefetchQueue, prefetch_floats};
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
-
-/// A longer sum, as of a word's n-grams, is followed by others that need many rows fetched.
-const MANY_ROWS: usize = 10;
 
 /// `scale` times the sum of `count` rows of a list, from number `first`, leaving out number `skip`.
 #[derive(Clone, Copy)]
@@ -38,67 +36,95 @@ pub struct Sums<'a> {
     pub spans: &'a [Span],
 }
 
-/// Writes each of the sums to its row of `results`, and of `copies` if there are any.
-pub fn gather(
-    kernel: Kernel,
-    sums: &Sums,
-    results: &[Row],
-    copies: &[Row],
-    queue: &mut PrefetchQueue,
-) {
+/// Makes each sum the hidden vector of an example.
+pub fn gather(kernel: Kernel, sums: &Sums, panel: &mut Panel, queue: &mut PrefetchQueue) {
     #[inline(always)]
-    fn run<S: Lanes>(simd: S, sums: Sums, to: [&[Row]; 2], queue: &mut PrefetchQueue) {
-        let Sums { rows, weights, spans } = sums;
-        for (at, span) in spans.iter().enumerate() {
-            for_columns!(first, C in [1 2 3 4 5 6 7 8], to[0][at].vectors::<S>(), 8, {
-                let zeros = [simd.splat_f32s(0.0); C];
-                let mut sum = zeros;
-                for nth in 0..span.count {
-                    let index = span.index(nth);
-                    let weight = if weights.is_empty() { 1.0 } else { weights[index] };
-                    sum = add_scaled(simd, sum, weight, rows[index].load::<S, C>(first));
-                    if first == 0 && nth % 2 == 0 && span.count > MANY_ROWS {
-                        queue.fetch_one();
-                    }
-                }
-                sum = add_scaled(simd, zeros, span.scale, sum);
-                to[0][at].store::<S, C>(first, sum);
-                if let Some(copy) = to[1].get(at) {
-                    copy.store::<S, C>(first, sum);
-                }
-            });
-            queue.fetch_one();
-        }
+    fn run<S: Lanes>(simd: S, sums: Sums, panel: &mut Panel, queue: &mut PrefetchQueue) {
+        for_columns!(first, C in [1 2 3 4 5 6 7 8], panel.vectors::<S>(), 8, {
+            let mut group = panel.group::<S, C>(first);
+            for (at, span) in sums.spans.iter().enumerate() {
+                group.store(HIDDEN, at, sums.sum(simd, span, first));
+                queue.fetch_one();
+            }
+        });
     }
-    vectorized!(kernel, |simd| run(simd, *sums, [results, copies], queue))
+    vectorized!(kernel, |simd| run(simd, *sums, panel, queue))
 }
 
-/// The reverse: adds each of `changes` to the rows of its sum, times their weight and its scale.
-/// The changes are left at zero.
-pub fn scatter(kernel: Kernel, changes: &[Row], sums: &Sums, queue: &mut PrefetchQueue) {
+/// The reverse: adds each example's gradient to the rows of its sum, times their weight and its scale.
+pub fn scatter(kernel: Kernel, panel: &mut Panel, sums: &Sums, queue: &mut PrefetchQueue) {
     #[inline(always)]
-    fn run<S: Lanes>(simd: S, changes: &[Row], sums: Sums, queue: &mut PrefetchQueue) {
-        let Sums { rows, weights, spans } = sums;
-        for (at, span) in spans.iter().enumerate() {
-            for_columns!(first, C in [1 2 3 4 5 6 7 8], changes[at].vectors::<S>(), 8, {
-                let zeros = [simd.splat_f32s(0.0); C];
-                let change = add_scaled(simd, zeros, span.scale, changes[at].load::<S, C>(first));
-                changes[at].store::<S, C>(first, zeros);
-                for nth in 0..span.count {
-                    let index = span.index(nth);
-                    match weights.get(index) {
-                        None => rows[index].add(simd, first, change),
-                        Some(&w) => rows[index].add(simd, first, add_scaled(simd, zeros, w, change)),
-                    }
-                    if first == 0 && nth % 2 == 0 && span.count > MANY_ROWS {
-                        queue.fetch_one();
-                    }
-                }
-            });
-            queue.fetch_one();
+    fn run<S: Lanes>(simd: S, panel: &mut Panel, sums: Sums, queue: &mut PrefetchQueue) {
+        for_columns!(first, C in [1 2 3 4 5 6 7 8], panel.vectors::<S>(), 8, {
+            let group = panel.group::<S, C>(first);
+            for (at, span) in sums.spans.iter().enumerate() {
+                sums.add(simd, span, first, group.load(GRADIENT, at));
+                queue.fetch_one();
+            }
+        });
+    }
+    vectorized!(kernel, |simd| run(simd, panel, *sums, queue))
+}
+
+impl<'a> Sums<'a> {
+    /// A row of the list. C vectors of a later one are fetched meanwhile, since long lists of rows
+    /// would not stay in the first-level cache if they were fetched earlier.
+    #[inline(always)]
+    fn row<S: Lanes, const C: usize>(&self, at: usize, first: usize) -> Row<'a> {
+        const AHEAD: usize = 8;
+        if let Some(&later) = self.rows.get(at + AHEAD) {
+            prefetch_floats(later, first * S::F32_LANES, C * S::F32_LANES);
+        }
+        self.rows[at]
+    }
+
+    /// C vectors of one of the sums, from number `first`.
+    #[inline(always)]
+    fn sum<S: Lanes, const C: usize>(&self, simd: S, span: &Span, first: usize) -> [S::f32s; C] {
+        let zeros = [simd.splat_f32s(0.0); C];
+        let mut sum = zeros;
+        if self.weights.is_empty() {
+            for nth in 0..span.count {
+                sum = add_scaled(
+                    simd,
+                    sum,
+                    1.0,
+                    self.row::<S, C>(span.index(nth), first).load::<S, C>(first),
+                );
+            }
+        } else {
+            for nth in 0..span.count {
+                let at = span.index(nth);
+                sum = add_scaled(
+                    simd,
+                    sum,
+                    self.weights[at],
+                    self.row::<S, C>(at, first).load::<S, C>(first),
+                );
+            }
+        }
+        add_scaled(simd, zeros, span.scale, sum)
+    }
+
+    #[inline(always)]
+    fn add<S: Lanes, const C: usize>(
+        &self,
+        simd: S,
+        span: &Span,
+        first: usize,
+        change: [S::f32s; C],
+    ) {
+        if self.weights.is_empty() {
+            for nth in 0..span.count {
+                self.row::<S, C>(span.index(nth), first).add(simd, first, span.scale, change);
+            }
+        } else {
+            for nth in 0..span.count {
+                let at = span.index(nth);
+                self.row::<S, C>(at, first).add(simd, first, span.scale * self.weights[at], change);
+            }
         }
     }
-    vectorized!(kernel, |simd| run(simd, changes, *sums, queue))
 }
 
 pub fn copy(kernel: Kernel, from: Row, to: Row) {
@@ -109,17 +135,6 @@ pub fn copy(kernel: Kernel, from: Row, to: Row) {
         }
     }
     vectorized!(kernel, |simd| run(simd, from, to))
-}
-
-pub fn subtract(kernel: Kernel, row: Row, from: Row) {
-    #[inline(always)]
-    fn run<S: Lanes>(simd: S, row: Row, from: Row) {
-        for at in 0..row.vectors::<S>() {
-            let values = add_scaled(simd, from.load::<S, 1>(at), -1.0, row.load::<S, 1>(at));
-            from.store::<S, 1>(at, values);
-        }
-    }
-    vectorized!(kernel, |simd| run(simd, row, from))
 }
 
 /// Merges two rows that each moved away from `start`, into `kept`.

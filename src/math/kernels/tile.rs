@@ -1,218 +1,248 @@
-//! Every example of a batch against each of some output rows: three small matrix products.
+//! Every example of a batch against a few output rows, and each against a row of its own.
 //!
-//! With hidden vectors H and output rows U, the scores are U Hᵀ. Given steps G in their place, the
-//! gradients gain Gᵀ U and the output rows gain G H, both from the old values.
+//! With hidden vectors H and shared output rows U, the scores are U Hᵀ. Given steps G in their
+//! place, the gradients gain Gᵀ U and the output rows gain G H, both from the old values. The shared
+//! rows are bound by multiplications and the own rows by loads and stores, so the two overlap.
 #![allow(unsafe_code)]
 
-use super::Line;
-use super::products::{Exact, Products};
-use crate::math::matrix::LINE;
+use super::panel::{Column, GRADIENT, HIDDEN, MAX_EXAMPLES, Panel};
+use super::products::{Exact, Products, pack_lanes, pack_lines};
+use super::{Line, add_scaled};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
-/// A tile has a line of cells for each output row, with a lane for each example.
-pub const MAX_EXAMPLES: usize = LINE;
+/// With the own rows, the sums of four examples then take 24 of 32 registers, or of two 12 of 16.
+pub const MAX_SHARED: usize = 5;
 
-/// Lanes beyond the examples are left with arbitrary scores.
-pub fn score(
-    kernel: Kernel,
-    hidden: &[Row],
-    outputs: &[Row],
-    cells: &mut [Line],
-    queue: &mut PrefetchQueue,
-) {
+/// No row is shorter than `dim`, which is what makes the loads and stores below safe.
+pub struct Tile<'a> {
+    own: Option<&'a [Row<'a>; MAX_EXAMPLES]>,
+    shared: &'a [Row<'a>],
+    dim: usize,
+}
+
+impl<'a> Tile<'a> {
     #[inline(always)]
-    fn run<S: Lanes>(
-        simd: S,
-        hidden: &[Row],
-        outputs: &[Row],
+    pub fn new(own: Option<&'a [Row<'a>; MAX_EXAMPLES]>, shared: &'a [Row<'a>]) -> Self {
+        let dim = shared[0].dim();
+        assert!(shared.iter().all(|row| row.dim() == dim));
+        assert!(own.is_none_or(|own| own.iter().all(|row| row.dim() == dim)));
+        Self { own, shared, dim }
+    }
+
+    /// A line of cells for each shared row, and then one for the own rows.
+    pub fn lines(&self) -> usize {
+        self.shared.len() + usize::from(self.own.is_some())
+    }
+
+    /// Lanes beyond the panel's examples are left with arbitrary scores.
+    pub fn score(
+        &self,
+        kernel: Kernel,
+        panel: &mut Panel,
         cells: &mut [Line],
         queue: &mut PrefetchQueue,
     ) {
-        let mut dim = usize::MAX;
-        for rows in [hidden, outputs] {
-            for row in rows {
-                dim = dim.min(row.dim());
-            }
-        }
-        let mut first = 0;
-        while first < hidden.len() {
-            let mut eight = [hidden[first]; 8];
-            for i in 1..8 {
-                eight[i] = hidden[(first + i).min(hidden.len() - 1)];
-            }
-            let mut j = 0;
-            // Two output rows at once, where their sixteen sums fit in registers.
-            while S::REGISTER_COUNT >= 32 && j + 2 <= outputs.len() {
-                // SAFETY: no row is shorter than `dim`.
-                let scores =
-                    unsafe { dot_products(simd, &eight, [outputs[j], outputs[j + 1]], dim) };
-                cells[j].0[first..first + 8].copy_from_slice(&scores[0]);
-                cells[j + 1].0[first..first + 8].copy_from_slice(&scores[1]);
-                queue.fetch_one();
-                j += 2;
-            }
-            while j < outputs.len() {
-                // SAFETY: as above.
-                let scores = unsafe { dot_products(simd, &eight, [outputs[j]], dim) };
-                cells[j].0[first..first + 8].copy_from_slice(&scores[0]);
-                queue.fetch_one();
-                j += 1;
-            }
-            first += 8;
-        }
+        unrolled!(self.shared.len(), K in [1 2 3 4 5], vectorized!(kernel, |simd| {
+            Unrolled::<_, K>::new(simd, self, panel).score(panel, cells, queue)
+        }))
     }
-    assert!(hidden.len() <= MAX_EXAMPLES && cells.len() == outputs.len());
-    vectorized!(kernel, |simd| run(simd, hidden, outputs, cells, queue))
+
+    /// Takes the steps, which must be 0 beyond the panel's examples. A row that is in the tile twice
+    /// gets both changes. Without `trains_outputs`, only the gradients change.
+    pub fn update(
+        &self,
+        kernel: Kernel,
+        panel: &mut Panel,
+        steps: &[Line],
+        trains_outputs: bool,
+        queue: &mut PrefetchQueue,
+    ) {
+        unrolled!(self.shared.len(), K in [1 2 3 4 5], {
+            #[cfg(target_arch = "x86_64")]
+            if let (Kernel::Avx512(simd, Some(pairs)), true) = (kernel, trains_outputs) {
+                return vectorized!(@on simd, {
+                    Unrolled::<_, K>::new(simd, self, panel).update::<_, true>(pairs, panel, steps, queue)
+                });
+            }
+            vectorized!(kernel, |simd| {
+                let tile = Unrolled::<_, K>::new(simd, self, panel);
+                if trains_outputs {
+                    tile.update::<_, true>(Exact(simd), panel, steps, queue)
+                } else {
+                    tile.update::<_, false>(Exact(simd), panel, steps, queue)
+                }
+            })
+        })
+    }
 }
 
-/// # Safety
-/// No row may be shorter than `dim`.
-#[inline(always)]
-unsafe fn dot_products<S: Lanes, const N: usize>(
+/// A tile of K shared rows, which are as long as the panel's vectors.
+pub(super) struct Unrolled<'a, S, const K: usize> {
     simd: S,
-    hidden: &[Row; 8],
-    outputs: [Row; N],
-    dim: usize,
-) -> [[f32; 8]; 2] {
-    let mut sums = [[simd.splat_f32s(0.0); 8]; N];
-    let mut at = 0;
-    while at < dim {
-        // SAFETY: `at` is a multiple of the vector width, and less than every row's `dim`.
-        unsafe {
-            let u = [outputs[0].load_at::<S>(at), outputs[N - 1].load_at::<S>(at)];
-            for i in 0..8 {
-                let h = hidden[i].load_at::<S>(at);
-                for j in 0..N {
-                    sums[j][i] = simd.multiply_add(h, u[j], sums[j][i]);
+    own: Option<&'a [Row<'a>; MAX_EXAMPLES]>,
+    shared: &'a [Row<'a>; K],
+}
+
+/// A step's line as each of the two products takes it, and the line of the own rows.
+type Steps<'s, const K: usize> = ([&'s [Line; K]; 2], &'s Line);
+
+impl<'a, S: Lanes, const K: usize> Unrolled<'a, S, K> {
+    #[inline(always)]
+    pub fn new(simd: S, tile: &Tile<'a>, panel: &Panel) -> Self {
+        assert!(tile.dim == panel.dim());
+        Self { simd, own: tile.own, shared: tile.shared.try_into().expect("there are K rows") }
+    }
+
+    #[inline(always)]
+    fn score(&self, panel: &mut Panel, cells: &mut [Line], queue: &mut PrefetchQueue) {
+        let (simd, examples, columns) = (self.simd, panel.examples, panel.columns::<S>());
+        let mut quads = [[simd.splat_f32s(0.0); 4]; MAX_SHARED + 1];
+        for quad in 0..examples.div_ceil(4).min(4) {
+            let mut sums;
+            if S::REGISTER_COUNT >= 32 {
+                sums = self.dot_products::<4>(columns, 4 * quad);
+            } else {
+                sums = self.dot_products::<2>(columns, 4 * quad);
+                let later = self.dot_products::<2>(columns, 4 * quad + 2);
+                for k in 0..K + 1 {
+                    sums[k] = simd.add_pairs(sums[k], later[k]);
+                }
+            }
+            for k in 0..K + 1 {
+                quads[k][quad] = sums[k];
+            }
+            queue.fetch_one();
+        }
+        for k in 0..K + usize::from(self.own.is_some()) {
+            cells[k] = Line(simd.add_quads(quads[k]));
+        }
+    }
+
+    /// For each line of cells, the products of E examples from `first`, with their lanes added in
+    /// pairs until they are one vector.
+    #[inline(always)]
+    fn dot_products<const E: usize>(
+        &self,
+        columns: &[Column<S>],
+        first: usize,
+    ) -> [S::f32s; MAX_SHARED + 1] {
+        let (simd, zero) = (self.simd, self.simd.splat_f32s(0.0));
+        let mut sums = [[zero; E]; MAX_SHARED + 1];
+        for column in 0..columns.len() {
+            let (at, hidden) = (column * S::F32_LANES, &columns[column][HIDDEN]);
+            for k in 0..K {
+                // SAFETY: the panel's columns start within the common `dim`.
+                let u = unsafe { self.shared[k].load_at::<S>(at) };
+                for e in 0..E {
+                    sums[k][e] = simd.multiply_add(hidden[first + e], u, sums[k][e]);
+                }
+            }
+            if let Some(own) = self.own {
+                for e in 0..E {
+                    // SAFETY: as above.
+                    let u = unsafe { own[first + e].load_at::<S>(at) };
+                    sums[K][e] = simd.multiply_add(hidden[first + e], u, sums[K][e]);
                 }
             }
         }
-        at += S::F32_LANES;
-    }
-    simd.sum_each([sums[0], sums[N - 1]])
-}
-
-/// The rows of a tile's update. Output rows stay as they are if `hidden` is empty.
-#[derive(Clone, Copy)]
-pub struct Tile<'a> {
-    pub hidden: &'a [Row<'a>],
-    pub gradients: &'a [Row<'a>],
-    pub outputs: &'a [Row<'a>],
-}
-
-/// Takes the steps, which it may overwrite. A row that is among the outputs twice gets both changes.
-pub fn update(kernel: Kernel, tile: &Tile, steps: &mut [Line], queue: &mut PrefetchQueue) {
-    assert!(tile.gradients.len() <= MAX_EXAMPLES && steps.len() == tile.outputs.len());
-    #[cfg(target_arch = "x86_64")]
-    if let Kernel::Avx512(simd, Some(pairs)) = kernel {
-        return vectorized!(@on simd, update_with(simd, pairs, tile, steps, queue));
-    }
-    vectorized!(kernel, |simd| update_with(simd, Exact(simd), tile, steps, queue))
-}
-
-#[inline(always)]
-pub(super) fn update_with<S: Lanes, P: Products<S>>(
-    simd: S,
-    products: P,
-    tile: &Tile,
-    steps: &mut [Line],
-    queue: &mut PrefetchQueue,
-) {
-    // In turns, so that the second product finds its output rows in the first-level cache.
-    const TURN: usize = 32;
-    let mut packed = [Line::default(); TURN];
-    for first in (0..steps.len()).step_by(TURN) {
-        let end = steps.len().min(first + TURN);
-        let (outputs, steps) = (&tile.outputs[first..end], &mut steps[first..end]);
-        let across_outputs = products.pack_lines(steps, &mut packed);
-        add_products::<S, P, true>(simd, products, tile.gradients, across_outputs, outputs, queue);
-        if !tile.hidden.is_empty() {
-            products.pack_lanes(steps, tile.hidden.len());
-            add_products::<S, P, false>(simd, products, outputs, steps, tile.hidden, queue);
+        let mut folded = [zero; MAX_SHARED + 1];
+        for k in 0..K + 1 {
+            folded[k] = simd.add_pairs(sums[k][0], sums[k][1]);
+            if E == 4 {
+                folded[k] =
+                    simd.add_pairs(folded[k], simd.add_pairs(sums[k][E - 2], sums[k][E - 1]));
+            }
         }
+        folded
     }
-}
 
-/// Adds to each of `sums` a weighted sum of `terms`. The weights have a line for each of the sums
-/// and a lane for each term, or the reverse if `TRANSPOSED`.
-#[inline(always)]
-fn add_products<S: Lanes, P: Products<S>, const TRANSPOSED: bool>(
-    simd: S,
-    products: P,
-    sums: &[Row],
-    weights: &[Line],
-    terms: &[Row],
-    queue: &mut PrefetchQueue,
-) {
-    // A block of four rows by C vectors stays in registers, beside one term.
-    for_columns!(column, C in [1 2 3 4 5 6], terms[0].vectors::<S>(), const { (S::REGISTER_COUNT - 1) / 5 }, {
-        let block = Block::<S, P, TRANSPOSED, C> { simd, products, weights, terms, column };
-        let mut first = 0;
-        while 9 * C < S::REGISTER_COUNT && first + 8 <= sums.len() {
-            block.add::<8>(sums, first);
+    #[inline(always)]
+    pub fn update<P: Products<S>, const TRAINS_OUTPUTS: bool>(
+        &self,
+        products: P,
+        panel: &mut Panel,
+        lines: &[Line],
+        queue: &mut PrefetchQueue,
+    ) {
+        let shared: &[Line; K] = lines.first_chunk().expect("each row has its steps");
+        let own = &lines[K - usize::from(self.own.is_none())];
+        let packed;
+        let steps = if P::TERMS == 1 {
+            ([shared; 2], own)
+        } else {
+            packed = [pack_lines(shared), pack_lanes(shared)];
+            ([&packed[0], &packed[1]], own)
+        };
+        let (columns, mut first) = (panel.vectors::<S>(), 0);
+        // Two columns share each step's load, where the registers can hold them.
+        while 4 * K + 6 <= S::REGISTER_COUNT && first + 2 <= columns {
+            self.update_columns::<P, 2, TRAINS_OUTPUTS>(products, panel, first, steps);
             queue.fetch_one();
-            first += 8;
-        }
-        while first + 4 <= sums.len() {
-            block.add::<4>(sums, first);
-            queue.fetch_one();
-            first += 4;
-        }
-        if first + 2 <= sums.len() {
-            block.add::<2>(sums, first);
             first += 2;
         }
-        if first < sums.len() {
-            block.add::<1>(sums, first);
+        while first < columns {
+            self.update_columns::<P, 1, TRAINS_OUTPUTS>(products, panel, first, steps);
+            queue.fetch_one();
+            first += 1;
         }
-    });
-}
+        panel.has_gradients = true;
+    }
 
-/// C vectors of the terms, from `column`.
-struct Block<'a, S, P, const TRANSPOSED: bool, const C: usize> {
-    simd: S,
-    products: P,
-    weights: &'a [Line],
-    terms: &'a [Row<'a>],
-    column: usize,
-}
-
-impl<S: Lanes, P: Products<S>, const TRANSPOSED: bool, const C: usize>
-    Block<'_, S, P, TRANSPOSED, C>
-{
-    /// Adds to R of the sums, from number `first`.
+    /// The shared rows' values and changes stay in registers while the examples pass.
     #[inline(always)]
-    fn add<const R: usize>(&self, sums: &[Row], first: usize) {
-        let &Self { simd, products, weights, terms, column } = self;
-        let (lines, lanes) =
-            if TRANSPOSED { (terms.len(), first + R) } else { (first + R, terms.len()) };
-        assert!(first < sums.len() && lines <= weights.len() && lanes <= LINE);
-        let mut changes = [[simd.splat_f32s(0.0); C]; R];
-        let mut at = 0;
-        while at < terms.len() {
-            let mut term = terms[at].load::<S, C>(column);
-            if P::TERMS == 2 {
-                let next = terms[(at + 1).min(terms.len() - 1)].load::<S, C>(column);
-                for c in 0..C {
-                    term[c] = products.pack(term[c], next[c]);
+    fn update_columns<P: Products<S>, const C: usize, const TRAINS_OUTPUTS: bool>(
+        &self,
+        products: P,
+        panel: &mut Panel,
+        column: usize,
+        ([for_gradients, for_outputs], own_steps): Steps<K>,
+    ) {
+        let (simd, zero, at) = (self.simd, self.simd.splat_f32s(0.0), column * S::F32_LANES);
+        let (examples, has_gradients) = (panel.examples, panel.has_gradients);
+        let mut group = panel.group::<S, C>(column);
+        // SAFETY: the panel has these columns, and they start within the common `dim`.
+        unsafe {
+            let (mut u, mut changes) = ([[zero; C]; K], [[zero; C]; K]);
+            for k in 0..K {
+                let next = self.shared[(k + 1).min(K - 1)].load_many_at::<S, C>(at);
+                u[k] = products.pack_each(self.shared[k].load_many_at::<S, C>(at), next);
+            }
+            for turn in 0..examples.min(MAX_EXAMPLES).div_ceil(P::TERMS) {
+                let first = turn * P::TERMS;
+                let hidden = [group.load(HIDDEN, first), group.load(HIDDEN, first + P::TERMS - 1)];
+                let packed = products.pack_each(hidden[0], hidden[1]);
+                for i in 0..P::TERMS {
+                    let mut gradient =
+                        if has_gradients { group.load(GRADIENT, first + i) } else { [zero; C] };
+                    if let Some(own) = self.own {
+                        let (row, step) = (own[first + i], own_steps.0[first + i]);
+                        let old = row.load_many_at::<S, C>(at);
+                        gradient = add_scaled(simd, gradient, step, old);
+                        if TRAINS_OUTPUTS {
+                            row.store_many_at::<S, C>(at, add_scaled(simd, old, step, hidden[i]));
+                        }
+                    }
+                    for k in 0..K {
+                        if k % P::TERMS == 0 {
+                            let step = for_gradients[k].0[first + i];
+                            gradient = products.add_scaled(simd, gradient, step, u[k]);
+                        }
+                        if TRAINS_OUTPUTS && i == 0 {
+                            let step = for_outputs[k].0[first];
+                            changes[k] = products.add_scaled(simd, changes[k], step, packed);
+                        }
+                    }
+                    group.store(GRADIENT, first + i, gradient);
                 }
             }
-            for r in 0..R {
-                let (line, lane) = if TRANSPOSED { (at, first + r) } else { (first + r, at) };
-                // SAFETY: the last line and the last lane were checked above.
-                let weight = unsafe { *weights.get_unchecked(line).0.get_unchecked(lane) };
-                for c in 0..C {
-                    changes[r][c] =
-                        products.mul_add(simd.splat_f32s(weight), term[c], changes[r][c]);
+            if TRAINS_OUTPUTS {
+                for k in 0..K {
+                    self.shared[k].add_many_at(simd, at, changes[k]);
                 }
             }
-            at += P::TERMS;
-        }
-        for r in 0..R {
-            sums[first + r].add(simd, column, changes[r]);
         }
     }
 }

@@ -2,16 +2,20 @@
 
 use super::Line;
 use super::activation::{logistic, softmax};
+use super::composed::{Composed, Members, set_packed};
 use super::pairs::Pairs;
+use super::panel::{GRADIENT, HIDDEN, MAX_BATCHES, MAX_EXAMPLES, Panel};
 use super::products::{Products, pack_floats};
-use super::rows::{Span, Sums, gather, merge, scatter, subtract};
-use super::tile::{self, MAX_EXAMPLES, Tile};
+use super::rows::{Span, Sums, gather, merge, scatter};
+use super::sliding::{Run, Runs};
+use super::tile::{MAX_SHARED, Tile, Unrolled};
 use super::window::{self, MAX_INPUTS, MAX_OUTPUTS, WindowScratch};
 use crate::math::matrix::Matrix;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
-use crate::math::simd::Kernel;
+use crate::math::simd::{Kernel, Lanes};
+use crate::vectorized;
 
 const DIMS: [usize; 8] = [1, 15, 16, 17, 48, 100, 128, 300];
 const ROWS: usize = 2 * MAX_EXAMPLES + 40;
@@ -67,44 +71,77 @@ fn plain_update(old: &Plain, steps: impl Iterator<Item = (usize, usize, f64)>) -
     new
 }
 
-/// Scores a tile, and takes a hundredth of each score as its step.
+/// Runs `train` on a panel that holds the first rows, and adds its gradients to theirs.
+fn through_panel(
+    kernel: Kernel,
+    table: SharedRows,
+    examples: usize,
+    train: impl FnOnce(&mut Panel),
+) {
+    let spans: Vec<_> = (0..examples).map(|at| Span::new(at..at + 1, 1.0)).collect();
+    let (hidden, gradients) = (pick(table, 0..GRADIENTS), pick(table, GRADIENTS..OUTPUTS));
+    let sums = |rows| Sums { rows, weights: &[], spans: &spans };
+    let (mut panel, queue) = (Panel::new(table.dim()), &mut PrefetchQueue::default());
+    panel.begin(1, examples);
+    gather(kernel, &sums(&hidden), &mut panel, queue);
+    train(&mut panel);
+    scatter(kernel, &mut panel, &sums(&gradients), queue);
+}
+
+/// Takes a hundredth of each score as its step, in a tile with own rows and then in one without.
 fn check_tile(
     kernel: Kernel,
     mut table: Matrix,
     (examples, outputs): (usize, &[usize]),
-    tolerance: f64,
-    update: impl Fn(&Tile, &mut [Line]),
+    (trains_outputs, tolerance): (bool, f64),
+    update: impl Fn(&Tile, &mut Panel, &[Line]),
 ) {
-    let (old, shared) = (plain(&table), table.share());
-    let (hidden, gradients) = (pick(shared, 0..examples), pick(shared, GRADIENTS..OUTPUTS));
-    let (rows, mut cells) = (pick(shared, outputs.to_vec()), vec![Line::default(); outputs.len()]);
-    tile::score(kernel, &hidden, &rows, &mut cells, &mut PrefetchQueue::default());
-    cells.iter_mut().flat_map(|line| &mut line.0).for_each(|cell| *cell *= 0.01);
-    update(
-        &Tile { hidden: &hidden, gradients: &gradients[..examples], outputs: &rows },
-        &mut cells,
-    );
-    let pairs = (0..examples).flat_map(|example| outputs.iter().map(move |&row| (example, row)));
-    let steps = pairs.map(|(example, row)| (example, row, 0.01 * dot(&old[example], &old[row])));
-    assert_near(kernel, &table, &plain_update(&old, steps), tolerance);
+    let (old, shared, own) = (plain(&table), table.share(), OUTPUTS + 2 * MAX_SHARED);
+    let own_rows: [Row; MAX_EXAMPLES] = std::array::from_fn(|example| shared.row(own + example));
+    let mut pairs: Vec<_> = (0..examples).map(|example| (example, own + example)).collect();
+    through_panel(kernel, shared, examples, |panel| {
+        for (own_rows, shift) in [(Some(&own_rows), 0), (None, MAX_SHARED)] {
+            let outputs: Vec<_> = outputs.iter().map(|at| OUTPUTS + shift + at).collect();
+            pairs.extend((0..examples).flat_map(|at| outputs.iter().map(move |&row| (at, row))));
+            let rows = pick(shared, outputs);
+            let tile = Tile::new(own_rows, &rows);
+            let mut cells = vec![Line::default(); tile.lines()];
+            tile.score(kernel, panel, &mut cells, &mut PrefetchQueue::default());
+            for Line(line) in &mut cells {
+                *line = line.map(|score| 0.01 * score);
+                line[examples..].fill(0.0);
+            }
+            update(&tile, panel, &cells);
+        }
+    });
+    let steps = pairs.iter().map(|&(at, row)| (at, row, 0.01 * dot(&old[at], &old[row])));
+    let mut expected = plain_update(&old, steps);
+    if !trains_outputs {
+        expected[OUTPUTS..].clone_from_slice(&old[OUTPUTS..]);
+    }
+    assert_near(kernel, &table, &expected, tolerance);
 }
 
-const TILE_SHAPES: [(usize, usize); 7] =
-    [(1, 1), (2, 3), (7, 2), (8, 5), (9, 15), (15, 39), (MAX_EXAMPLES, 32)];
+/// The examples, and the shared rows.
+const TILE_SHAPES: [(usize, &[usize]); 7] = [
+    (1, &[0]),
+    (2, &[0, 1, 2]),
+    (7, &[0, 1]),
+    (3, &[0, 1, 0, 0]),
+    (9, &[0, 1, 2, 3]),
+    (15, &[0, 1, 2, 3, 4]),
+    (MAX_EXAMPLES, &[0, 1, 2, 3, 4]),
+];
 
 #[test]
 fn a_tile_of_any_shape_takes_the_plain_step() {
     for_each_case(|kernel, table| {
         let tolerance = if kernel.name().ends_with("bf16") { 1e-2 } else { 1e-5 };
-        let update = |tile: &Tile, steps: &mut [Line]| {
-            tile::update(kernel, tile, steps, &mut PrefetchQueue::default());
-        };
-        for (examples, outputs) in TILE_SHAPES {
-            let outputs: Vec<_> = (OUTPUTS..OUTPUTS + outputs).collect();
-            check_tile(kernel, table(), (examples, &outputs), tolerance, update);
+        for (shape, trains) in TILE_SHAPES.into_iter().flat_map(|s| [(s, true), (s, false)]) {
+            check_tile(kernel, table(), shape, (trains, tolerance), |tile, panel, steps| {
+                tile.update(kernel, panel, steps, trains, &mut PrefetchQueue::default());
+            });
         }
-        let repeats = [OUTPUTS, OUTPUTS + 1, OUTPUTS, OUTPUTS];
-        check_tile(kernel, table(), (3, &repeats), tolerance, update);
     });
 }
 
@@ -135,11 +172,14 @@ impl Products<pulp::Scalar128b> for EmulatedBfloat16 {
 #[test]
 fn a_tile_takes_the_same_step_two_terms_at_a_time() {
     let simd = pulp::Scalar128b;
-    for (examples, outputs) in TILE_SHAPES {
+    for shape in TILE_SHAPES {
         let table = Matrix::uniform(ROWS, 19, 1.0, Random::new(7)).unwrap();
-        let outputs: Vec<_> = (OUTPUTS..OUTPUTS + outputs).collect();
-        check_tile(Kernel::Portable(simd), table, (examples, &outputs), 3e-3, |tile, steps| {
-            tile::update_with(simd, EmulatedBfloat16, tile, steps, &mut PrefetchQueue::default());
+        check_tile(Kernel::Portable(simd), table, shape, (true, 3e-3), |tile, panel, steps| {
+            let queue = &mut PrefetchQueue::default();
+            unrolled!(shape.1.len(), K in [1 2 3 4 5], {
+                let tile = Unrolled::<_, K>::new(simd, tile, panel);
+                tile.update::<_, true>(EmulatedBfloat16, panel, steps, queue);
+            });
         });
     }
 }
@@ -163,10 +203,11 @@ fn pairs_take_the_plain_step_of_logistic_regression() {
                 }
                 pairs.end_example(example);
             }
-            let (hidden, queue) = (pick(shared, 0..GRADIENTS), &mut PrefetchQueue::default());
-            let found = pairs.score(kernel, &hidden, 0.1, queue);
-            let sources = if trains_outputs { &hidden[..] } else { &[] };
-            pairs.update(kernel, sources, &pick(shared, GRADIENTS..OUTPUTS), queue);
+            let (mut found, queue) = (0.0, &mut PrefetchQueue::default());
+            through_panel(kernel, shared, sizes.len(), |panel| {
+                found = pairs.score(kernel, panel, 0.1, queue);
+                pairs.update(kernel, panel, trains_outputs, queue);
+            });
             let mut expected = plain_update(&old, steps.into_iter());
             if !trains_outputs {
                 expected[OUTPUTS..].clone_from_slice(&old[OUTPUTS..]);
@@ -222,14 +263,19 @@ fn logistic_steps_weigh_their_trials_and_stay_finite() {
     for kernel in Kernel::available() {
         let mut scores = random_lines(19, 0.0, &mut Random::new(2));
         scores[0].0[..4].copy_from_slice(&[1e9, -1e9, 0.0, 90.0]);
-        let (trials, mut steps) = (Line(std::array::from_fn(|lane| lane as f32)), scores.clone());
-        let (found, mut loss) = (logistic(kernel, &mut steps, &[], &trials, 0.5), 0.0);
-        for (scores, steps) in scores.iter().zip(&steps) {
+        let trials = [1.0, 2.0].map(|scale| Line(std::array::from_fn(|at| scale * at as f32)));
+        let (positives, mut steps) =
+            (Line(std::array::from_fn(|at| (at % 2) as f32)), scores.clone());
+        let (found, mut loss) = (logistic(kernel, &mut steps, &[positives], &trials, 0.5), 0.0);
+        for (line, (scores, steps)) in scores.iter().zip(&steps).enumerate() {
             for lane in 0..16 {
-                let (score, trials) = (f64::from(scores.0[lane]), lane as f64);
-                let step = -0.5 * trials / (1.0 + (-score).exp());
+                let (trials, positives) = if line == 18 { (2 * lane, lane % 2) } else { (lane, 0) };
+                let (score, trials, positives) =
+                    (f64::from(scores.0[lane]), trials as f64, positives as f64);
+                let step = 0.5 * (positives - trials / (1.0 + (-score).exp()));
                 assert!((f64::from(steps.0[lane]) - step).abs() < 1e-4);
-                loss += trials * (score.max(0.0) + (-score.abs()).exp().ln_1p());
+                loss +=
+                    trials * (score.max(0.0) + (-score.abs()).exp().ln_1p()) - positives * score;
             }
         }
         assert!((f64::from(found) / loss - 1.0).abs() < 1e-5);
@@ -256,7 +302,7 @@ fn each_lane_has_a_softmax_of_its_own() {
 }
 
 #[test]
-fn sums_are_gathered_and_their_changes_scattered() {
+fn sums_are_gathered_and_their_gradients_scattered() {
     let members = [10, 11, 11, 12, 13];
     let spans = [Span { first: 0, count: 4, skip: 3, scale: 0.25 }, Span::new(3..5, 2.0)];
     let terms: [&[usize]; 2] = [&[0, 1, 2, 4], &[3, 4]];
@@ -264,26 +310,162 @@ fn sums_are_gathered_and_their_changes_scattered() {
         for_each_case(|kernel, table| {
             let mut table = table();
             let (old, mut expected) = (plain(&table), plain(&table));
-            for (at, (span, terms)) in spans.iter().zip(terms).enumerate() {
-                expected[at].fill(0.0);
-                expected[4 + at].fill(0.0);
-                for &term in terms {
-                    let weight = f64::from(span.scale * weights.get(term).unwrap_or(&1.0));
-                    add(&mut expected[at], weight, &old[members[term]]);
-                    add(&mut expected[members[term]], weight, &old[4 + at]);
+            for (span, terms) in spans.iter().zip(terms) {
+                let weight =
+                    |term: usize| f64::from(span.scale * weights.get(term).unwrap_or(&1.0));
+                for (&to, &from) in
+                    terms.iter().flat_map(|to| terms.iter().map(move |from| (to, from)))
+                {
+                    add(
+                        &mut expected[members[to]],
+                        0.1 * weight(to) * weight(from),
+                        &old[members[from]],
+                    );
                 }
-                expected[2 + at] = expected[at].clone();
             }
-            add(&mut expected[7], -1.0, &old[6]);
-
             let (shared, queue) = (table.share(), &mut PrefetchQueue::default());
             let sums = Sums { rows: &pick(shared, members), weights, spans: &spans };
-            gather(kernel, &sums, &pick(shared, 0..2), &pick(shared, 2..4), queue);
-            scatter(kernel, &pick(shared, 4..6), &sums, queue);
-            subtract(kernel, shared.row(6), shared.row(7));
-            assert_near(kernel, &table, &expected, 1e-5);
+            let mut panel = Panel::new(shared.dim());
+            gather(kernel, &sums, &mut panel, queue);
+            echo(kernel, &mut panel);
+            scatter(kernel, &mut panel, &sums, queue);
+            assert_near(kernel, &table, &expected, 2e-5);
         });
     }
+}
+
+#[test]
+fn a_composed_word_is_the_mean_of_its_rows_and_each_takes_its_change() {
+    let (members, weights) = ([10, 11, 11, 12, 10, 13], [0.2, 0.1, 0.1, 0.0, 0.2, 0.3]);
+    // A bfloat16 keeps 8 bits of a value below 4.
+    for (packs, tolerance) in [(false, 1e-5), (true, 5e-2)] {
+        let words = [(0..4, 1), (4..6, 5)].map(|(rows, first_packed)| Members {
+            first_packed: if packs { first_packed } else { rows.end },
+            rows,
+        });
+        for_each_case(|kernel, table| {
+            let mut table = table();
+            let (old, mut expected) = (plain(&table), plain(&table));
+            for (word, Members { rows, .. }) in words.iter().enumerate() {
+                expected[word].fill(0.0);
+                for at in rows.clone() {
+                    add(&mut expected[word], 1.0 / rows.len() as f64, &old[members[at]]);
+                    add(&mut expected[members[at]], f64::from(weights[at]), &old[4 + word]);
+                    add(&mut expected[members[at]], -f64::from(weights[at]), &old[6 + word]);
+                }
+                expected[2 + word] = expected[word].clone();
+            }
+            let (shared, queue) = (table.share(), &mut PrefetchQueue::default());
+            let (rows, scratch) = (&pick(shared, members), pick(shared, 0..8));
+            let composed = |first: usize| {
+                let (values, starts) = (&scratch[first..][..2], &scratch[first + 2..][..2]);
+                Composed { rows, words: &words, values, starts, most_are_packed: packs }
+            };
+            let packed = 11..if packs { ROWS } else { 11 };
+            set_packed(kernel, shared, packed.clone(), true);
+            composed(0).gather(kernel, queue);
+            composed(4).scatter(kernel, &weights, queue);
+            set_packed(kernel, shared, packed, false);
+            assert_near(kernel, &table, &expected, tolerance);
+            let new = plain(&table);
+            assert!(new[12] == old[12] && new[14..] == old[14..], "untrained rows keep every bit");
+        });
+    }
+}
+
+#[test]
+fn steps_too_small_for_a_packed_row_still_add_up() {
+    for kernel in Kernel::available() {
+        let (mut table, mut random) = (Matrix::zeros(3, 64).unwrap(), Random::new(5));
+        table.row_mut(0).fill(1.0);
+        set_packed(kernel, table.share(), 0..1, true);
+        for _ in 0..4000 {
+            for at in 0..64 {
+                let start = random.within(1.0);
+                (table.row_mut(1)[at], table.row_mut(2)[at]) = (start + 2e-4, start);
+            }
+            let (rows, words) =
+                (pick(table.share(), 0..3), &[Members { rows: 0..1, first_packed: 0 }]);
+            let (rows, values, starts) = (&rows[..1], &rows[1..2], &rows[2..]);
+            let composed = Composed { rows, words, values, starts, most_are_packed: true };
+            composed.scatter(kernel, &[], &mut PrefetchQueue::default());
+        }
+        set_packed(kernel, table.share(), 0..1, false);
+        let mean = table.row(0).iter().sum::<f32>() / 64.0;
+        assert!((mean - 1.8).abs() < 0.12, "{}: {mean}", kernel.name());
+    }
+}
+
+/// Makes each example's gradient a tenth of its hidden vector.
+fn echo(kernel: Kernel, panel: &mut Panel) {
+    #[inline(always)]
+    fn run<S: Lanes>(simd: S, panel: &mut Panel) {
+        for batch in (0..MAX_BATCHES).rev() {
+            panel.begin(batch, MAX_EXAMPLES);
+            for column in panel.columns::<S>() {
+                for at in 0..MAX_EXAMPLES {
+                    column[GRADIENT][at] = simd.mul_f32s(simd.splat_f32s(0.1), column[HIDDEN][at]);
+                }
+            }
+        }
+    }
+    vectorized!(kernel, |simd| run(simd, panel))
+}
+
+/// Up to 15 centres each, in sentences that follow one another.
+fn random_runs(count: usize, random: &mut Random) -> Vec<Run> {
+    let mut end = 0;
+    let run = |_| {
+        let sentence = end..end + 1 + random.below(15);
+        let start = sentence.start + random.below(sentence.len());
+        let centres = start..start + 1 + random.below(sentence.end - start);
+        let (reach, tags) =
+            ((random.below(6), random.below(6)), random.below(2)..1 + random.below(3));
+        end = sentence.end;
+        Run { centres, sentence, reach, tags, tag_scale: 0.5 }
+    };
+    (0..count).map(run).collect()
+}
+
+#[test]
+fn running_sums_are_the_sums_of_their_windows() {
+    for_each_case(|kernel, table| {
+        let mut random = Random::new(3);
+        for case in 0..24 {
+            let (batches, is_mean, trains_rows) = (1 << (case % 3), case % 2 == 0, case % 8 < 6);
+            let (runs, mut table) = (random_runs(batches, &mut random), table());
+            let words: Vec<_> = (0..15 * batches).map(|_| random.below(OUTPUTS)).collect();
+            let (old, mut expected) = (plain(&table), plain(&table));
+            for (run, centre) in
+                runs.iter().flat_map(|run| run.centres.clone().map(move |at| (run, at)))
+            {
+                let is_near = |&at: &usize| {
+                    at != centre && at + run.reach.0 >= centre && at <= centre + run.reach.1
+                };
+                let near = run
+                    .sentence
+                    .clone()
+                    .filter(is_near)
+                    .map(|at| (words[at], f64::from(trains_rows)));
+                let inputs: Vec<_> =
+                    near.chain(run.tags.clone().map(|at| (OUTPUTS + at, 0.5))).collect();
+                // Either the hidden vector or the gradient is divided among the inputs.
+                for (&(to, scale), &(from, _)) in
+                    inputs.iter().flat_map(|to| inputs.iter().map(move |from| (to, from)))
+                {
+                    add(&mut expected[to], 0.1 * scale / inputs.len() as f64, &old[from]);
+                }
+            }
+            let (shared, queue) = (table.share(), &mut PrefetchQueue::default());
+            let (rows, tags) = (&pick(shared, words), &pick(shared, OUTPUTS..OUTPUTS + 3));
+            let runs = Runs { runs: &runs, rows, tags, batches, is_mean, trains_rows };
+            let mut panel = Panel::new(shared.dim());
+            runs.gather(kernel, &mut panel, queue);
+            echo(kernel, &mut panel);
+            runs.scatter(kernel, &mut panel, queue);
+            assert_near(kernel, &table, &expected, 2e-5);
+        }
+    });
 }
 
 #[test]

@@ -107,24 +107,34 @@ impl<'a, S: Lanes, const N: usize> Window<'a, S, N> {
     ) {
         let (pairs, last) = self.inputs.as_chunks::<2>();
         // Each loop's turns are independent and short, so the processor overlaps them.
-        for at in 0..pairs.len() {
-            scratch.scores.pairs()[at] = self.dot_products(&pairs[at]);
+        let mut at = 0;
+        while 4 * N + 5 <= S::REGISTER_COUNT && at + 2 <= pairs.len() {
+            let [[a, b], [c, d]] = [pairs[at], pairs[at + 1]];
+            let sums = self.dot_products(&[a, b, c, d]);
+            scratch.scores.pairs()[at] = self.add_lanes(sums[0], sums[1]);
+            scratch.scores.pairs()[at + 1] = self.add_lanes(sums[2], sums[3]);
+            at += 2;
+        }
+        for at in at..pairs.len() {
+            let sums = self.dot_products(&pairs[at]);
+            scratch.scores.pairs()[at] = self.add_lanes(sums[0], sums[1]);
         }
         for at in 0..pairs.len() {
             let scores = scratch.scores.pairs()[at];
             self.scores_to_steps::<P, 2>(products, scores, labels, rate, at, scratch);
         }
         if let (&[input], 1) = (last, P::TERMS) {
-            let scores = self.dot_products(&[input]);
+            let [sums] = self.dot_products(&[input]);
+            let scores = self.add_lanes(sums, sums);
             self.scores_to_steps::<P, 1>(products, scores, labels, rate, pairs.len(), scratch);
         }
         let steps = [&scratch.packed[0], &scratch.packed[P::TERMS - 1]];
         self.update(products, steps, upcoming);
     }
 
-    /// The dot products of one or two inputs with every output. Spare cells hold repeats.
+    /// The dot products of some inputs with every output, before their lanes are added.
     #[inline(always)]
-    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> PairCells {
+    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> [[S::f32s; N]; M] {
         let simd = self.simd;
         let zero = simd.splat_f32s(0.0);
         let mut sums = [[zero; N]; M];
@@ -144,14 +154,19 @@ impl<'a, S: Lanes, const N: usize> Window<'a, S, N> {
             }
             at += S::F32_LANES;
         }
+        sums
+    }
+
+    /// Spare cells hold repeats.
+    #[inline(always)]
+    fn add_lanes(&self, first: [S::f32s; N], second: [S::f32s; N]) -> PairCells {
         // Repeating whole pairs lets the compiler drop the additions that only fill spare cells.
-        let mut padded = [[zero; MAX_OUTPUTS]; 2];
-        for i in 0..2 {
-            for j in 0..MAX_OUTPUTS {
-                padded[i][j] = sums[i % M][(j % N.next_multiple_of(2)).min(N - 1)];
-            }
+        let mut padded = [[first[0]; MAX_OUTPUTS]; 2];
+        for j in 0..MAX_OUTPUTS {
+            let from = (j % N.next_multiple_of(2)).min(N - 1);
+            (padded[0][j], padded[1][j]) = (first[from], second[from]);
         }
-        bytemuck::must_cast(simd.sum_each(padded))
+        bytemuck::must_cast(self.simd.sum_each(padded))
     }
 
     /// For the M inputs of pair `pair`. Spare cells get a step of zero, and add nothing to the loss.
@@ -236,19 +251,17 @@ impl<'a, S: Lanes, const N: usize> Window<'a, S, N> {
                 // One after the other, so that a word which occurs twice gets both changes.
                 for i in 0..P::TERMS {
                     let mut new = inputs[i].load_many_at::<S, C>(at);
-                    for group in 0..groups {
-                        let step = simd.splat_f32s(steps[0].0[first + i][group * P::TERMS]);
-                        for c in 0..C {
-                            new[c] = products.mul_add(step, u[group][c], new[c]);
+                    for j in 0..N {
+                        if j % P::TERMS == 0 {
+                            let step = steps[0].0[first + i][j];
+                            new = products.add_scaled(simd, new, step, u[j / P::TERMS]);
+                        }
+                        if i == 0 {
+                            let step = steps[1].0[first][j];
+                            change[j] = products.add_scaled(simd, change[j], step, old);
                         }
                     }
                     inputs[i].store_many_at::<S, C>(at, new);
-                }
-                for j in 0..N {
-                    let step = simd.splat_f32s(steps[1].0[first][j]);
-                    for c in 0..C {
-                        change[j][c] = products.mul_add(step, old[c], change[j][c]);
-                    }
                 }
             }
             // Loaded again, for the same reason.
@@ -269,10 +282,5 @@ unsafe fn pack<S: Lanes, P: Products<S>, const C: usize>(
     at: usize,
 ) -> [S::f32s; C] {
     // SAFETY: the caller keeps the vectors inside the rows.
-    let (mut packed, second) =
-        unsafe { (first.load_many_at::<S, C>(at), second.load_many_at::<S, C>(at)) };
-    for c in 0..C {
-        packed[c] = products.pack(packed[c], second[c]);
-    }
-    packed
+    unsafe { products.pack_each(first.load_many_at::<S, C>(at), second.load_many_at::<S, C>(at)) }
 }

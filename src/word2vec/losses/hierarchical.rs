@@ -60,14 +60,14 @@ impl Loss for HierarchicalSoftmax {
 
     fn train<'a>(
         &self,
-        examples: &Examples,
+        examples: &mut Examples,
         table: &mut RowStore<'a>,
         Scratch { pairs, queue, .. }: &mut Scratch<'a>,
     ) -> f32 {
-        let &Examples { kernel, hidden, gradients, rate, .. } = examples;
+        let &mut Examples { kernel, rate, trains_outputs, .. } = examples;
         let (mut loss, mut pending) = (0.0, 0);
         pairs.clear();
-        for example in 0..hidden.len() {
+        for example in 0..examples.count() {
             for &target in examples.targets_of(example) {
                 let path = self.paths.of(target);
                 table.find(nodes(path), &mut pairs.outputs);
@@ -75,9 +75,9 @@ impl Loss for HierarchicalSoftmax {
                 pending += 1;
             }
             pairs.end_example(example);
-            if pending >= TARGETS_AT_ONCE || example + 1 == hidden.len() {
-                loss += pairs.score(kernel, hidden, rate, queue);
-                pairs.update(kernel, examples.sources(), gradients, queue);
+            if pending >= TARGETS_AT_ONCE || example + 1 == examples.count() {
+                loss += pairs.score(kernel, examples.panel, rate, queue);
+                pairs.update(kernel, examples.panel, trains_outputs, queue);
                 pairs.clear();
                 pending = 0;
             }

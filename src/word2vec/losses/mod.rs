@@ -1,5 +1,6 @@
 //! How a hidden vector predicts a target. Each loss has a table of output rows.
 
+mod all_outputs;
 mod hierarchical;
 mod negative_sampling;
 pub mod noise;
@@ -18,7 +19,7 @@ use super::window_rows::Windows;
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::pairs::Pairs;
-use crate::math::kernels::tile::MAX_EXAMPLES;
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::window::WindowScratch;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
@@ -30,9 +31,9 @@ use crate::train::write_frequency::WriteFrequency;
 pub const MAX_TARGETS: usize = 12;
 
 pub trait Loss: Send + Sync {
-    /// The table of output rows, if a token of the corpus has these targets on average, in about
-    /// `per_example` to an example.
-    fn table(&self, targets: &WriteFrequency, per_example: f64) -> Result<Table>;
+    /// The table of output rows, if a token of the corpus has these targets on average, and there
+    /// are `batches` for each target.
+    fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table>;
 
     fn most_targets(&self) -> usize {
         MAX_TARGETS
@@ -63,7 +64,7 @@ pub trait Loss: Send + Sync {
     /// Takes one step on the output rows, adds to the examples' gradients, and returns the loss.
     fn train<'a>(
         &self,
-        examples: &Examples,
+        examples: &mut Examples,
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) -> f32;
@@ -98,7 +99,7 @@ pub struct Scratch<'a> {
     pub noise: NoisePool<'a>,
     pub window: WindowScratch,
     pub pairs: Pairs<'a>,
-    /// The output rows of a tile, and its cells.
+    /// A batch's output rows, and their scores.
     pub outputs: Vec<Row<'a>>,
     pub cells: Vec<Line>,
 }

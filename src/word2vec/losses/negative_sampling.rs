@@ -1,8 +1,8 @@
 //! Negative sampling: tell each target from noise words, by logistic regression.
 //!
 //! A batch's examples share their noise words, which makes most of the work one matrix product.
-//! An example with n targets is owed n · `negative` draws. The batch draws K, the mean of what its
-//! examples are owed, and weights each by n · `negative` / K, so the expected gradient is the same.
+//! An example with n targets is owed n · `negative` draws. The batch draws K, about the mean of what
+//! its examples are owed, and weights each by n · `negative` / K, so the expected gradient is the same.
 
 use super::noise::{AliasTable, chances};
 use super::noise_pool::MOST_DRAWS;
@@ -10,7 +10,7 @@ use super::{Loss, MAX_TARGETS, Scratch, WindowLoss, even_part};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
-use crate::math::kernels::tile::{self, MAX_EXAMPLES, Tile};
+use crate::math::kernels::tile::{MAX_SHARED, Tile};
 use crate::math::kernels::window::{self, MAX_OUTPUTS};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
@@ -35,8 +35,8 @@ impl NegativeSampling {
 }
 
 impl Loss for NegativeSampling {
-    fn table(&self, targets: &WriteFrequency, per_example: f64) -> Result<Table> {
-        let draws = targets.total() * self.negative as f64 * per_example / MAX_EXAMPLES as f64;
+    fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table> {
+        let draws = targets.total() * self.negative as f64 * batches;
         let writes = targets.0.iter().zip(&self.chances).map(|(own, chance)| own + draws * chance);
         Ok(Table {
             name: "contexts",
@@ -63,41 +63,48 @@ impl Loss for NegativeSampling {
 
     fn train<'a>(
         &self,
-        examples: &Examples,
+        examples: &mut Examples,
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) -> f32 {
-        let &Examples { kernel, hidden, gradients, targets, rate, .. } = examples;
-        let (mut weights, mut most, mut loss) = (Line::default(), 0, 0.0);
-        for example in 0..hidden.len() {
-            let owed = examples.targets_of(example).len() * self.negative;
-            (weights.0[example], most) = (owed as f32, most.max(owed));
+        let &mut Examples { kernel, targets, ends, rate, trains_outputs, .. } = examples;
+        let Scratch { noise, outputs, queue, .. } = scratch;
+        outputs.clear();
+        table.find(targets.iter().copied(), outputs);
+        let (mut counts, mut most, mut start) = (Line::default(), 0, 0);
+        for (count, &end) in counts.0.iter_mut().zip(ends) {
+            (*count, most, start) = ((end - start) as i32 as f32, most.max(end - start), end);
         }
-        let draws = (targets.len() * self.negative).div_ceil(hidden.len()).max(most.div_ceil(2));
-        weights.0.iter_mut().for_each(|weight| *weight /= draws as f32);
-        for first in (0..draws).step_by(MOST_DRAWS) {
-            let (Scratch { noise, cells, queue, .. }, count) =
-                (&mut *scratch, MOST_DRAWS.min(draws - first));
-            let outputs = &noise.take(count, &self.sampler, table, queue)[..count];
-            cells.resize(MOST_DRAWS, Line::default());
-            let cells = &mut cells[..outputs.len()];
-            tile::score(kernel, hidden, outputs, cells, queue);
-            loss += logistic(kernel, cells, &[], &weights, rate);
-            tile::update(
-                kernel,
-                &Tile { hidden: examples.sources(), gradients, outputs },
-                cells,
-                queue,
-            );
-        }
+        let mean_owed = (targets.len() * self.negative).div_ceil(ends.len());
+        let draws = mean_owed.max((most * self.negative).div_ceil(2)).max(most);
+        let weight = self.negative as f32 / draws as f32;
+        let mut trials = [Line(counts.0.map(|count| count * weight)); 2];
 
-        let pairs = &mut scratch.pairs;
-        pairs.clear();
-        table.find(targets.iter().copied(), &mut pairs.outputs);
-        pairs.labels.resize(targets.len(), 1.0);
-        pairs.examples.extend(examples.ends.iter().copied().enumerate());
-        loss += pairs.score(kernel, hidden, rate, &mut scratch.queue);
-        pairs.update(kernel, examples.sources(), gradients, &mut scratch.queue);
+        // Tile j has each example's target j, and its part of the noise.
+        let (tiles, mut undrawn, mut loss) = (most.max(draws.div_ceil(MAX_SHARED)), draws, 0.0);
+        let mut cells = [Line::default(); MAX_SHARED + 1];
+        for j in 0..tiles {
+            let count = (undrawn as u32 / (tiles - j) as u32) as usize;
+            undrawn -= count;
+            let has_targets = j < most;
+            let own = match outputs.first_chunk() {
+                _ if !has_targets => None,
+                Some(rows) if most == 1 => Some(rows),
+                // An example that has run out takes any row, with no trials.
+                _ => Some(&std::array::from_fn(|example| {
+                    let start = ends.get(example.wrapping_sub(1)).unwrap_or(&0);
+                    outputs[(start + j).min(outputs.len() - 1)]
+                })),
+            };
+            trials[1] = Line(counts.0.map(|count| f32::from((j as f32) < count)));
+            let shared = &noise.take(count, &self.sampler, table, queue)[..count];
+            let tile = Tile::new(own, shared);
+            let cells = &mut cells[..tile.lines()];
+            tile.score(kernel, examples.panel, cells, queue);
+            let positives = &trials[1..][..usize::from(has_targets)];
+            loss += logistic(kernel, cells, positives, &trials, rate);
+            tile.update(kernel, examples.panel, cells, trains_outputs, queue);
+        }
         loss
     }
 }

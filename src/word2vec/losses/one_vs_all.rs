@@ -1,13 +1,10 @@
 //! One-vs-all: a yes or no for each output row, so an example may have any number of targets.
 
-use super::{Loss, Scratch};
+use super::{Loss, Scratch, all_outputs};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
-use crate::math::kernels::tile::{self, MAX_EXAMPLES, Tile};
-use crate::math::shared::Row;
 use crate::math::simd::Kernel;
-use crate::memory;
 use crate::train::replica::RowStore;
 use crate::train::sgd::Table;
 use crate::train::write_frequency::WriteFrequency;
@@ -48,10 +45,8 @@ fn hinge(kernel: Kernel, scores: &mut [Line], trials: &Line, rate: f32) -> f32 {
 }
 
 impl Loss for OneVsAll {
-    fn table(&self, targets: &WriteFrequency, per_example: f64) -> Result<Table> {
-        let batches = targets.total() / per_example / MAX_EXAMPLES as f64;
-        let writes = WriteFrequency(memory::filled(batches, self.targets)?);
-        Ok(Table { name: "contexts", radius: 0.0, writes })
+    fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table> {
+        all_outputs::table(self.targets, targets.total() * batches)
     }
 
     fn most_targets(&self) -> usize {
@@ -59,42 +54,26 @@ impl Loss for OneVsAll {
     }
 
     fn bytes(&self) -> (usize, usize) {
-        (0, self.targets * (size_of::<Line>() + size_of::<Row>()))
+        all_outputs::bytes(self.targets)
     }
 
     /// Every row is scored as a negative. A target then takes s off the loss, and adds the rate to
     /// its step.
     fn train<'a>(
         &self,
-        examples: &Examples,
+        examples: &mut Examples,
         table: &mut RowStore<'a>,
-        Scratch { outputs, cells, queue, .. }: &mut Scratch<'a>,
+        scratch: &mut Scratch<'a>,
     ) -> f32 {
-        let &Examples { kernel, hidden, gradients, rate, .. } = examples;
-        outputs.clear();
-        table.find(0..self.targets as u32, outputs);
-        cells.resize(self.targets, Line::default());
-        tile::score(kernel, hidden, outputs, cells, queue);
-
-        let (mut trials, mut loss) = (Line::default(), 0.0);
-        for example in 0..hidden.len() {
-            let targets = examples.targets_of(example);
-            trials.0[example] = 1.0;
-            loss -= targets.iter().map(|&target| cells[target as usize].0[example]).sum::<f32>();
-        }
-        loss += match self.binary {
-            BinaryLoss::Logistic => logistic(kernel, cells, &[], &trials, rate),
-            BinaryLoss::Hinge => {
-                hinge(kernel, cells, &trials, rate) + 0.5 * examples.targets.len() as f32
+        all_outputs::train(examples, table, scratch, |examples, scores| {
+            let (&Examples { kernel, targets, rate, .. }, mut trials) = (examples, Line::default());
+            trials.0[..examples.count()].fill(1.0);
+            match self.binary {
+                BinaryLoss::Logistic => logistic(kernel, scores, &[], &[trials; 2], rate),
+                BinaryLoss::Hinge => {
+                    hinge(kernel, scores, &trials, rate) + 0.5 * targets.len() as f32
+                }
             }
-        };
-        for example in 0..hidden.len() {
-            for &target in examples.targets_of(example) {
-                cells[target as usize].0[example] += rate;
-            }
-        }
-        let tile = Tile { hidden: examples.sources(), gradients, outputs };
-        tile::update(kernel, &tile, cells, queue);
-        loss
+        })
     }
 }

@@ -1,12 +1,10 @@
 //! The full softmax, which scores every output row for every example.
 
-use super::{Loss, Scratch};
+use super::{Loss, Scratch, all_outputs};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::softmax;
-use crate::math::kernels::tile::{self, MAX_EXAMPLES, Tile};
-use crate::math::shared::Row;
-use crate::memory;
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::train::replica::RowStore;
 use crate::train::sgd::Table;
 use crate::train::write_frequency::WriteFrequency;
@@ -17,10 +15,8 @@ pub struct Softmax {
 }
 
 impl Loss for Softmax {
-    fn table(&self, targets: &WriteFrequency, per_example: f64) -> Result<Table> {
-        let batches = targets.total() / per_example / self.most_examples(per_example) as f64;
-        let writes = WriteFrequency(memory::filled(batches, self.targets)?);
-        Ok(Table { name: "contexts", radius: 0.0, writes })
+    fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table> {
+        all_outputs::table(self.targets, targets.total() * batches)
     }
 
     fn most_examples(&self, targets_each: f64) -> usize {
@@ -28,42 +24,25 @@ impl Loss for Softmax {
     }
 
     fn bytes(&self) -> (usize, usize) {
-        (0, self.targets * (size_of::<Line>() + size_of::<Row>()))
+        all_outputs::bytes(self.targets)
     }
 
     /// An example with n targets has the loss n log Σ e^s - Σ s(target). The step of an output
     /// row's score is the rate times its count among the targets, less n times its probability.
     fn train<'a>(
         &self,
-        examples: &Examples,
+        examples: &mut Examples,
         table: &mut RowStore<'a>,
-        Scratch { outputs, cells, queue, .. }: &mut Scratch<'a>,
+        scratch: &mut Scratch<'a>,
     ) -> f32 {
-        let &Examples { kernel, hidden, gradients, rate, .. } = examples;
-        outputs.clear();
-        table.find(0..self.targets as u32, outputs);
-        cells.resize(self.targets, Line::default());
-        tile::score(kernel, hidden, outputs, cells, queue);
-
-        let (mut scales, mut loss) = (Line::default(), 0.0);
-        for example in 0..hidden.len() {
-            let targets = examples.targets_of(example);
-            scales.0[example] = -rate * targets.len() as f32;
-            loss -= targets.iter().map(|&target| cells[target as usize].0[example]).sum::<f32>();
-        }
-        let log_sums = softmax(kernel, cells, &scales);
-        for example in 0..hidden.len() {
-            for &target in examples.targets_of(example) {
-                cells[target as usize].0[example] += rate;
-                loss += log_sums.0[example];
+        all_outputs::train(examples, table, scratch, |examples, scores| {
+            let mut counts = Line::default();
+            for example in 0..examples.count() {
+                counts.0[example] = examples.targets_of(example).len() as f32;
             }
-        }
-        tile::update(
-            kernel,
-            &Tile { hidden: examples.sources(), gradients, outputs },
-            cells,
-            queue,
-        );
-        loss
+            let scales = Line(counts.0.map(|count| -examples.rate * count));
+            let log_sums = softmax(examples.kernel, scores, &scales);
+            (0..examples.count()).map(|example| counts.0[example] * log_sums.0[example]).sum()
+        })
     }
 }

@@ -1,0 +1,49 @@
+//! What the losses that score every output row for every example have in common.
+
+use super::Scratch;
+use crate::error::Result;
+use crate::math::kernels::Line;
+use crate::math::kernels::tile::{MAX_SHARED, Tile};
+use crate::math::shared::Row;
+use crate::memory;
+use crate::train::replica::RowStore;
+use crate::train::sgd::Table;
+use crate::train::write_frequency::WriteFrequency;
+use crate::word2vec::batch::Examples;
+
+/// Every batch writes every row.
+pub fn table(rows: usize, batches_per_token: f64) -> Result<Table> {
+    let writes = WriteFrequency(memory::filled(batches_per_token, rows)?);
+    Ok(Table { name: "contexts", radius: 0.0, writes })
+}
+
+pub fn bytes(rows: usize) -> (usize, usize) {
+    (0, rows * (size_of::<Line>() + size_of::<Row>()))
+}
+
+/// Takes a step, and returns the loss, if that is f(scores) less the scores of the targets.
+/// `descend` returns f, and turns the scores, a line for each row, into its steps.
+pub fn train<'a>(
+    examples: &mut Examples,
+    table: &mut RowStore<'a>,
+    Scratch { outputs, cells, queue, .. }: &mut Scratch<'a>,
+    descend: impl FnOnce(&Examples, &mut [Line]) -> f32,
+) -> f32 {
+    let &mut Examples { kernel, rate, trains_outputs, .. } = examples;
+    outputs.clear();
+    table.find(0..table.rows() as u32, outputs);
+    cells.resize(outputs.len(), Line::default());
+    for (rows, cells) in outputs.chunks(MAX_SHARED).zip(cells.chunks_mut(MAX_SHARED)) {
+        Tile::new(None, rows).score(kernel, examples.panel, cells, queue);
+    }
+    let targets = (0..examples.count()).flat_map(|example| {
+        examples.targets_of(example).iter().map(move |&target| (target as usize, example))
+    });
+    let scored: f32 = targets.clone().map(|(row, example)| cells[row].0[example]).sum();
+    let loss = descend(examples, cells) - scored;
+    targets.for_each(|(row, example)| cells[row].0[example] += rate);
+    for (rows, steps) in outputs.chunks(MAX_SHARED).zip(cells.chunks(MAX_SHARED)) {
+        Tile::new(None, rows).update(kernel, examples.panel, steps, trains_outputs, queue);
+    }
+    loss
+}
