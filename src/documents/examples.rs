@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use crate::error::Result;
+use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
 use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::shared::Row;
@@ -12,7 +13,7 @@ use crate::train::replica::RowStore;
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::subsampling::SubsampledChunk;
-use crate::word2vec::{Model, Settings};
+use crate::word2vec::{MOST_STEP_PRESSURE, Model, Settings};
 
 /// Half of skip-gram's most, since a batch may have two pieces of one document.
 const MOST_TARGETS: usize = 6;
@@ -98,10 +99,25 @@ pub struct Examples<'a> {
 /// How DM's examples are trained.
 #[derive(Clone, Copy)]
 pub struct Dm {
-    /// How many batches a step has, and so how many consecutive words it takes from a stretch.
+    /// How many batches a step has, and the most consecutive words that it takes from a stretch.
     pub batches: usize,
+    pub run: usize,
     pub is_mean: bool,
     pub trains_words: bool,
+}
+
+impl Dm {
+    pub fn examples(self) -> usize {
+        self.batches * MAX_EXAMPLES
+    }
+}
+
+/// The longest run that would not overshoot, if any. All its words push their tag from one start,
+/// and so does each other example of the step with the chance `shared`.
+pub fn calm_run(rate: f64, shared: f64) -> Option<usize> {
+    let others = (MAX_BATCHES * MAX_EXAMPLES) as f64 * shared;
+    let is_calm = |&run: &usize| rate * (run as f64 + others) <= f64::from(MOST_STEP_PRESSURE);
+    [4, 2, 1].map(|laps| laps * MAX_BATCHES).into_iter().find(is_calm)
 }
 
 impl<'a> Examples<'a> {
@@ -159,7 +175,7 @@ impl<'a> Examples<'a> {
         outputs: &mut [RowStore<'a>],
         rate: f32,
     ) -> LossTotals {
-        let totals = if let Some(Dm { batches, is_mean, trains_words: trains_rows }) = dm {
+        let totals = if let Some(Dm { batches, is_mean, trains_words: trains_rows, .. }) = dm {
             let Self { runs, rows, tags, targets, .. } = self;
             batch.train_runs(
                 &Runs { runs, rows, tags, batches, is_mean, trains_rows },

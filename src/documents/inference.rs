@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
+use super::examples::{Dm, Examples, Stretch, Text, calm_run, reach, targets_at_once};
 use crate::error::{Error, Result};
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES, Panel};
 use crate::math::matrix::Matrix;
@@ -70,9 +70,18 @@ impl Inference {
         // Texts of like length end together, which keeps their batches full.
         let mut order = memory::collect((0..ends.len()).filter(|&at| !tokens(at).is_empty()))?;
         order.sort_unstable_by_key(|&at| Reverse(tokens(at).len()));
-        let size = order.len().div_ceil(pool.workers()).clamp(1, MAX_EXAMPLES);
 
         let Self { settings, kept, losses, tables } = self;
+        let dm = (settings.model != Model::Skipgram).then(|| Dm {
+            batches: MAX_BATCHES,
+            run: calm_run(schedule.rates.start.into(), 0.0).unwrap_or(MAX_BATCHES),
+            is_mean: settings.model == Model::CbowMean,
+            trains_words: false,
+        });
+        let (words, most) = dm.map_or((targets_at_once(losses), MAX_EXAMPLES), |dm| {
+            (dm.run, dm.examples() / dm.run)
+        });
+        let size = order.len().div_ceil(pool.workers()).clamp(1, most);
         let (mut vectors, next) =
             (Matrix::zeros(ends.len(), settings.sgd.dim)?, AtomicUsize::new(0));
         let (rows, threads) = (vectors.share(), Threads::plan(1, false, 0, 0, 0));
@@ -81,7 +90,7 @@ impl Inference {
         let replicas: Vec<Vec<Replica>> = replicas.collect::<Result<_>>()?;
         let shared: Vec<SharedRows> = tables.iter_mut().map(Matrix::share).collect();
         let subsampler = Subsampler::new(&stream.rows, kept)?;
-        let call = Call { settings, subsampler, schedule, targets: targets_at_once(losses), pool };
+        let call = Call { settings, subsampler, schedule, dm, words, pool };
         replicas.into_par_iter().with_max_len(1).try_for_each(|mut replicas| {
             memory::require(Panel::bytes(call.settings.sgd.dim))?;
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
@@ -104,7 +113,9 @@ struct Call<'c> {
     settings: &'c Settings,
     subsampler: Subsampler,
     schedule: InferenceSchedule,
-    targets: usize,
+    dm: Option<Dm>,
+    /// How many words of each text a step predicts.
+    words: usize,
     pool: &'c ThreadPool,
 }
 
@@ -119,10 +130,7 @@ impl Call<'_> {
         batch: &mut Batch<'a>,
         tables: &mut [RowStore<'a>],
     ) -> Result<()> {
-        let is_dbow = self.settings.model == Model::Skipgram;
-        let (inputs, outputs) = tables.split_at_mut(usize::from(!is_dbow));
-        let is_mean = self.settings.model == Model::CbowMean;
-        let dm = (!is_dbow).then_some(Dm { batches: MAX_BATCHES, is_mean, trains_words: false });
+        let (inputs, outputs) = tables.split_at_mut(usize::from(self.dm.is_some()));
         let (mut examples, mut radii) = (Examples::default(), self.random().fork(0).fork(0));
         batch.reseed(self.random().fork(0), Recycling::NONE);
         loop {
@@ -133,17 +141,18 @@ impl Call<'_> {
                     continue;
                 }
                 let rate = text.rate(&self.schedule);
-                if is_dbow {
+                if self.dm.is_none() {
                     text.push_words(self, rate, &mut examples)?;
                 } else {
                     text.push_runs(self, (reach, rate), &mut inputs[0], &mut examples)?;
                 }
+                text.prefetch(self, batch, outputs);
             }
             if examples.targets.is_empty() {
                 return Ok(());
             }
             // Each text has a rate of its own, which scales its gradient.
-            examples.train(dm, batch, outputs, 1.0);
+            examples.train(self.dm, batch, outputs, 1.0);
         }
     }
 }
@@ -206,7 +215,16 @@ impl<'a> NewText<'a> {
         rates.start + (rates.end - rates.start) * done
     }
 
-    /// A word for each batch of the step. Past its end a text takes no gradient, but keeps its place.
+    /// Queues the rows of the next step, as far as this epoch has it.
+    #[inline(always)]
+    fn prefetch(&self, call: &Call, batch: &mut Batch<'a>, outputs: &[RowStore<'a>]) {
+        let (Text { words, rows, .. }, next) = (&self.text, self.stretch.centres.start);
+        batch.prefetch(&words[next..words.len().min(next + call.words)], outputs);
+        let entering = rows.get(next + call.settings.reach.1..).unwrap_or_default();
+        batch.queue().extend(entering.iter().take(call.words).copied());
+    }
+
+    /// Past its end a text takes no gradient, but keeps its place.
     #[inline(always)]
     fn push_runs(
         &mut self,
@@ -215,7 +233,7 @@ impl<'a> NewText<'a> {
         inputs: &mut RowStore<'a>,
         examples: &mut Examples<'a>,
     ) -> Result<()> {
-        let full = examples.targets.len() + MAX_BATCHES;
+        let full = examples.targets.len() + call.words;
         while examples.targets.len() < full && self.advance(call, Some(inputs))? {
             let wanted = (full - examples.targets.len(), reach);
             examples.push_run((&self.text, &mut self.stretch), wanted, (&[self.row], rate));
@@ -228,7 +246,7 @@ impl<'a> NewText<'a> {
     /// and its step is cut to make up for that.
     #[inline(always)]
     fn push_words(&mut self, call: &Call, rate: f32, examples: &mut Examples<'a>) -> Result<()> {
-        let (start, wanted) = (self.stretch.centres.start, call.targets);
+        let (start, wanted) = (self.stretch.centres.start, call.words);
         if self.stretch.centres.len() >= wanted {
             self.stretch.centres.start += wanted;
             examples.push_words(self.row, &self.text.words[start..start + wanted], rate);

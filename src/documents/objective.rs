@@ -1,14 +1,16 @@
-//! Training: each example of a batch comes from a piece of its own.
+//! Training: the examples of a step come from several pieces, and in DBOW each from its own.
 //!
 //! The tables are the tags', the words' if they are trained, and then those of the losses.
 
 use std::mem::swap;
 use std::ops::Range;
 
-use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
+use super::examples::{Dm, Examples, Stretch, Text, calm_run, reach, targets_at_once};
 use super::pieces::{Documents, Pieces};
 use crate::error::Result;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
+use crate::math::matrix::LINE;
+use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
@@ -22,7 +24,7 @@ use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::losses::noise_pool::Recycling;
 use crate::word2vec::subsampling::{SubsampledChunk, Subsampler, keep_chance};
-use crate::word2vec::{MOST_STEP_PRESSURE, Model, Settings, Stream};
+use crate::word2vec::{Model, Settings, Stream};
 
 struct ParagraphVectors {
     settings: Settings,
@@ -93,10 +95,9 @@ pub fn plan(
 /// The overlaps are the chances that two tokens have the same word, and the same tag.
 fn choose_dm(settings: &Settings, word_overlap: f64, tag_overlap: f64) -> Dm {
     let shared = word_overlap * settings.span() as f64 + tag_overlap / 2.0;
-    let windows = MAX_BATCHES as f64 * (1.0 + MAX_EXAMPLES as f64 * shared);
-    let is_calm = settings.sgd.learning_rate * windows <= f64::from(MOST_STEP_PRESSURE);
-    let batches = if is_calm { MAX_BATCHES } else { 1 };
-    Dm { batches, is_mean: settings.model == Model::CbowMean, trains_words: true }
+    let (batches, run) =
+        calm_run(settings.sgd.learning_rate, shared).map_or((1, 1), |run| (MAX_BATCHES, run));
+    Dm { batches, run, is_mean: settings.model == Model::CbowMean, trains_words: true }
 }
 
 impl Objective for ParagraphVectors {
@@ -145,7 +146,7 @@ struct TaskState<'a> {
     /// The rows that the stretches' `tags` point to, and how many targets each takes at once.
     tags: Vec<Row<'a>>,
     targets: Vec<u8>,
-    /// The stretches that are being trained, one for each example, and the next to begin.
+    /// The stretches that are being trained, and the next to begin.
     open: Vec<Stretch>,
     next: usize,
     /// How many words there are to predict, and how many have been.
@@ -163,27 +164,34 @@ impl<'a> DocumentWorker<'a> {
         let (settings, queue) = (&self.model.settings, self.batch.queue());
         queue.fetch_all();
         open.retain(|stretch| !stretch.centres.is_empty());
-        for stretch in text.stretches[*next..].iter().take(MAX_EXAMPLES - open.len()) {
-            queue.extend(tags[stretch.tags.clone()].iter().copied());
-            let reached = stretch.sentence.end.min(stretch.centres.start + settings.reach.1);
-            let rows = text.rows.get(stretch.sentence.start..reached).unwrap_or_default();
-            queue.extend(rows.iter().copied());
-            open.push(stretch.clone());
-            *next += 1;
-        }
-        let reach = settings.draw_reach(radii);
-        for stretch in open {
+        let (dm, reach) = (self.model.dm, settings.draw_reach(radii));
+        let (mut room, mut at) = (dm.map_or(MAX_EXAMPLES, Dm::examples), 0);
+        while room > 0 {
+            if at == open.len() {
+                let Some(stretch) = text.stretches.get(*next) else { break };
+                queue.extend(tags[stretch.tags.clone()].iter().copied());
+                let reached = stretch.sentence.end.min(stretch.centres.start + settings.reach.1);
+                let rows = text.rows.get(stretch.sentence.start..reached).unwrap_or_default();
+                queue.extend(rows.iter().copied());
+                open.push(stretch.clone());
+                *next += 1;
+            }
+            let stretch = &mut open[at];
             let Range { start, end } = stretch.centres;
-            if let Some(Dm { batches, .. }) = self.model.dm {
+            if let Some(Dm { run, .. }) = dm {
+                let count = run.min(room).min(end - start);
                 let entering = text.rows.get(start + settings.reach.1..).unwrap_or_default();
-                queue.extend(entering.iter().take(batches).copied());
+                queue.extend(entering.iter().take(count).copied());
                 let tags = &tags[stretch.tags.clone()];
-                coming.push_run((text, stretch), (batches, reach), (tags, 1.0));
+                coming.push_run((text, stretch), (count, reach), (tags, 1.0));
+                room -= count;
             } else {
                 let tag = stretch.tags.start;
                 stretch.centres.start = end.min(start + usize::from(targets[tag]));
                 coming.push_words(tags[tag], &text.words[start..stretch.centres.start], 1.0);
+                room -= 1;
             }
+            at += 1;
         }
         self.batch.prefetch(&coming.targets, outputs);
     }
@@ -196,6 +204,10 @@ impl<'a> Worker<'a> for DocumentWorker<'a> {
         state.text.clear();
         state.tags.clear();
         state.targets.clear();
+        // Pieces lie all over the corpus.
+        for piece in model.pieces.within(task.tokens.clone()) {
+            stream.ids()[piece.tokens].iter().step_by(LINE).for_each(|id| prefetch(id));
+        }
         for piece in model.pieces.within(task.tokens.clone()) {
             let (first, tags) = (state.tags.len(), &model.tags[piece.tags]);
             state.tags.try_extend(tags.iter().map(|&row| tables[0].row(row)))?;

@@ -10,6 +10,7 @@ use super::{Loss, MAX_TARGETS, Scratch, WindowLoss, even_part};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::tile::{MAX_SHARED, Tile};
 use crate::math::kernels::window::{self, MAX_OUTPUTS};
 use crate::math::prefetch::PrefetchQueue;
@@ -71,9 +72,11 @@ impl Loss for NegativeSampling {
         let Scratch { noise, outputs, queue, .. } = scratch;
         outputs.clear();
         table.find(targets.iter().copied(), outputs);
-        let (mut counts, mut most, mut start) = (Line::default(), 0, 0);
-        for (count, &end) in counts.0.iter_mut().zip(ends) {
-            (*count, most, start) = ((end - start) as i32 as f32, most.max(end - start), end);
+        let (mut counts, mut starts) = (Line::default(), [0; MAX_EXAMPLES]);
+        let (mut most, mut start) = (0, 0);
+        for ((count, own_start), &end) in counts.0.iter_mut().zip(&mut starts).zip(ends) {
+            (*count, *own_start) = ((end - start) as i32 as f32, start);
+            (most, start) = (most.max(end - start), end);
         }
         let mean_owed = (targets.len() * self.negative).div_ceil(ends.len());
         let draws = mean_owed.max((most * self.negative).div_ceil(2)).max(most);
@@ -82,7 +85,7 @@ impl Loss for NegativeSampling {
 
         // Tile j has each example's target j, and its part of the noise.
         let (tiles, mut undrawn, mut loss) = (most.max(draws.div_ceil(MAX_SHARED)), draws, 0.0);
-        let mut cells = [Line::default(); MAX_SHARED + 1];
+        let (mut cells, mut picked) = ([Line::default(); MAX_SHARED + 1], [Row::EMPTY; MAX_EXAMPLES]);
         for j in 0..tiles {
             let count = (undrawn as u32 / (tiles - j) as u32) as usize;
             undrawn -= count;
@@ -91,12 +94,16 @@ impl Loss for NegativeSampling {
                 _ if !has_targets => None,
                 Some(rows) if most == 1 => Some(rows),
                 // An example that has run out takes any row, with no trials.
-                _ => Some(&std::array::from_fn(|example| {
-                    let start = ends.get(example.wrapping_sub(1)).unwrap_or(&0);
-                    outputs[(start + j).min(outputs.len() - 1)]
-                })),
+                _ => {
+                    for (row, start) in picked.iter_mut().zip(&starts) {
+                        *row = outputs[(start + j).min(outputs.len() - 1)];
+                    }
+                    Some(&picked)
+                }
             };
-            trials[1] = Line(counts.0.map(|count| f32::from((j as f32) < count)));
+            for (trial, &count) in trials[1].0.iter_mut().zip(&counts.0) {
+                *trial = f32::from((j as i32 as f32) < count);
+            }
             let shared = &noise.take(count, &self.sampler, table, queue)[..count];
             let tile = Tile::new(own, shared);
             let cells = &mut cells[..tile.lines()];
