@@ -78,9 +78,8 @@ impl Inference {
             is_mean: settings.model == Model::CbowMean,
             trains_words: false,
         });
-        let (words, most) = dm.map_or((targets_at_once(losses), MAX_EXAMPLES), |dm| {
-            (dm.run, dm.examples() / dm.run)
-        });
+        let (words, most) = dm
+            .map_or((targets_at_once(losses), MAX_EXAMPLES), |dm| (dm.run, dm.examples() / dm.run));
         let size = order.len().div_ceil(pool.workers()).clamp(1, most);
         let (mut vectors, next) =
             (Matrix::zeros(ends.len(), settings.sgd.dim)?, AtomicUsize::new(0));

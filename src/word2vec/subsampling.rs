@@ -41,6 +41,8 @@ impl Subsampler {
         let odds = |row: u32| {
             chances.get(row as usize).map_or(0, |chance| (chance * 2f64.powi(31)) as u32)
         };
+        let known = rows.iter().rposition(|&row| (row as usize) < chances.len());
+        let rows = &rows[..known.map_or(0, |last| last + 1)];
         let entry = |(&row, id): (&u32, u32)| (row.wrapping_sub(id), odds(row));
         let mut entries = memory::collect(rows.iter().zip(0..).map(entry))?;
         let last = entries.last().copied().unwrap_or_default();

@@ -85,7 +85,8 @@ impl Loss for NegativeSampling {
 
         // Tile j has each example's target j, and its part of the noise.
         let (tiles, mut undrawn, mut loss) = (most.max(draws.div_ceil(MAX_SHARED)), draws, 0.0);
-        let (mut cells, mut picked) = ([Line::default(); MAX_SHARED + 1], [Row::EMPTY; MAX_EXAMPLES]);
+        let (mut cells, mut picked) =
+            ([Line::default(); MAX_SHARED + 1], [Row::EMPTY; MAX_EXAMPLES]);
         for j in 0..tiles {
             let count = (undrawn as u32 / (tiles - j) as u32) as usize;
             undrawn -= count;
