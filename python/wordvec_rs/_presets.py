@@ -45,7 +45,7 @@ def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
     return {
         "combine": "sum",
         "subwords": [4, 5],
-        "window": 10,
+        "window": 15,
         "negative": 7,
         "ns_exponent": 0.5,
         "sample": min(1.0, max(5e-5, SUBSAMPLING_MIN_COUNT / size.tokens)),

@@ -58,14 +58,14 @@ def word_part(plain, word):
     return np.average(members, axis=0, weights=[1 / 3] + [1] * len(rows))
 
 
-def test_a_vector_is_the_centred_input_row_and_half_as_much_of_the_context_row(pair):
+def test_a_vector_is_the_centred_input_row_and_a_shorter_context_row(pair):
     plain, model = pair
     sides = np.array([[word_part(plain, word) for word in plain], plain.context_vectors])
     centres = np.average(sides, axis=1, weights=np.sqrt(plain.counts))
     inputs, contexts = sides - centres[:, None]
     lengths = np.linalg.norm(inputs, axis=1, keepdims=True)
     assert_allclose(model.parts.centres, centres, atol=1e-5)
-    assert_allclose(model.vectors, inputs + lengths / 2 * unit(contexts), atol=1e-5)
+    assert_allclose(model.vectors, inputs + 0.7 * lengths * unit(contexts), atol=1e-5)
     assert_allclose(model.input_vectors, plain.vectors, atol=1e-6)
     assert_array_equal(plain.input_vectors, plain.vectors)
     assert_array_equal(model.context_vectors, plain.context_vectors)
