@@ -16,10 +16,9 @@ NOISE = {"loss": "negative", "ns_exponent": 1}
 
 
 @pytest.fixture(params=["portable", "fastest"])
-def tolerance(request, monkeypatch):
-    """The fastest kernel may round its factors to bfloat16."""
+def tolerance(request):
     if request.param == "portable":
-        monkeypatch.setenv("WORDVEC_RS_SIMD", "portable")
+        request.getfixturevalue("float32_kernel")
         return 1e-4
     return 2e-3
 
