@@ -13,7 +13,7 @@ use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
 /// Long lists of rows would not stay in the first-level cache if they were fetched earlier.
-const ROWS_AHEAD: usize = 12;
+const ROWS_AHEAD: usize = 32;
 /// The vectors of a row that are in registers at once. It is even, since vectors are packed in pairs.
 const GROUP: usize = 8;
 
