@@ -63,14 +63,17 @@ impl Shape {
             limits.fold(((1.0 / repeats) as usize).clamp(4, MAX_EXAMPLES), usize::min)
         };
         let neighbours = span as f64 * if settings.shrink_windows { 0.6 } else { 1.0 };
-        let spread = if has_parts { 2 } else { MAX_BATCHES };
 
         if settings.model != Model::Skipgram {
             // Windows that overlap push the same inputs from the same start, along the same noise.
-            let (mut windows, mut stride) = (batch(1.0), spread);
+            let (mut windows, mut stride) = (batch(1.0), MAX_BATCHES);
             let pressure = |windows: usize, stride: usize| {
                 settings.sgd.learning_rate * (neighbours / stride as f64).min(windows as f64)
             };
+            // Through the parts that they share, words also push each other.
+            if has_parts && 2.0 * pressure(windows, stride) > MOST_WINDOW_PRESSURE {
+                windows = windows.div_ceil(2);
+            }
             while windows > 1 && pressure(windows, stride) > MOST_WINDOW_PRESSURE {
                 (windows, stride) = (windows / 2, stride * 2);
             }
@@ -104,6 +107,7 @@ impl Shape {
         } else {
             let targets_each = neighbours.clamp(1.0, targets as f64);
             let windows = batch(targets_each);
+            let spread = if has_parts { 2 } else { MAX_BATCHES };
             Self {
                 form: Form::CentrePredictsNeighbours,
                 // Wide windows take several passes, and the later ones should still fill batches.
