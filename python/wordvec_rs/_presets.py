@@ -46,11 +46,11 @@ def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
         "combine": "sum",
         "subwords": [4, 5],
         "window": 15,
-        "negative": 7,
+        "negative": 10,
         "ns_exponent": 0.5,
         "sample": min(1.0, max(5e-5, SUBSAMPLING_MIN_COUNT / size.tokens)),
-        # Ten on 17 million tokens, and twice as many on an eighth of that.
-        "epochs": min(40, max(5, round(2560 / size.tokens ** (1 / 3)))),
+        # Nine on 17 million tokens, and twice as many on an eighth of that.
+        "epochs": min(40, max(5, round(2300 / size.tokens ** (1 / 3)))),
     }
 
 

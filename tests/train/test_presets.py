@@ -96,7 +96,7 @@ def test_text_trains_summed_cbow_with_subwords():
 
 @pytest.mark.parametrize(
     ("tokens", "epochs", "sample"),
-    [(50, 40, 1), (10**6, 26, 1e-4), (17 * 10**6, 10, 5e-5), (10**10, 5, 5e-5)],
+    [(50, 40, 1), (10**6, 23, 1e-4), (17 * 10**6, 9, 5e-5), (10**10, 5, 5e-5)],
 )
 def test_text_makes_more_of_a_smaller_corpus(tokens, epochs, sample):
     options = PRESETS["text"].after_reading("cbow", CorpusSize(tokens, 10))

@@ -65,7 +65,7 @@ def test_a_vector_is_the_centred_input_row_and_a_shorter_context_row(pair):
     inputs, contexts = sides - centres[:, None]
     lengths = np.linalg.norm(inputs, axis=1, keepdims=True)
     assert_allclose(model.parts.centres, centres, atol=1e-5)
-    assert_allclose(model.vectors, inputs + 0.7 * lengths * unit(contexts), atol=1e-5)
+    assert_allclose(model.vectors, inputs + 0.8 * lengths * unit(contexts), atol=1e-5)
     assert_allclose(model.input_vectors, plain.vectors, atol=1e-6)
     assert_array_equal(plain.input_vectors, plain.vectors)
     assert_array_equal(model.context_vectors, plain.context_vectors)

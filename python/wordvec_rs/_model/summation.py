@@ -13,7 +13,7 @@ from .._utils.arrays import Floats, blocks
 from .arrays import ModelArrays
 from .subwords import Subwords
 
-CONTEXT_WEIGHT = 0.7
+CONTEXT_WEIGHT = 0.8
 """The length of a word's context row in the sum, where that of its input row is 1."""
 OWN_WEIGHT = 1 / 3
 """What a word's own row counts for in its input row, where each of its n-grams counts 1."""
