@@ -16,6 +16,8 @@ RACES = {
     "cbow": NOISE | {"method": "cbow"},
     "hierarchical": WORD2VEC | {"method": "skipgram", "loss": "hierarchical"},
     "fasttext": NOISE | {"method": "fasttext", "sample": 1e-4, "learning_rate": 0.05},
+    "cbow-subwords": NOISE
+    | {"method": "cbow", "subwords": (3, 6), "sample": 1e-4, "learning_rate": 0.05},
     "glove": COMMON
     | {"method": "glove", "window": 10, "x_max": 10, "epochs": 15, "learning_rate": 0.05},
     "defaults": {},
@@ -24,7 +26,8 @@ RACES = {
 """The options of each race, by their names in `train`. Every peer is given the same."""
 
 PEERS = {
-    "gensim": ["skipgram", "cbow", "hierarchical", "fasttext"],
+    "release": [race for race in RACES if race != "text"],
+    "gensim": ["skipgram", "cbow", "hierarchical", "fasttext", "cbow-subwords"],
     "word2vec.c": ["skipgram", "cbow", "hierarchical"],
     "pWord2Vec": ["skipgram"],
     "pSGNScc": ["skipgram"],
@@ -37,8 +40,8 @@ OURS = "wordvec_rs"
 
 def command(name, program, corpus, options, scored):
     """The command, and the name of the file that it writes in its working folder."""
-    if name in (OURS, "gensim"):
-        line = [sys.executable, __file__, name, corpus, json.dumps(options)]
+    if name in (OURS, "release", "gensim"):
+        line = [program or sys.executable, __file__, name, corpus, json.dumps(options)]
         return join(line + ["vectors"] * scored), "vectors"
     if name == "GloVe":
         return _glove(program, quote(corpus), options), "vectors.txt"
@@ -100,7 +103,8 @@ def _gensim():
 
     def train(corpus, options):
         names = "vector_size window epochs sample alpha negative min_count workers"
-        model = (FastText if options["method"] == "fasttext" else Word2Vec)(
+        has_subwords = options["method"] == "fasttext" or "subwords" in options
+        model = (FastText if has_subwords else Word2Vec)(
             corpus_file=corpus,
             sg=int(options["method"] != "cbow"),
             hs=int("loss" in options),
@@ -113,7 +117,7 @@ def _gensim():
 
 
 if __name__ == "__main__":
-    train = {OURS: _ours, "gensim": _gensim}[sys.argv[1]]()
+    train = {OURS: _ours, "release": _ours, "gensim": _gensim}[sys.argv[1]]()
     started = time.perf_counter()
     write = train(sys.argv[2], json.loads(sys.argv[3]))
     print(f"trained in {time.perf_counter() - started}", flush=True)

@@ -10,7 +10,7 @@ import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 
 import psutil
 import wordvec_rs as wv
@@ -70,17 +70,23 @@ def race(kind, peers, args):
     options = RACES[kind] | args.options | {"workers": args.workers}
     print(f"\n{kind}: {options}")
     print(f"{'':12}{'seconds':>10}{'MB':>10}{'analogy':>10}{'similarity':>11}{'ratio':>8}")
-    ours = None
-    for name, program in {OURS: "", **peers}.items():
-        seeds = range(1, 1 + (args.seeds if name == OURS else args.peer_seeds or args.seeds))
-        runs = [measure(kind, name, program, options | {"seed": seed}, args) for seed in seeds]
-        seconds, megabytes, analogy, similarity = (
-            fmean(each.get(figure) or float("nan") for each in runs)
-            for figure in ("seconds", "megabytes", "analogy", "similarity")
+    programs = {OURS: "", **peers}
+    runs = {name: [] for name in programs}
+    for seed in range(1, 1 + args.seeds):
+        for name, program in programs.items():
+            if name in (OURS, "release") or seed <= (args.peer_seeds or args.seeds):
+                runs[name].append(measure(kind, name, program, options | {"seed": seed}, args))
+    for name, own in runs.items():
+        megabytes, analogy, similarity = (
+            fmean(each.get(figure) or float("nan") for each in own)
+            for figure in ("megabytes", "analogy", "similarity")
         )
-        ours = ours or seconds
+        seconds = median(each["seconds"] for each in own)
+        # A machine's speed drifts, so each run is compared with ours of the same turn.
+        turns = zip(own, runs[OURS], strict=False)
+        ratio = median(theirs["seconds"] / ours["seconds"] for theirs, ours in turns)
         figures = f"{seconds:10.3f}{megabytes:10.0f}{analogy:10.1f}{similarity:11.3f}"
-        print(f"{name:12}{figures}{seconds / ours:7.1f}x", flush=True)
+        print(f"{name:12}{figures}{ratio:7.2f}x", flush=True)
 
 
 def main():
@@ -91,13 +97,13 @@ def main():
         "--peer",
         action="append",
         metavar="NAME[=PATH]",
-        help=f"any of {', '.join(PEERS)}, with its program (for GloVe, their folder); or none. "
-        "The default is gensim",
+        help=f"any of {', '.join(PEERS)}, with its program (for GloVe, their folder; for release, "
+        "a Python that has an earlier wordvec_rs); or none. The default is gensim",
     )
     parser.add_argument("--options", type=json.loads, default={}, help='such as {"dim": 300}')
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--seeds", type=int, default=1, help="runs to average")
-    parser.add_argument("--peer-seeds", type=int, help="fewer runs, for the peers")
+    parser.add_argument("--seeds", type=int, default=1, help="how many turns each takes")
+    parser.add_argument("--peer-seeds", type=int, help="fewer turns, for other projects")
     parser.add_argument("--language", choices=[*PAIRS, "none"], default="english")
     parser.add_argument("--sets", type=Path, default=SETS, help="the folder of the test sets")
     parser.add_argument("--record", type=Path, help="add each run to this file, as a line of JSON")
