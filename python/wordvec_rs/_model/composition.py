@@ -18,7 +18,8 @@ def compose(own: Floats, table: Floats, lists: RowLists) -> Floats:
     """Each word's mean of its own row and its rows of the table."""
     composed = np.empty_like(own)
     for words, sums, lengths in row_sums(len(own), table, lists):
-        composed[words] = (own[words] + sums) / (lengths + 1)
+        sums += own[words]
+        np.divide(sums, lengths + 1, out=composed[words])
     return composed
 
 

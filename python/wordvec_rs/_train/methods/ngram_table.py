@@ -58,7 +58,10 @@ class NgramTable(PartTable):
         if not vocabulary.is_text:
             raise ValueError("subwords need text, and this corpus holds integers")
         buckets, starts = ngram_buckets((vocabulary.utf8, vocabulary.offsets), rule)
-        used, first_use, places = np.unique(buckets, return_index=True, return_inverse=True)
+        # `return_index` would take a stable sort, which is several times slower.
+        used, places = np.unique(buckets, return_inverse=True)
+        first_use = np.full(len(used), len(places))
+        np.minimum.at(first_use, places, np.arange(len(places)))
         frequency = np.bincount(places, np.repeat(counts, np.diff(starts).astype(np.int64)))
         order = np.argsort(-frequency, kind="stable")
         rest = order[BUSY_ROWS:]
