@@ -15,6 +15,9 @@ const MOST_WINDOW_PRESSURE: f64 = 0.32;
 /// different noise. That is allowed up to this product of their number and the learning rate.
 pub const MOST_STEP_PRESSURE: f32 = 0.5;
 const LONGEST_LAP: usize = 1024;
+/// CBOW's windows push the noise that they share from the same start. Without subwords, a run that
+/// starts above this learning rate loses several points of analogy accuracy to that.
+const MOST_RATE_FOR_SHARED_NOISE: f64 = 0.025;
 
 /// The examples that a window makes.
 #[derive(Clone, Copy, PartialEq)]
@@ -78,15 +81,18 @@ impl Shape {
                 (windows, stride) = (windows / 2, stride * 2);
             }
             let (form, segment) = (Form::WindowPredictsCentre, windows * stride);
-            let recycling = Recycling::NONE;
+            let owns_noise = !has_parts
+                && settings.sgd.learning_rate > MOST_RATE_FOR_SHARED_NOISE
+                && (1..=LONGEST_LAP / MAX_EXAMPLES).contains(&negative);
+            let lap = ((segment + span) * negative).max(MAX_EXAMPLES * negative).min(LONGEST_LAP);
             Self {
                 form,
                 segment,
                 stride,
                 windows,
                 targets,
-                shared_writes: 1.0 / windows as f64,
-                recycling,
+                shared_writes: if owns_noise { 1.0 } else { 1.0 / windows as f64 },
+                recycling: if owns_noise { Recycling { lap, uses: 16 } } else { Recycling::NONE },
             }
         } else if takes_windows {
             // Two halves of the segment take turns.
@@ -95,6 +101,8 @@ impl Shape {
             let recycles =
                 words * settings.sgd.dim > CACHED_FLOATS && draws_per_stay <= LONGEST_LAP;
             let lap = draws_per_stay.max(Recycling::NONE.lap);
+            // Each use serves two windows. Subwords lose quality to more than four in all.
+            let uses = if has_parts { 2 } else { 4 };
             Self {
                 form: Form::NeighboursPredictCentre,
                 segment: 2 * half,
@@ -102,7 +110,7 @@ impl Shape {
                 windows: (4096 / span.max(1) / negative.max(1)).clamp(2, MAX_EXAMPLES) / 2 * 2,
                 targets,
                 shared_writes: 0.5,
-                recycling: if recycles { Recycling { lap, uses: 4 } } else { Recycling::NONE },
+                recycling: if recycles { Recycling { lap, uses } } else { Recycling::NONE },
             }
         } else {
             let targets_each = neighbours.clamp(1.0, targets as f64);

@@ -33,7 +33,10 @@ fn recycled_noise_keeps_the_distribution() {
     const DRAWS: usize = 200_000;
     let (kernel, chances) = (Kernel::choose().unwrap(), chances(&COUNTS, 0.75).unwrap());
     let (sampler, threads) = (AliasTable::new(&chances).unwrap(), Threads::plan(1, false, 1, 1, 1));
-    for recycling in [Recycling::NONE, Recycling { lap: 150, uses: 4 }] {
+    let (short, long) = (Recycling { lap: MOST_DRAWS, uses: 16 }, Recycling { lap: 150, uses: 4 });
+    for (recycling, is_cached) in
+        [(Recycling::NONE, false), (long, false), (long, true), (short, true)]
+    {
         let [mut table, mut seen] =
             [COUNTS.len(), DRAWS].map(|rows| Matrix::zeros(rows, 1).unwrap());
         (0..COUNTS.len()).for_each(|word| table.row_mut(word)[0] = word as f32);
@@ -42,7 +45,8 @@ fn recycled_noise_keeps_the_distribution() {
         let (mut pool, mut queue) = (NoisePool::default(), PrefetchQueue::default());
         pool.restart(Random::new(2), recycling);
         for first in (0..DRAWS).step_by(MOST_DRAWS) {
-            let rows = pool.take(MOST_DRAWS, &sampler, &mut store, &mut queue);
+            let take = if is_cached { NoisePool::take_cached } else { NoisePool::take };
+            let rows = take(&mut pool, MOST_DRAWS, &sampler, &mut store, &mut queue);
             (0..MOST_DRAWS).for_each(|at| copy(kernel, rows[at], log.row(first + at)));
         }
         for (word, chance) in chances.iter().enumerate() {

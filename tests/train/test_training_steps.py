@@ -33,17 +33,41 @@ def step(model, sentence, rate, **options):
     return wv.train([sentence], init=model, **STEADY | rates | options)
 
 
-def test_the_worked_step_of_negative_sampling(tolerance):
+@pytest.mark.parametrize(("method", "sentence"), [("skipgram", "ab bcd"), ("cbow", "bcd ab")])
+def test_the_worked_step_of_negative_sampling(method, sentence, tolerance):
     inputs, outputs = np.zeros((2, len(WORDS), 2), np.float32)
     inputs[1], outputs[2], outputs[0] = (0.5, -0.2), (0.4, 0.1), (-0.3, 0.6)
     before = model_of(inputs, context_vectors=outputs)
-    options = NOISE | {"method": "skipgram", "context": "right", "window": 1, "negative": 1}
-    after = step(before, ["ab", "bcd"], 0.1, **options)
+    options = NOISE | {"method": method, "context": "right", "window": 1, "negative": 1}
+    after = step(before, sentence.split(), 0.1, **options)
     assert after.context_vectors[2] == pytest.approx([0.4228, 0.0909], abs=tolerance)
     assert after.context_vectors[0] == pytest.approx([-0.3216, 0.6087], abs=tolerance)
     assert after["ab"] == pytest.approx([0.5312, -0.2214], abs=tolerance)
     assert after.report.loss == pytest.approx([-np.log(0.5449 * 0.5671)], abs=5 * tolerance)
     assert after.counts.tolist() == [2**40, 4, 3, 2, 1]
+
+
+@pytest.mark.parametrize(("rate", "fewest", "most"), [(0.025, 5, 20), (0.05, 70, 80)])
+def test_cbow_shares_negative_samples_only_at_a_low_rate(rate, fewest, most):
+    words = [f"w{number}" for number in range(5000)]
+    before = wv.train([words], method="cbow", dim=4, min_count=1, epochs=0)
+    after = step(before, words[:16], rate, negative=5)
+    moved = after.context_vectors.any(axis=1)
+    drawn = set(np.array(list(after.words))[moved]) - set(words[:16])
+    assert fewest <= len(drawn) <= most
+
+
+def test_cbow_with_its_own_negative_samples_steps_as_with_shared_ones(float32_kernel):
+    """Small inputs hardly move the outputs, so that a step is linear in the rate."""
+    random = np.random.default_rng(0)
+    inputs, outputs = np.float32(random.normal(0, [[[1e-3]], [[0.5]]], (2, len(WORDS), 3)))
+    before, steps = model_of(inputs, context_vectors=outputs), []
+    for rate in [0.025, 0.026]:
+        options = NOISE | {"method": "cbow", "window": 2, "negative": 3}
+        after = step(before, WORDS[1:], rate, **options)
+        steps.append([(after.vectors - inputs) / rate, (after.context_vectors - outputs) / rate])
+    for shared, own in zip(*steps, strict=True):
+        assert np.linalg.norm(own - shared) < 0.02 * np.linalg.norm(shared)
 
 
 def tables_of(model):

@@ -1,4 +1,4 @@
-//! Examples against output rows of their own: their paths down a tree.
+//! Examples against output rows of their own: their paths down a tree, or their own noise.
 
 use super::activation::logistic;
 use super::panel::{GRADIENT, HIDDEN, Panel};

@@ -3,6 +3,7 @@
 //! A batch's examples share their noise words, which makes most of the work one matrix product.
 //! An example with n targets is owed n · `negative` draws. The batch draws K, about the mean of what
 //! its examples are owed, and weights each by n · `negative` / K, so the expected gradient is the same.
+//! Where the pool recycles its draws, each example takes noise words of its own instead.
 
 use super::noise::{AliasTable, chances};
 use super::noise_pool::MOST_DRAWS;
@@ -22,6 +23,9 @@ use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::batch::Examples;
 use crate::word2vec::window_rows::Windows;
 
+/// With their own noise, the rows of this many examples stay in the first-level cache.
+const EXAMPLES_AT_ONCE: usize = 8;
+
 pub struct NegativeSampling {
     negative: usize,
     chances: Vec<f64>,
@@ -32,6 +36,33 @@ impl NegativeSampling {
     pub fn new(counts: &[u64], negative: usize, exponent: f64) -> Result<Self> {
         let chances = chances(counts, exponent)?;
         Ok(Self { negative, sampler: AliasTable::new(&chances)?, chances })
+    }
+
+    /// Every example must have one target.
+    fn train_with_own_noise<'a>(
+        &self,
+        examples: &mut Examples,
+        table: &mut RowStore<'a>,
+        Scratch { noise, pairs, queue, .. }: &mut Scratch<'a>,
+    ) -> f32 {
+        let &mut Examples { kernel, targets, rate, trains_outputs, .. } = examples;
+        assert!(targets.len() == examples.count());
+        let mut loss = 0.0;
+        for (group, targets) in targets.chunks(EXAMPLES_AT_ONCE).enumerate() {
+            pairs.clear();
+            pairs.labels.resize(targets.len() * (1 + self.negative), 0.0);
+            let drawn =
+                noise.take_cached(targets.len() * self.negative, &self.sampler, table, queue);
+            for (at, drawn) in drawn.chunks_exact(self.negative).enumerate() {
+                pairs.labels[pairs.outputs.len()] = 1.0;
+                pairs.outputs.push(table.row(targets[at]));
+                pairs.outputs.extend_from_slice(drawn);
+                pairs.end_example(group * EXAMPLES_AT_ONCE + at);
+            }
+            loss += pairs.score(kernel, examples.panel, rate, queue);
+            pairs.update(kernel, examples.panel, trains_outputs, queue);
+        }
+        loss
     }
 }
 
@@ -68,6 +99,9 @@ impl Loss for NegativeSampling {
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) -> f32 {
+        if scratch.noise.recycles() {
+            return self.train_with_own_noise(examples, table, scratch);
+        }
         let &mut Examples { kernel, targets, ends, rate, trains_outputs, .. } = examples;
         let Scratch { noise, outputs, queue, .. } = scratch;
         outputs.clear();

@@ -70,6 +70,26 @@ impl<'a> NoisePool<'a> {
         rows
     }
 
+    /// Takes up to a lap of rows. Only new draws are prefetched, a lap ahead: the rest are still in
+    /// the second-level cache.
+    #[inline(always)]
+    pub fn take_cached(
+        &mut self,
+        count: usize,
+        sampler: &AliasTable,
+        table: &mut RowStore<'a>,
+        queue: &mut PrefetchQueue<'a>,
+    ) -> &[Row<'a>] {
+        let Recycling { lap, uses } = self.recycling;
+        if self.cursor >= lap {
+            let first_new = lap + self.lap % uses;
+            self.next_lap(sampler, table);
+            queue.extend(self.laps[first_new..].iter().step_by(uses).copied());
+        }
+        self.cursor += count;
+        &self.laps[self.cursor - count..self.cursor]
+    }
+
     fn next_lap(&mut self, sampler: &AliasTable, table: &mut RowStore<'a>) {
         let Recycling { lap, uses } = self.recycling;
         if self.cursor == usize::MAX {
