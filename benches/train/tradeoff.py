@@ -47,7 +47,7 @@ def main():
     runs = pd.DataFrame(described(json.loads(line)) for line in lines)
     means = runs.groupby(["trainer", "label", "note"])[["seconds", *FIGURES]].mean().reset_index()
 
-    figure, axes = plt.subplots(1, 2, figsize=(11, 4.4), layout="constrained")
+    figure, axes = plt.subplots(1, 2, figsize=(11, 5), layout="constrained")
     for ax, (name, title) in zip(axes, FIGURES.items(), strict=True):
         for run in means.itertuples():
             place = run.seconds, getattr(run, name)
@@ -58,8 +58,8 @@ def main():
         ax.set(xscale="log", xlabel="seconds from text file to vectors", ylabel=title)
         ax.set_xticks(ticks := [5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000], ticks)
         ax.set_xticks([], minor=True)
-        ax.set_xlim(means.seconds.min() / 1.7, means.seconds.max() * 1.7)  # room for the labels
-        ax.margins(y=0.16)
+        ax.set_xlim(means.seconds.min() / 2.1, means.seconds.max() * 2.1)  # room for the labels
+        ax.margins(y=0.1)
         ax.grid(alpha=0.3)
     figure.savefig(args.picture, dpi=100)
 
