@@ -93,7 +93,7 @@ def random_pairs(words=6, count=30_000):
 @pytest.mark.parametrize("loss", ["hierarchical", "softmax"])
 def test_probabilities_sum_to_one_and_match_the_corpus(loss):
     pairs, counts = random_pairs()
-    model = wv.train(pairs, loss=loss, **PLAIN | {"epochs": 5})
+    model = wv.train(pairs, loss=loss, workers=1, **PLAIN | {"epochs": 5})
     for word, row in enumerate(counts):
         predicted = dict(model.predict([word], k=6))
         assert sum(predicted.values()) == pytest.approx(1)
