@@ -1,8 +1,8 @@
 //! Vectors for new texts: the steps of training, with every other row held still.
 //!
 //! A text's vector does not depend on the texts beside it. Those of a batch start together, every
-//! example has the same number of targets, and the noise and the window of a step depend on its number alone. So
-//! each text meets the noise that it would meet by itself.
+//! example has the same number of targets, and the noise and the window of a step depend on its
+//! number alone. So each text meets the noise that it would meet by itself.
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -203,7 +203,8 @@ impl<'a> NewText<'a> {
             (call.random().fork(self.epochs_begun as u64), self.stream.ids().len());
         let (subsampler, reach) = (&call.subsampler, reach(call.settings));
         self.chunk.load(&self.stream, subsampler, 0..tokens, reach, random.fork(0))?;
-        self.next = 0;
+        // Subsampling may leave no stretch to take the place of the last epoch's.
+        (self.stretch, self.next) = Default::default();
         self.text.clear();
         self.text.append(&self.chunk, 0..1, inputs)
     }

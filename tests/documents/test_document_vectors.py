@@ -71,6 +71,17 @@ def test_subsampling_and_sentences_do_not_depend_on_a_texts_place():
     assert np.array_equal(model.infer(texts[:20])[7:], model.infer(texts[7:20]))
 
 
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if not kind.startswith("sif")])
+@pytest.mark.parametrize("epochs", [3, 7])
+def test_subsampling_may_leave_nothing_of_a_short_text_in_some_epochs(kind, epochs):
+    model = wv.train_documents(LINES, **SMALL | KINDS[kind] | {"sample": 1e-3})
+    texts = [" ".join(line.split()[: 1 + at % 4]) for at, line in enumerate(LINES)]
+    together = model.infer(texts, epochs=epochs)
+    assert np.isfinite(together).all() and together.any()
+    alone = [model.infer([text], epochs=epochs)[0] for text in texts[:20]]
+    assert np.array_equal(together[:20], alone)
+
+
 @each_kind
 def test_a_text_with_no_known_word_keeps_its_row_of_zeros(kind):
     options = SMALL | KINDS[kind] | {"min_count": 2, "epochs": 1}
