@@ -47,6 +47,13 @@ def test_many_labels_for_each_dimension_are_learnt(loss):
     assert classifier.evaluate(*with_many_labels(300, 800), unseen="skip").accuracy > 0.7
 
 
+@pytest.mark.parametrize(("rate", "labels"), [(None, 4000), (0.25, 1500)])
+def test_one_vs_all_of_a_mean_does_not_overshoot_with_many_labels(rate, labels):
+    options = CROWDED | {"loss": "one-vs-all", "weighting": "mean", "epochs": 3}
+    model = wv.train_classifier(*with_many_labels(4000, labels), learning_rate=rate, **options)
+    assert model.report.loss[-1] < min(model.report.loss[0], 15)  # the shares alone cost about 9
+
+
 def test_texts_that_share_most_of_their_words_do_not_overshoot():
     texts, labels = with_many_labels(2000, 200)
     footer = "".join(f" t{n}" for n in range(30))

@@ -119,7 +119,8 @@ def resolve(given: Mapping[str, Any], unknown: Mapping[str, Any]) -> dict[str, A
 
 def fit_to_data(options: Mapping[str, Any], size: DataSize) -> dict[str, Any]:
     """Choose what was left open."""
-    chosen = _for_tfidf(size) if options["weighting"] == "tfidf" else _for_mean(size)
+    is_tfidf = options["weighting"] == "tfidf"
+    chosen = _for_tfidf(size) if is_tfidf else _for_mean(size, options["loss"])
     fitted = dict(options) | {name: chosen[name] for name in chosen if options[name] is None}
     if fitted["min_learning_rate"] > fitted["learning_rate"]:
         raise ValueError(
@@ -142,9 +143,10 @@ def _for_tfidf(size: DataSize) -> dict[str, Any]:
     }
 
 
-def _for_mean(size: DataSize) -> dict[str, Any]:
+def _for_mean(size: DataSize, loss: str) -> dict[str, Any]:
+    """One-vs-all sums a gradient from every label, and overshoots if there are many."""
     epochs = min(100, max(5, 300_000 // size.examples))
     return {name: FASTTEXT[name] for name in FROM_THE_DATA} | {
         "epochs": epochs,
-        "learning_rate": 0.7,
+        "learning_rate": min(0.7, 3 / math.sqrt(size.labels)) if loss == "one-vs-all" else 0.7,
     }

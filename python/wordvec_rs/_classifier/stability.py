@@ -14,6 +14,9 @@ _MOST_CROWDING = 3
 """Labels for each dimension, beyond which the hinge's steps are shortened."""
 _MOST_IN_FLIGHT = 750
 """For the threads times their batch, the rate and the crowding. At twice this, runs oscillate."""
+_MOST_PUSH = 200
+"""At the start of one-vs-all, each example pushes every label down, and their sum comes back to the
+inputs. This bounds the labels times the batch and the rate squared. Near twice this, runs fail."""
 _FEWEST_THREADS, _EXAMPLES_PER_THREAD = 8, 1920
 """The core uses as many of the workers as the larger of these allows."""
 
@@ -38,7 +41,8 @@ def batch_examples(labels: Labels, options: Mapping[str, Any]) -> int:
     shares = labels.counts / labels.counts.sum()
     most = 0.25 / (shares @ shares) / rate
     if options["loss"] == "one-vs-all" and options["weighting"] == "mean":
-        most = min(most, 1 / rate / rate)  # at the start, all push every label down
+        # With so many labels that one example is too much, a pair is no worse, and twice as fast.
+        most = min(most, 1 / rate / rate, max(2, _MOST_PUSH / len(labels.names) / rate / rate))
     return int(np.clip(most, 1, _MOST_EXAMPLES))
 
 
