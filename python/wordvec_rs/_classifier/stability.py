@@ -41,7 +41,7 @@ def batch_examples(labels: Labels, options: Mapping[str, Any]) -> int:
     shares = labels.counts / labels.counts.sum()
     most = 0.25 / (shares @ shares) / rate
     if options["loss"] == "one-vs-all" and options["weighting"] == "mean":
-        # With so many labels that one example is too much, a pair is no worse, and twice as fast.
+        # Where one example passes the bound it may diverge too, and a pair is twice as fast.
         most = min(most, 1 / rate / rate, max(2, _MOST_PUSH / len(labels.names) / rate / rate))
     return int(np.clip(most, 1, _MOST_EXAMPLES))
 
