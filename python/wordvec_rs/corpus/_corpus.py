@@ -44,10 +44,10 @@ class Corpus:
         *,
         min_count: int = 1,
         max_vocab: int | None = None,
-        field: str | None = None,
+        field: str | int | None = None,
         format: Format | None = None,
         tokenize: Tokenize | None = None,
-        lowercase: bool = False,
+        lowercase: bool | None = None,
         stop_words: StopWords | None = None,
         boundary: Boundary = "line",
         padding: int | str | None = None,
@@ -70,15 +70,25 @@ class Corpus:
         cls,
         source: Source,
         resources: Resources,
+        reading: Reading | None = None,
         *,
         min_count: int = 1,
         max_vocab: int | None = None,
-        phrases: Phrases | None = None,
-        **reading: Any,
+        **options: Any,
     ) -> Corpus:
         """The constructor, for a run that has already settled its resources."""
         corpus = cls.__new__(cls)
-        corpus._read(source, Reading(**reading), resources, min_count, max_vocab, phrases)
+        reading = reading or Reading(**options)
+        corpus._read(source, reading, resources, min_count, max_vocab, reading.phrases)
+        return corpus
+
+    @classmethod
+    def read_new(
+        cls, source: Source, reading: Reading, resources: Resources | None = None
+    ) -> Corpus:
+        """New documents for a model with this reading. Every word is kept; there may be none."""
+        corpus, resources = cls.__new__(cls), resources or Resources.resolve(progress=False)
+        corpus._read(source, reading, resources, 1, None, reading.phrases, is_for_training=False)
         return corpus
 
     @classmethod
@@ -134,7 +144,7 @@ class Corpus:
         resources: Resources,
         min_count: int,
         max_vocab: int | None,
-        phrases: Phrases | None,
+        phrases: object,
         is_for_training: bool = True,
     ) -> None:
         cut = min_count, max_vocab = _checked_cut(min_count, max_vocab)
@@ -242,6 +252,11 @@ class Corpus:
     @property
     def options(self) -> dict[str, Any]:
         return dict(self._options)
+
+    @property
+    def reading(self) -> Reading:
+        """What splits other text as this was split."""
+        return Reading.of(self._options, self._phrases)
 
     @property
     def phrases(self) -> Phrases | None:

@@ -1,12 +1,14 @@
 """The options that say how a source turns into sentences of tokens."""
 
+from __future__ import annotations
+
 import codecs
 import os
 import reprlib
 import unicodedata
-from collections.abc import Callable, Iterable, Mapping, Set
-from dataclasses import dataclass
-from typing import Any, Literal, NoReturn, TypeAlias, get_args
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NoReturn, Protocol, TypeAlias, get_args
 
 import numpy as np
 
@@ -30,28 +32,53 @@ SPLITTING = ("tokenize", "lowercase", "stop_words")
 ASCII_WHITESPACE = " \t\n\v\f\r"
 
 
+class Joining(Protocol):
+    """What reading needs of `Phrases`, which are themselves found by reading."""
+
+    def join(self, tokens: Sequence[str]) -> list[str]: ...
+
+
 @dataclass(frozen=True)
 class Reading:
+    """How a source becomes sentences of tokens. A model stores it, and reads new text by it."""
+
     tokenize: Tokenize | None = None
-    """None splits at whitespace, and warns if that leaves much punctuation on the words."""
-    lowercase: bool = False
+    """None leaves the choice to a sample of the corpus."""
+    lowercase: bool | None = None
+    """None is true only where `tokenize` is left open and the corpus is raw prose."""
     boundary: Boundary = "line"
     padding: int | str | None = None
     encoding: str = "utf-8"
     errors: str = "strict"
-    field: str | None = None
+    field: Any = None
+    """A name, or a position from 0."""
     format: Format | None = None
     stop_words: StopWords | None = None
+    phrases: Joining | None = None
+
+    @classmethod
+    def of(
+        cls, options: Mapping[str, Any], phrases: Joining | None = None, /, **given: Any
+    ) -> Reading:
+        """The reading of a model or corpus with these stored options, but for what is `given`."""
+        kept = {name: options[name] for name in (*SPLITTING, "boundary") if name in options}
+        if kept.get("tokenize") == "custom":
+            kept["tokenize"] = refuse_text
+        changes = {name: value for name, value in given.items() if value is not None}
+        return replace(cls(phrases=phrases, **kept), **changes)
 
     def __post_init__(self) -> None:
         if not callable(self.tokenize) and self.tokenize not in (None, *TOKENIZERS):
             names = ", ".join(f'"{name}"' for name in TOKENIZERS)
             raise ValueError(f"tokenize must be {names} or a function, not {self.tokenize!r}")
-        object.__setattr__(self, "lowercase", check_flag("lowercase", self.lowercase))
+        if self.lowercase is not None:
+            object.__setattr__(self, "lowercase", check_flag("lowercase", self.lowercase))
         check_choice("boundary", self.boundary, BOUNDARIES)
         object.__setattr__(self, "stop_words", _listed_stop_words(self.stop_words))
-        if self.field is not None and not isinstance(self.field, str):
-            raise TypeError(f"field must be the name of one field, not {self.field!r}")
+        if isinstance(self.field, int | np.integer):
+            object.__setattr__(self, "field", check_integer("field", self.field, least=0))
+        elif not isinstance(self.field, str | None):
+            raise TypeError(f"field must be the name or position of one field, not {self.field!r}")
         if self.format is not None:
             check_choice("format", self.format, FORMATS)
         if self.format == "text" and self.field is not None:
@@ -74,19 +101,34 @@ class Reading:
     def tokenizer(self) -> tuple[str, bool, str]:
         """What the core needs to split text."""
         rule = self.tokenize if isinstance(self.tokenize, str) else "whitespace"
-        return rule, self.lowercase, self.boundary
+        return rule, bool(self.lowercase), self.boundary
 
     @property
     def stored(self) -> dict[str, Any]:
         """What is needed to split new text in the same way, as JSON values."""
         tokenize = "custom" if callable(self.tokenize) else self.tokenizer[0]
-        stored = {"tokenize": tokenize, "lowercase": self.lowercase, "boundary": self.boundary}
+        lowercase = bool(self.lowercase)
+        stored = {"tokenize": tokenize, "lowercase": lowercase, "boundary": self.boundary}
         words = fold_stop_words(self.stop_words, stored)
         return stored | ({"stop_words": words} if words else {})
+
+    def fold(self, word: Any) -> Any:
+        """One word, in the case and the Unicode form that it would have in the corpus."""
+        if not isinstance(word, str):
+            return word
+        folded = word.lower() if self.lowercase else word
+        return unicodedata.normalize("NFC", folded) if self.tokenize in TOKENIZERS[1:] else folded
+
+    def split(self, sentence: Any) -> list[Any]:
+        """The tokens of one line or token list, without stop words and with phrases joined."""
+        tokens = split_sentence(sentence, self.stored)
+        return tokens if self.phrases is None else self.phrases.join(tokens)
 
     def check_matches(self, stored: Mapping[str, Any]) -> None:
         """Refuse to read an encoded corpus in another way than it was read."""
         for name, value in self.stored.items():
+            if name == "tokenize" and self.tokenize is refuse_text:
+                continue
             if name == "stop_words":
                 value = fold_stop_words(value, stored)
             if value not in (Reading().stored.get(name), stored.get(name)):
