@@ -85,19 +85,57 @@ def test_times_that_are_numbers(kind):
     assert list(corpus) == by_hand(events | {"time": times}, 1800)
 
 
-def test_times_that_are_text():
-    def items(times, **options):
-        events = {"user": [1, 1], "item": ["a", "b"], "time": times}
-        return "".join(*wv.sessions(events, **COLUMNS, **options))
+def in_order(times, **options):
+    events = {"user": [1, 1], "item": ["a", "b"], "time": times}
+    return list(wv.sessions(events, **COLUMNS, **options))
 
-    assert items(["2024-01-31T09:00:00Z", "2024-01-31T10:00:00+02:00"]) == "ba"
-    assert items(["01/02/2024", "02/01/2024"], time_format="%d/%m/%Y") == "ba"
-    with pytest.raises(ValueError, match=r"'01/02/2024' is neither.*time_format="):
-        items(["01/02/2024", "02/01/2024"])
-    with pytest.raises(ValueError, match="'31/01/2024' in 'time' does not fit"):
-        items(["01/02/2024", "31/01/2024"], time_format="%m/%d/%Y")
-    with pytest.raises(ValueError, match=r"not all are written as.*soon"):
-        items(["2024-01-31", "soon"])
+
+@pytest.mark.parametrize(
+    ("later", "earlier", "seconds", "format"),
+    [
+        ("2024-01-31T09:00:00Z", "2024-01-31T10:00:00+02:00", 3600, None),
+        ("2024-01-05 10:00:00.25 UTC", "2024-01-05 10:00:00 UTC", 0.25, None),
+        ("2024/01/10", "2024/1/9", 86_400, None),
+        ("13.01.2024 0:00", "12.01.2024 23:59", 60, None),
+        ("1/13/2024 12:30 PM", "1/13/2024 12:30 AM", 43_200, None),
+        ("Fri, 01 Mar 2024 00:00:00 GMT", "Thu, 29 Feb 2024 23:00:00 GMT", 3600, None),
+        ("April 1, 2024", "March 31, 2024", 86_400, None),
+        ("05/Jan/2024:10:00:00 -0330", "05/Jan/2024:10:00:00 +0000", 12_600, None),
+        ("2024-11-03 01:05 EST", "2024-11-03 01:50 EDT", 900, None),
+        ("2024-11-03 01:50 IST", "2024-11-03 01:05 IST", 2700, None),
+        ("10:00:01", "9:59:00", 61, None),
+        ("01/02/2024", "02/01/2024", 30 * 86_400, "%d/%m/%Y"),
+        ("01/01/00", "31/12/99", 86_400, "%d/%m/%y"),
+        ("05/01/2024 10:00:00.9", "05/01/2024 10:00:00.100", 0.8, "%d/%m/%Y %H:%M:%S.%f"),
+        ("20240105100000900", "20240105100000100", 0.8, "%Y%m%d%H%M%S%f"),
+        ("01:05 EST 2024-11-03", "01:50 EDT 2024-11-03", 900, "%H:%M %Z %Y-%m-%d"),
+        ("2024 10:00:00,5+0100", "2024 10:00:00,5+0200", 3600, "%Y %H:%M:%S,%f%z"),
+    ],
+)
+def test_times_that_are_text(later, earlier, seconds, format):
+    for gap, expected in {seconds: [["b", "a"]], seconds - 0.01: [["b"], ["a"]]}.items():
+        assert in_order([later, earlier], time_format=format, gap=f"{gap}s") == expected
+
+
+@pytest.mark.parametrize(
+    ("times", "format", "message"),
+    [
+        (["01/02/2024", "02/01/2024"], None, "'01/02/2024' may start with the day.*time_format="),
+        (["13/02/24", "14/02/24"], None, "'13/02/24' is not a date with a year of four"),
+        (["2024-01-31", "soon"], None, "'soon' is not a date like '2024-01-31'"),
+        (["5", "soon"], None, "'soon' is not a date"),
+        (["2024-01-31 10:00", "2024-01-31 10:61"], None, "not a time of day"),
+        (["2024-01-31 10:00Z", "2024-01-31 10:00"], None, "some times have no zone"),
+        (["2024-01-31 10:00 CST", "2024-01-31 10:00 UTC"], None, "'CST' does not name one"),
+        (["10:00 IST", "10:00 UTC"], "%H:%M %Z", "'IST' does not name one offset"),
+        (["01/02/2024", "31/01/2024"], "%m/%d/%Y", "'31/01/2024' in 'time' does not fit"),
+        (["01/02/2024", "01/02/24"], "%m/%d/%Y", "'01/02/24' .* two digits is %y"),
+        (["10:00:00.5", "10:00:01"], "%H:%M:%S.%f", "'10:00:01' in 'time' does not fit"),
+    ],
+)
+def test_a_time_in_doubt_is_named(times, format, message):
+    with pytest.raises(ValueError, match=message):
+        in_order(times, time_format=format)
 
 
 def test_rows_with_nulls_are_counted_and_ids_stay_integers(tmp_path):

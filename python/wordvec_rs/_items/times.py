@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.validation import check_number
+from .dates import by_format, by_spelling
 
 Gap: TypeAlias = float | str | datetime.timedelta | np.timedelta64
 
@@ -51,9 +52,9 @@ def as_numbers(
     import pyarrow as pa
 
     if format is not None and not pa.types.is_temporal(column.type):
-        column = _formatted(column.cast(pa.large_string()), field, format)
+        column = by_format(column.cast(pa.large_string()), field, format)
     elif column.type == pa.large_string():
-        column = _parsed(column, field)
+        column = by_spelling(column, field)
     if pa.types.is_date(column.type):
         column = column.cast(pa.timestamp("ms"))
     elif pa.types.is_time(column.type):
@@ -87,43 +88,3 @@ def sort_keys(times: NDArray[Any]) -> NDArray[np.int64]:
         return np.ascontiguousarray(times)
     bits: NDArray[np.int64] = (times + 0.0).view(np.int64)  # the sum turns -0.0 into 0.0
     return np.where(bits < 0, bits ^ np.int64(2**63 - 1), bits)
-
-
-def _parsed(texts: Any, field: str) -> Any:
-    """Numbers or ISO 8601. As text, "10" would sort before "9", and 01/02/2024 is two dates."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    texts = pc.ascii_trim_whitespace(texts)
-    kinds = [pa.int64(), pa.float64()]
-    kinds += [pa.timestamp(unit, zone) for zone in (None, "UTC") for unit in ("us", "ns")]
-    reason = f"{texts[0].as_py()!r:.60} is neither"
-    for kind in kinds:
-        try:
-            texts[:1].cast(kind)
-        except pa.ArrowInvalid:
-            continue
-        try:
-            times = texts.cast(kind)
-        except pa.ArrowInvalid as error:
-            reason = f"not all are written as {texts[0].as_py()!r:.60} is ({error})"
-            continue
-        if kind != pa.float64() or pc.all(pc.is_finite(times)).as_py():
-            return times
-        reason = "one of them is not finite"
-    raise ValueError(
-        f"{field!r} must hold numbers, or dates such as 2024-01-31 09:30:00, and {reason}; "
-        'for another form, pass one such as time_format="%d/%m/%Y %H:%M"'
-    )
-
-
-def _formatted(texts: Any, field: str, format: str) -> Any:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    texts = pc.ascii_trim_whitespace(texts)
-    times = pc.strptime(texts, format, "s", error_is_null=True)
-    if times.null_count:
-        wrong = texts.filter(pc.is_null(times))[0].as_py()
-        raise ValueError(f"{wrong!r:.60} in {field!r} does not fit time_format={format!r}")
-    return times.cast(pa.timestamp("s"))
