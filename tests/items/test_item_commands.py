@@ -1,6 +1,8 @@
 """The commands give what the functions do."""
 
+import gzip
 import json
+import lzma
 from pathlib import Path
 
 import pytest
@@ -28,6 +30,17 @@ def test_sessions(run):
     assert list(wv.Corpus.load("out.safetensors")) == [["b", "c"], ["red hat"], ["c"]]
     assert "'red hat' holds whitespace" in run(f"{line} out.txt", 3)
     assert not Path("out.txt").exists()
+
+
+@pytest.mark.parametrize("command", ["sessions log.csv --by from --item to", "walks log.csv"])
+def test_an_output_is_what_its_name_says(run, command):
+    for name in ("x.parquet", "x.CSV", "x.jsonl.gz", "x.safetensors.gz", "x.zip"):
+        assert "does not write" in run(f"{command} -o {name}", 2)  # before the input is missed
+    Path("log.csv").write_text("from,to\na,b\na,c\n")
+    run(f"{command} -o x.txt")
+    for suffix, module in {"gz": gzip, "xz": lzma}.items():
+        run(f"{command} -o x.txt.{suffix}")
+        assert module.decompress(Path(f"x.txt.{suffix}").read_bytes()) == Path("x.txt").read_bytes()
 
 
 def test_walks_feed_training(run):

@@ -4,11 +4,13 @@ import argparse
 import inspect
 import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any, get_args
 
-from .._io.atomic import replacing
+from .._formats.streams import write_blocks
+from .._io.compression import suffix_of
 from .._items.evaluation import Exclude, Scoring, evaluate_sessions
 from .._items.sessions import sessions
 from .._items.walks import walks
@@ -16,6 +18,7 @@ from ..corpus import Corpus
 from ._common import (
     Commands,
     Output,
+    UsageError,
     add_command,
     add_model,
     add_option,
@@ -29,6 +32,11 @@ from ._common import (
 from ._evaluation import column
 
 _SWITCH = argparse.BooleanOptionalAction
+_OTHER_FORMATS = re.compile(
+    r"\.(parquet|pq|arrow|feather|ipc|orc|avro|[ct]sv|(nd)?jsonl?|xlsx?|np[yz]|pkl|pickle|h5"
+    r"|zip|tar|tgz|7z|lz4|safetensors)"
+)
+_LINES_PER_BLOCK = 10_000
 
 
 def register(commands: Commands) -> None:
@@ -98,7 +106,7 @@ def _source(name: str) -> Any:
 
 def run_sessions(args: argparse.Namespace) -> Output:
     """Turn an event log into sessions, for train."""
-    require_writable(args.output)
+    _check_output(args.output)
     corpus = sessions(_source(args.events), **_options(sessions, args))
     found = {"sessions": corpus.sentences, "events": corpus.tokens, "items": corpus.distinct}
     return _written(corpus, args.output, found | {"nulls": corpus.nulls})
@@ -106,26 +114,43 @@ def run_sessions(args: argparse.Namespace) -> Output:
 
 def run_walks(args: argparse.Namespace) -> Output:
     """Make DeepWalk or node2vec walks on a graph, for train."""
-    require_writable(args.output)
+    _check_output(args.output)
     progress = False if args.quiet else None
     corpus = walks(_source(args.edges), progress=progress, **_options(walks, args))
     found = {"walks": corpus.sentences, "steps": corpus.tokens, "nodes": corpus.distinct}
     return _written(corpus, args.output, found | {"isolated": corpus.isolated})
 
 
+def _is_corpus_file(path: str) -> bool:
+    return path.lower().endswith(".safetensors")
+
+
+def _check_output(path: str) -> None:
+    if not _is_corpus_file(path) and _OTHER_FORMATS.fullmatch(suffix_of(path)):
+        raise UsageError(
+            f"{path} names a format that this command does not write; end the name with "
+            ".safetensors for a corpus, or with .txt or .txt.gz for a sequence on each line"
+        )
+    require_writable(path)
+
+
+def _text_blocks(corpus: Corpus) -> Iterator[bytes]:
+    for key in map(str, corpus.vocabulary):
+        if key.split() != [key]:
+            raise ValueError(
+                f"{key!r:.60} holds whitespace, so text cannot keep it whole; "
+                "end the output's name with .safetensors"
+            )
+    lines = (f"{' '.join(map(str, items))}\n" for items in corpus)
+    while block := "".join(islice(lines, _LINES_PER_BLOCK)):
+        yield block.encode("utf-8", "surrogateescape")
+
+
 def _written(corpus: Corpus, path: str, found: dict[str, Any]) -> Output:
-    if Path(path).suffix == ".safetensors":
+    if _is_corpus_file(path):
         corpus.save(path)
     else:
-        for key in map(str, corpus.vocabulary):
-            if key.split() != [key]:
-                raise ValueError(
-                    f"{key!r:.60} holds whitespace, so text cannot keep it whole; "
-                    "end the output's name with .safetensors"
-                )
-        with replacing(path) as file:
-            lines = (f"{' '.join(map(str, items))}\n" for items in corpus)
-            file.writelines(line.encode("utf-8", "surrogateescape") for line in lines)
+        write_blocks(path, _text_blocks(corpus))
     data = {"output": path, **found}
     return Output(data, facts({"wrote": path, **found}), columns=fact_columns(data))
 
