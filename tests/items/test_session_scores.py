@@ -77,10 +77,12 @@ def test_a_k_beyond_the_catalogue_finds_everything(model):
     assert [each.hit_rate for each in (scores.model, scores.popularity)] == [1, 1]
 
 
-def test_a_leak_is_pointed_out(model):
-    with pytest.warns(UserWarning, match="the model was trained on these very sessions"):
-        wv.evaluate_sessions(model, TRAIN)
-    with pytest.warns(UserWarning, match="train= holds these very sessions"):
+def test_a_leak_is_refused(model):
+    other = wv.Embeddings(model.words, model.vectors)
+    for score in (wv.evaluate_sessions, wv.hit_rate, lambda m, s: wv.check_update(m, other, s)):
+        with pytest.raises(ValueError, match="the model was trained on these very sessions"):
+            score(model, TRAIN)
+    with pytest.raises(ValueError, match="train= holds these very sessions"):
         wv.evaluate_sessions(model, SESSIONS, train=SESSIONS)
 
 

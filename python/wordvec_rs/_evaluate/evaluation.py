@@ -261,6 +261,7 @@ def hit_rate(
     k = check_count("k", k)
     check_choice("missing", missing, ("zero", "skip"))
     corpus = read_held_out(model, held_out, reading)
+    refuse_training_data(model, corpus)
     ends = corpus.sentence_ends.astype(np.int64)
     has_next = np.ones(len(corpus.ids), bool)
     has_next[ends - 1] = False
@@ -279,6 +280,14 @@ def hit_rate(
         )
     hits = _count_hits(model, items[known], following[known], k)
     return hits / (len(steps) if missing == "zero" else int(known.sum()))
+
+
+def refuse_training_data(model: Embeddings, held_out: Corpus) -> None:
+    if model.report and model.report.fingerprint == held_out.fingerprint:
+        raise ValueError(
+            "the model was trained on these very sessions, so its score would be too high; train "
+            "on others, or on [session[:-1] for session in sessions] and score the last steps"
+        )
 
 
 def read_held_out(model: Embeddings, held_out: Any, reading: dict[str, Any]) -> Corpus:

@@ -12,7 +12,7 @@ from .._embeddings import Embeddings, require_model
 from .._model.arrays import ModelArrays
 from .._utils.tables import Columns, Tabular
 from .._utils.validation import check_number
-from .evaluation import evaluate, hit_rate, read_held_out
+from .evaluation import evaluate, hit_rate, read_held_out, refuse_training_data
 
 
 @dataclass(frozen=True, repr=False)
@@ -71,6 +71,8 @@ def check_update(
     ]
     if test_set is None:
         corpus = read_held_out(old, held_out, {})
+        refuse_training_data(model, corpus)
+        refuse_training_data(old, corpus)
         measure = f"hit rate at {k}"
         before, after = (hit_rate(each, corpus, k, missing="skip") for each in pair)
     else:

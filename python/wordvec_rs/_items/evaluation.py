@@ -7,11 +7,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
+from .._evaluate.evaluation import refuse_training_data
 from .._query.index import unit
 from .._utils.arrays import Rows, blocks
 from .._utils.tables import Columns, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count, check_flag, check_number
-from .._utils.warning import warn
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus, read_documents
 from .baselines import Baselines
@@ -99,7 +99,12 @@ def evaluate_sessions(
 
     held_out = _read(model, sessions, reading, "sessions")
     counted = held_out if train is None else _read(model, train, reading, "train")
-    _check_held_out(model, held_out, None if train is None else counted)
+    refuse_training_data(model, held_out)
+    if train is not None and counted.fingerprint == held_out.fingerprint:
+        raise ValueError(
+            "train= holds these very sessions, so the baselines would count the answers; "
+            "pass what the model was trained on"
+        )
     keys = _joined(model._arrays.vocabulary, counted.vocabulary, held_out.vocabulary)
     items = _numbered(held_out, keys)
     steps, starts = _steps(held_out, last_only)
@@ -155,13 +160,6 @@ def _read(model: Embeddings, source: Any, reading: dict[str, Any], name: str) ->
             f"{corpus.vocabulary[0]!r:.60} there and {next(iter(model))!r:.60} in the model"
         )
     return corpus
-
-
-def _check_held_out(model: Embeddings, held_out: Corpus, train: Corpus | None) -> None:
-    if model.report and model.report.fingerprint == held_out.fingerprint:
-        warn("the model was trained on these very sessions, so its scores are too high")
-    if train is not None and train.fingerprint == held_out.fingerprint:
-        warn("train= holds these very sessions, so the baselines' scores are too high")
 
 
 def _joined(keys: Vocabulary, *others: Vocabulary) -> Vocabulary:
