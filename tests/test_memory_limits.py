@@ -46,6 +46,15 @@ wv.train([list(range(2000))], dim=60_000, min_count=1, workers=1)
         ("0::/a/b", "/", "cgroup2", {"a/memory.max": 9, "a/b/memory.high": 7, "c/memory.max": 1}),
         ("3:cpu:/x\n4:memory:/job/step", "/", "cgroup", {"job/memory.limit_in_bytes": 7}),
         ("4:memory:/docker/1/in", "/docker/1", "cgroup", {"in/memory.limit_in_bytes": 7}),
+        (
+            "9:memory:/ecs/task/container",
+            "/ecs/task/container",
+            "cgroup",
+            {
+                "memory.limit_in_bytes": 9223372036854771712,
+                "memory.stat": "rss 3\nhierarchical_memory_limit 7\nhierarchical_memsw_limit 5",
+            },
+        ),
         ("0::/elsewhere", "/docker/1", "cgroup2", {"memory.max": 7}),
     ],
 )

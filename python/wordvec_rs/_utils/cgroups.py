@@ -4,8 +4,13 @@ import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-# Past memory.high, which systemd's MemoryHigh sets, a process is throttled nearly to a halt.
-_LIMIT_FILES = {"cgroup2": ("memory.max", "memory.high"), "cgroup": ("memory.limit_in_bytes",)}
+_LIMIT_FILES = {
+    # Past memory.high, which systemd's MemoryHigh sets, a process is throttled nearly to a halt.
+    "cgroup2": ("memory.max", "memory.high"),
+    # Only memory.stat tells of a limit on an ancestor that the container cannot see, as on ECS.
+    "cgroup": ("memory.limit_in_bytes", "memory.stat"),
+}
+_LIMIT = re.compile(r"^(?:hierarchical_memory_limit )?(\d+)$", re.MULTILINE)
 
 
 def memory_limit(process: Path = Path("/proc/self")) -> int | None:
@@ -13,8 +18,8 @@ def memory_limit(process: Path = Path("/proc/self")) -> int | None:
 
     Slurm and systemd limit a job or a slice, and run the process in a group below it.
     """
-    limits = (_read(file).strip() for file in _limit_files(process))
-    return min((int(limit) for limit in limits if limit.isdecimal()), default=None)
+    limits = (limit for file in _limit_files(process) for limit in _LIMIT.findall(_read(file)))
+    return min(map(int, limits), default=None)
 
 
 def _limit_files(process: Path) -> Iterator[Path]:
