@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from generated_documents import corpus_of, generate
+from scipy import stats
+from wordvec_rs._statistics.bootstrap_result import half_width
 
 SMALL = {"dim": 8, "epochs": 1, "min_count": 1, "workers": 1}
 
@@ -41,14 +43,30 @@ def test_runs_equal_training_on_those_documents_whatever_the_threads():
     assert len({tuple(each) for each in seen}) == 7
     assert result.estimate == wv.train(texts, seed=3, **SMALL).similarity("common", "here")
     assert result.standard_error == pytest.approx(np.std(result.samples, ddof=1))
-    assert result.interval[1] - result.estimate == pytest.approx(2.570582 * result.standard_error)
+    margin = stats.t.ppf(0.975, 1 / (1 / 29 + 1 / 5)) * np.sqrt(30 / 29) * result.standard_error
+    assert result.interval[1] - result.estimate == pytest.approx(margin)
     again = wv.bootstrap(texts, statistic, runs=6, seed=3, **SMALL | {"workers": 3})
     np.testing.assert_array_equal(again.samples, result.samples)
 
     seen.clear()
-    with pytest.warns(UserWarning, match="only 10 units"):
-        wv.bootstrap(texts, statistic, runs=3, units=np.arange(30) % 10, **SMALL)
+    few = wv.bootstrap(texts, statistic, runs=3, units=np.arange(30) % 10, **SMALL)
+    assert few.interval[1] - few.estimate == pytest.approx(half_width(0.95, 10, 3, 3) * few.standard_error)
     assert all(each[:10] == each[10:20] == each[20:] for each in seen) and seen[1] != seen[0]
+
+
+@pytest.mark.parametrize(("units", "runs"), [(2, 50), (3, 50), (5, 50), (10, 10), (30, 50)])
+def test_a_mean_of_few_units_is_covered_at_the_stated_rate(units, runs):
+    random = np.random.default_rng(0)
+    data = random.normal(size=(2000, units))
+    draws = random.multinomial(units, np.full(units, 1 / units), (2000, runs))
+    errors = np.einsum("tru,tu->tr", draws, data / units).std(axis=1, ddof=1)
+    covered = abs(data.mean(axis=1)) < half_width(0.95, units, runs, runs) * errors
+    assert 0.935 < covered.mean() < 0.965
+
+
+def test_runs_without_a_value_count_as_misses():
+    assert half_width(0.9, 30, 50, 48) == pytest.approx(half_width(0.9375, 30, 48, 48))
+    assert np.isnan(half_width(0.9, 30, 50, 45))
 
 
 def test_a_missing_word_is_reported():
@@ -64,7 +82,7 @@ def test_a_missing_word_is_reported():
             result = wv.bootstrap(texts, statistic, 20, neighbors="rare", k=9, **SMALL)
         assert result.missing == {"rare": lacking.sum()}
         assert np.isnan(result.samples).ravel().tolist() == lacking.tolist()
-        assert np.isfinite(result.interval).all()
+        assert np.isfinite(result.standard_error).all() and np.isnan(result.interval).all()
         assert result.to_pandas()["runs"].tolist() == [20 - lacking.sum()]
         assert {each.share for each in result.neighbors["rare"]} == {1}
 

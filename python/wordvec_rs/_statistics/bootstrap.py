@@ -32,9 +32,6 @@ from .measurement import Measurement, Measurer
 from .reading import field_labels, read_once
 from .threads import THREAD_NAME, map_on_threads
 
-FEW_UNITS = 20
-"""With fewer documents than this, resamples are too much alike for an honest interval."""
-
 
 def bootstrap(
     corpus: Any,
@@ -91,12 +88,13 @@ def bootstrap(
                 models += [] if model is None else [model]
                 measurements.append(measurement)
                 phase.advance(1)
-    result = summarize(models[0], measurements[0], measurements[1:], confidence)
+    drawn = int(resampler.units.max()) + 1
+    result = summarize(models[0], measurements[0], measurements[1:], drawn, confidence)
     if result.missing:
         lost = ", ".join(f"{word} ({n})" for word, n in Counter(result.missing).most_common(10))
         warn(
-            f"some of the {runs} resamples lack a word: {lost}. Its figures rest on the other "
-            "runs, and may be too sure; lower min_count, or choose more frequent words"
+            f"some of the {runs} resamples lack a word: {lost}. An interval that needs it is wider "
+            "for that, or NaN; lower min_count, or choose more frequent words"
         )
     return result
 
@@ -203,6 +201,4 @@ def _checked_units(units: Iterable[Any] | None, corpus: Corpus) -> Rows:
             f"the corpus is one {kind}, so every resample would be the same; give it as a folder "
             "of files, a list of texts or a text on each line"
         )
-    if count < FEW_UNITS:
-        warn(f"with only {count} {kind}s, intervals will be too narrow")
     return codes

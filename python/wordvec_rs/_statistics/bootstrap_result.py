@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import warnings
+import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -40,7 +40,7 @@ class Bootstrap(Tabular):
     estimate: Any
     """The statistic of the model of the whole corpus."""
     interval: tuple[Any, Any]
-    """The estimate, less and plus Student's t times the standard error."""
+    """Around the estimate, by Student's t. It is NaN if too many runs lacked a word."""
     standard_error: Any
     """The standard deviation of the samples."""
     samples: Doubles
@@ -87,7 +87,11 @@ class Bootstrap(Tabular):
 
 
 def summarize(
-    model: Embeddings, whole: Measurement, runs: Sequence[Measurement], confidence: float
+    model: Embeddings,
+    whole: Measurement,
+    runs: Sequence[Measurement],
+    units: int,
+    confidence: float,
 ) -> Bootstrap:
     """The interval is centred on the estimate, and takes only its width from the samples.
 
@@ -96,12 +100,10 @@ def summarize(
     """
     estimate = np.empty(0) if whole.values is None else whole.values
     samples = np.array([_matched(run, whole, estimate) for run in runs])
-    finite = np.isfinite(samples)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)  # fewer than two runs give NaN
-        error = np.nanstd(np.where(finite, samples, np.nan), axis=0, ddof=1)
-    critical = [t_critical(confidence, count - 1) for count in finite.sum(axis=0).ravel().tolist()]
-    margin = np.reshape(critical, estimate.shape) * error
+    error = np.ma.filled(np.ma.masked_invalid(samples).std(axis=0, ddof=1), np.nan)
+    counts = np.isfinite(samples).sum(axis=0).ravel().tolist()
+    widths = [half_width(confidence, units, len(runs), count) for count in counts]
+    margin = np.reshape(widths, estimate.shape) * error
     places = [at[0] if len(at) == 1 else at or RETURNED for at in np.ndindex(estimate.shape)]
     lost = Counter(word for run in runs for word in sorted(run.missing - whole.missing, key=str))
     return Bootstrap(
@@ -115,6 +117,19 @@ def summarize(
         missing=dict(lost.most_common()),
         model=model,
     )
+
+
+def half_width(confidence: float, units: int, runs: int, measured: int) -> float:
+    """Half an interval in standard errors, when only `measured` of the runs gave a value.
+
+    A run without one counts as a miss, so the others must cover more, and may be unable to.
+    Resamples of n units have (n - 1) / n of the true variance. Its estimate is uncertain for
+    the few units and for the few runs, so the reciprocals of their degrees of freedom add.
+    """
+    if measured < 2 or (level := confidence * runs / measured) >= 1:
+        return math.nan
+    freedom = max(1, 1 / (1 / (units - 1) + 1 / (measured - 1)))
+    return t_critical(level, freedom) * math.sqrt(units / (units - 1))
 
 
 def _matched(run: Measurement, whole: Measurement, estimate: Doubles) -> Doubles:

@@ -103,7 +103,10 @@ def compare(
         tests.refine(hits, counts)
     p_values = (hits + 1) / (counts + 1)
     if untested := [str(each.word) for each in results if math.isnan(each.distance)]:
-        warn(f"no test, for lack of two groups with two documents each: {', '.join(untested):.300}")
+        warn(
+            f"no test, and so NaN, for: {', '.join(untested):.300}. A word needs two documents in "
+            "each of two groups; merge groups, or add texts"
+        )
     apart = neighbors_apart(context, results, list(terms.values()), k)
     figures = zip(p_values.tolist(), q_values(p_values).tolist(), counts.tolist(), strict=True)
     results = [

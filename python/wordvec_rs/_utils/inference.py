@@ -16,7 +16,7 @@ def check_confidence(confidence: float) -> float:
 
 
 @lru_cache(maxsize=256)
-def t_critical(confidence: float, freedom: int) -> float:
+def t_critical(confidence: float, freedom: float) -> float:
     """The t with P(|T| < t) = confidence, or NaN without a degree of freedom.
 
     With t = sqrt(freedom) tan(a), the angle a has a density in proportion to cos(a)^(freedom - 1).
