@@ -105,8 +105,16 @@ def test_bad_input(model):
     for options in ({"anchors": []}, {"anchors": 0}, {"k": 0}, {"among": 0}):
         with pytest.raises(ValueError, match=r"empty|at least 1"):
             wv.align(model, model, **options)
-    with pytest.warns(UserWarning, match="3 anchors cannot fix"):
-        wv.align(model, model, WORDS[:3])
+
+
+def test_too_few_anchors_are_refused_unless_they_fix_every_cosine(model):
+    strangers = wv.Embeddings([*WORDS[:3], "other"], matrix(1, 4))
+    for arguments in [(model, WORDS[:3]), (model, WORDS[:3] * 5), (strangers,)]:
+        with pytest.raises(ValueError, match="3 anchors cannot fix a rotation of 8 dimensions"):
+            wv.align(model, *arguments)
+    few = wv.Embeddings(WORDS[:3], matrix(0, 3) @ TURN)
+    products = wv.align(model, few).model.vectors @ few.vectors.T
+    np.testing.assert_allclose(products, matrix(0) @ matrix(0, 3).T, atol=1e-4)
 
 
 @pytest.fixture(scope="module")

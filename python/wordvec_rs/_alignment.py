@@ -14,7 +14,6 @@ from ._query.index import Words, unit
 from ._utils.arrays import Doubles, Floats, Rows, blocks
 from ._utils.tables import Columns, Records, Table, Tabular
 from ._utils.validation import check_count, check_integer
-from ._utils.warning import warn
 from ._vocabulary import Key
 
 Anchors: TypeAlias = int | Iterable[Key] | Iterable[tuple[Key, Key]] | Mapping[Key, Key]
@@ -106,11 +105,7 @@ def align(
     k = check_count("k", k)
     fitted, compared = _choose_pairs(model, to, anchors)
     compared = _with_min_count(model, to, _among(model, to, compared, among), min_count)
-    if len(fitted) < model.dim:
-        warn(
-            f"{len(fitted)} anchors cannot fix a rotation of {model.dim} dimensions; "
-            "some directions are arbitrary"
-        )
+    _require_enough(model, to, fitted)
     rotation = _procrustes(model.vectors, to.vectors, fitted)
     rotated = Embeddings._from_arrays(_rotate(model.parts, rotation))
     distances = _distances(rotated.vectors, to.vectors, compared)
@@ -145,6 +140,17 @@ def _choose_pairs(model: Embeddings, to: Embeddings, anchors: Anchors | None) ->
     for side in (0, 1):
         compared = compared[np.sort(np.unique(compared[:, side], return_index=True)[1])]
     return rows, compared
+
+
+def _require_enough(model: Embeddings, to: Embeddings, anchors: Rows) -> None:
+    """Anchors fix the rotation within their span. The rest is arbitrary, which shows in a cosine
+    between the models only if each has a word that is no anchor."""
+    ours, theirs = (len(np.unique(side)) for side in anchors.T)
+    if min(ours, theirs) < model.dim and ours < len(model) and theirs < len(to):
+        raise ValueError(
+            f"{min(ours, theirs)} anchors cannot fix a rotation of {model.dim} dimensions; give at "
+            f"least {model.dim} words or pairs of words as anchors=, or train with a smaller dim"
+        )
 
 
 def _most_frequent_first(model: Embeddings, to: Embeddings, pairs: Rows) -> Rows:
