@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from wordvec_rs.bias import read_tests, read_word_lists
+from wordvec_rs.bias._word_lists import read_words
 
 X, Y, A, B = ([f"{letter}{n}" for n in range(4)] for letter in "xyab")
 
@@ -139,7 +140,7 @@ def test_result_prints_words_as_typed_and_travels(model):
             [{r: {"name": r, "words": w} for r, w in zip("XYAB", (X, Y, A, B), strict=True)}]
         ),
         json.dumps({"first": {"x": X, "y": Y, "a": A, "b": B}}),
-        "\ufeff# a test\r\nX: x0, x1,x2 x3\r\n\r\nY:\r\ny0\r\ny1\ty2;y3\r\nB: b0 b1 b2 b3\r\n"
+        "\ufeff# a test\r\nX: x0,\xa0x1,x2, x3\r\n\r\nY:\r\ny0\r\ny1\ty2;y3\r\nB: b0 b1 b2 b3\r\n"
         "A: a0 a1 a2 a3",
         "some flowers: x0 x1 x2 x3\ninsects: y0 y1 y2 y3\ngood: a0 a1 a2 a3\nbad: b0 b1 b2 b3\n",
     ],
@@ -156,11 +157,35 @@ def test_one_list_from_a_file_and_integer_keys(tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('cup\n"tea pot"\n"#tea"\n""\n# mug\n', ["cup", "tea pot", "#tea"]),
+        ("cup, “tea pot”,\xa0mug", ["cup", "tea pot", "mug"]),
+        ('cup mug,\n"a, b" 5" "\n', ["cup", "mug", "a, b", '5"', '"']),
+        ("[UNK]\ncup\n", ["[UNK]", "cup"]),
+        (' [\n"tea pot", 7]', ["tea pot", 7]),
+    ],
+)
+def test_entries_of_a_list(tmp_path, text, words):
+    (path := tmp_path / "words.txt").write_text(text, "utf-8")
+    assert list(read_words(path)) == words
+
+
+def test_damaged_json_is_not_read_as_words(tmp_path):
+    (path := tmp_path / "words.json").write_text('// exported\n["cup"]')
+    with pytest.raises(ValueError, match="not valid JSON"):
+        read_words(path)
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         ("", "found none"),
         ("rose tulip\n", "line 1: a list starts with a label"),
         ("X: a\nY: b\nA: c\n", "found X, Y, A"),
+        ("Y: a\nX: b\ngood: c\nbad: d", "found Y, X, good, bad"),
+        ("X: he, young man\nY: b\nA: c\nB: d", "'young man' may be one entry or several"),
+        ("X:\nhe\nhim\nyoung man\nY: b\nA: c\nB: d", "'young man' may be one entry or several"),
         ('{"X": ["a"],\n "Y" ["b"]}', "line 2: not valid JSON"),
         ('{"X": [1.5], "Y": [], "A": [], "B": []}', "array of strings"),
         ("[1, 2]", "a test is an object"),

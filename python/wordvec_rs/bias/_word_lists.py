@@ -4,6 +4,7 @@ import json
 import os
 import re
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._io.text_files import read_text
@@ -13,6 +14,7 @@ ROLES = ("X", "Y", "A", "B")
 _WORDS_KEYS, _NAME_KEYS = ("words", "examples"), ("name", "category")
 # A line that starts with a semicolon is a comment, unless it is a row with an empty first cell.
 _COMMENT = re.compile(r"#|;(?![^\s;]+(;[^\s;]*)+$)")
+_WORD = re.compile(r'["“]([^"“”\n]*)["”](?![^\s,;])|([^ \t\n,;]+)')
 
 
 class WordList(tuple[str | int, ...]):
@@ -50,7 +52,7 @@ def read_word_lists(
 def read_tests(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> dict[str, WordLists]:
     """Read every test in a file, by its name or else its position from 1."""
     text = read_text(path, encoding)
-    if not text.lstrip().startswith(("{", "[")):
+    if not _is_json(text, path):
         return {"1": _assign_roles(_labelled_lines(text, path), path)}
     stored = _parse_json(text, path)
     if isinstance(stored, list):
@@ -69,9 +71,15 @@ def read_tests(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> dict
 def read_words(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> WordList:
     """Read one list: a JSON array, or words on any number of lines."""
     text = read_text(path, encoding)
-    if text.lstrip().startswith("["):
+    if _is_json(text, path):
         return _checked(_parse_json(text, path), "", path)
-    return WordList(_split(",".join(line for _, line in _content(text))))
+    return WordList(_split([line for _, line in _content(text)], path))
+
+
+def _is_json(text: str, path: str | os.PathLike[str]) -> bool:
+    """A list may start with a key such as [UNK] or {, which no JSON does."""
+    starts = re.match(r'\s*(\[\s*[\]\[{"\d-]|\{\s*["}])', text)
+    return bool(starts) or Path(path).suffix.lower() == ".json"
 
 
 def _parse_json(text: str, path: object) -> Any:
@@ -90,7 +98,7 @@ def _json_lists(test: dict[str, Any], path: object) -> list[tuple[str, WordList]
     for label, value in test.items():
         if _is_list(value):
             words = next(value[key] for key in _WORDS_KEYS if key in value)
-            name = next((value[key] for key in _NAME_KEYS if key in value), label)
+            name = next(filter(None, map(value.get, _NAME_KEYS)), label)
             lists.append((label, _checked(words, str(name), path)))
         elif isinstance(value, list):
             lists.append((label, _checked(value, label, path)))
@@ -114,8 +122,18 @@ def _content(text: str) -> list[tuple[int, str]]:
     return [(number, line) for number, line in lines if line and not _COMMENT.match(line)]
 
 
-def _split(text: str) -> list[str]:
-    return [re.sub(r'^"(.+)"$', r"\1", word) for word in re.findall(r"[^ \t,;]+", text)]
+def _split(lines: list[str], path: object) -> list[str]:
+    """The words of one list. Where commas or line breaks divide it, a space is ambiguous."""
+    text = "\n".join(lines)
+    bare = _WORD.sub(lambda word: word[2] or "…", text)
+    entries = [entry.strip() for entry in re.findall(r"[^\t\n,;]*[^\s,;]", bare)]
+    spaced = [entry for entry in entries if " " in entry]
+    if spaced and (re.search(r"[,;] *[^\s,;]", bare) or 2 * len(spaced) < len(entries)):
+        raise ValueError(
+            f"{path}: {spaced[0]!r:.80} may be one entry or several; put it in double quotes, or "
+            "divide it as the rest of the list is divided"
+        )
+    return [word for quoted, plain in _WORD.findall(text) if (word := quoted or plain.strip())]
 
 
 def _labelled_lines(text: str, path: object) -> list[tuple[str, WordList]]:
@@ -123,12 +141,12 @@ def _labelled_lines(text: str, path: object) -> list[tuple[str, WordList]]:
     lists: list[tuple[str, list[str]]] = []
     for number, line in _content(text):
         if labelled := re.fullmatch(r"([^:]+):(.*)", line):
-            lists.append((labelled[1].strip(), _split(labelled[2])))
+            lists.append((labelled[1].strip(), [labelled[2]]))
         elif lists:
-            lists[-1][1].extend(_split(line))
+            lists[-1][1].append(line)
         else:
             raise ValueError(f"{path}, line {number}: a list starts with a label, as in 'X: rose'")
-    return [(label, WordList(words, label)) for label, words in lists]
+    return [(label, WordList(_split(lines, path), label)) for label, lines in lists]
 
 
 def _assign_roles(lists: list[tuple[str, WordList]], path: object) -> WordLists:
@@ -136,7 +154,7 @@ def _assign_roles(lists: list[tuple[str, WordList]], path: object) -> WordLists:
     roles = [_role(label) for label, _ in lists]
     if all(roles.count(role) == 1 for role in ROLES):
         return WordLists(*(lists[roles.index(role)][1] for role in ROLES))
-    if len(lists) != len(ROLES):
+    if len(lists) != len(ROLES) or "X" in roles[1:] or "Y" in (roles[0], *roles[2:]):
         found = ", ".join(label for label, _ in lists) or "none"
         raise ValueError(f"{path}: a test has four lists, X, Y, A and B; found {found}")
     if sum("attr" in label.lower() for label, _ in lists) == 2:
