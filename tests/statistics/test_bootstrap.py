@@ -50,7 +50,9 @@ def test_runs_equal_training_on_those_documents_whatever_the_threads():
 
     seen.clear()
     few = wv.bootstrap(texts, statistic, runs=3, units=np.arange(30) % 10, **SMALL)
-    assert few.interval[1] - few.estimate == pytest.approx(half_width(0.95, 10, 3, 3) * few.standard_error)
+    assert few.interval[1] - few.estimate == pytest.approx(
+        half_width(0.95, 10, 3, 3) * few.standard_error
+    )
     assert all(each[:10] == each[10:20] == each[20:] for each in seen) and seen[1] != seen[0]
 
 
