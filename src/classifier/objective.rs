@@ -34,6 +34,8 @@ pub struct Settings {
     /// An example with more labels than this trains on a random run of them.
     pub most_labels: usize,
     pub batch_examples: usize,
+    /// A bound on the examples in the batches of all threads that write the same rows.
+    pub most_in_flight: Option<usize>,
     /// How many of the schedule's tokens an example counts as.
     pub example_tokens: usize,
     pub input_radius: f32,
@@ -47,7 +49,7 @@ pub struct Settings {
 }
 
 pub struct Labels {
-    /// Each example's labels, of which it has at least one.
+    /// Each example's labels. Under one-vs-all it may have none.
     pub lists: RowLists,
     pub counts: Vec<u64>,
     pub tree: Vec<[i64; 2]>,
@@ -65,7 +67,7 @@ struct Classifier {
 
 /// `frequencies` says how many examples have each input row.
 pub fn plan(
-    settings: Settings,
+    mut settings: Settings,
     examples: Examples,
     frequencies: &[u32],
     Labels { lists: labels, counts, tree }: Labels,
@@ -79,10 +81,16 @@ pub fn plan(
     } else {
         settings.losses.build(&counts, &tree)?
     };
-    let tokens = (count * settings.example_tokens) as f64;
+    let tokens = count * settings.example_tokens;
+    let threads = settings.sgd.threads(tokens, frequencies.len() + counts.len());
+    let sharing = if threads.deterministic { 1 } else { threads.count };
+    let most = settings.most_in_flight.map_or(MAX_EXAMPLES, |all| all / sharing);
+    settings.batch_examples = settings.batch_examples.min(most).clamp(1, MAX_EXAMPLES);
+
+    let tokens = tokens as f64;
     let writes = WriteFrequency(memory::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
     let targets = WriteFrequency(memory::collect(counts.iter().map(|&n| n as f64 / tokens))?);
-    let batches = count.div_ceil(settings.batch_examples.min(MAX_EXAMPLES));
+    let batches = count.div_ceil(settings.batch_examples);
     let mut outputs = losses[0].table(&targets, batches as f64 / labels.rows.len() as f64)?;
     if settings.output_rate == 0.0 {
         outputs.writes.0.fill(0.0);
@@ -100,6 +108,12 @@ pub fn plan(
 impl Objective for Classifier {
     fn tokens(&self) -> usize {
         self.shuffled.len() * self.settings.example_tokens
+    }
+
+    /// A classifier's rate is near the highest that one thread can take. Nor does it need more:
+    /// most rows belong to rare features, whose changes a merge keeps whole.
+    fn rate_factor(&self, _replicas: usize) -> f64 {
+        1.0
     }
 
     fn bytes(&self) -> (usize, usize) {
@@ -182,7 +196,7 @@ impl<'a> ExampleWorker<'a> {
         rows.clear();
         weights.clear();
         let dropped = (f64::from(settings.dropout) * 2f64.powi(64)) as u64;
-        let most = settings.batch_examples.min(MAX_EXAMPLES);
+        let most = settings.batch_examples;
         while self.taken < self.task.end && examples.len() < most && rows.len() < BATCH_ROWS {
             let (example, first) = (shuffled[self.order.at(self.taken)], rows.len());
             let own = all.starts[example as usize]..all.starts[example as usize + 1];

@@ -40,6 +40,13 @@ pub struct SgdSettings {
     pub in_turn: bool,
 }
 
+impl SgdSettings {
+    /// For an epoch of `tokens` tokens, and tables of `rows` rows in all.
+    pub fn threads(&self, tokens: usize, rows: usize) -> Threads {
+        Threads::plan(self.workers, self.deterministic, tokens, self.epochs, rows)
+    }
+}
+
 /// A table that an objective trains.
 pub struct Table {
     pub name: &'static str,
@@ -62,6 +69,12 @@ pub trait Objective: Send + Sync {
     /// How many of the first tables the workers can train while their rows are packed.
     fn packable_tables(&self) -> usize {
         0
+    }
+
+    /// What the learning rate is multiplied by when this many whole replicas are merged. Each one
+    /// steps at the raised rate, so only an objective whose steps have room to spare can raise it.
+    fn rate_factor(&self, replicas: usize) -> f64 {
+        merge_compensation(replicas)
     }
 
     /// The memory that the objective holds, and that each worker does beside its rows.
@@ -94,8 +107,7 @@ pub struct Plan {
 impl Plan {
     pub fn new(settings: SgdSettings, objective: Box<dyn Objective>, tables: Vec<Table>) -> Self {
         let rows = tables.iter().map(|table| table.writes.0.len()).sum();
-        let SgdSettings { workers, deterministic, epochs, .. } = settings;
-        let threads = Threads::plan(workers, deterministic, objective.tokens(), epochs, rows);
+        let threads = settings.threads(objective.tokens(), rows);
         Self { settings, objective, tables, threads }
     }
 
@@ -147,7 +159,7 @@ impl Plan {
             replicas[..first_packed.len()].iter_mut().for_each(|replica| replica.is_packed = true);
             Ok((replicas, Matrix::zeros(objective.scratch_rows(), dim)?))
         };
-        let factor = if threads.deterministic { merge_compensation(threads.count) } else { 1.0 };
+        let factor = if threads.deterministic { objective.rate_factor(threads.count) } else { 1.0 };
         let rates = factor * settings.learning_rate..factor * settings.min_learning_rate;
         Ok(Sgd {
             thread_memory: (0..threads.count).map(thread_memory).collect::<Result<_>>()?,
