@@ -26,7 +26,8 @@ from . import (
     _statistics,
     _training,
 )
-from ._common import Exit, UsageError
+from ._files import check_files
+from ._output import Exit, UsageError
 
 _EXIT_CODES: dict[type[Exception], Exit] = {
     UsageError: Exit.USAGE,
@@ -73,6 +74,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
     try:
         with _messages_on_stderr(args):
+            check_files(args)
             output = args.run(args)
         print(output.json() if args.json else output.csv() if args.csv else output.text, flush=True)
     except KeyboardInterrupt:

@@ -27,7 +27,9 @@ from .._utils.resources import Resources
 from .._utils.tables import Table, columns_of, markdown_text
 from ..corpus import Corpus
 from ._common import Commands, Output, UsageError, add_command, positive
+from ._corpora import CORPUS_FLAGS, flag_for
 
+_READING = ("field", "tokenize", "lowercase", "temp_dir")
 _OURS = "wordvec_rs"
 _GENSIM_DEFAULTS = {"window": 5, "min_count": 5, "sample": 1e-3, "learning_rate": 0.025}
 _GENSIM_NAMES = {"dim": "vector_size", "learning_rate": "alpha"}
@@ -65,9 +67,8 @@ def register(commands: Commands) -> None:
     add("--dim", type=positive, default=100, metavar="N", help="default: %(default)s")
     add("--epochs", type=positive, default=5, metavar="N", help="default: %(default)s")
     add("--tokens", type=positive, metavar="N", help="use about this many tokens")
-    add("--tokenize", choices=("whitespace", "words"), default="whitespace", help="as for train")
-    add("--lowercase", action="store_true", help="fold the text's case")
-    add("--temp-dir", metavar="FOLDER", help="where a plain copy of the text goes")
+    for name in _READING:
+        add(flag_for(name), **CORPUS_FLAGS[name])
 
 
 def run_bench(args: argparse.Namespace) -> Output:
@@ -127,7 +128,7 @@ def _write_text(path: Path, args: argparse.Namespace, threads: int) -> int:
         sentences = _zipf_sentences()
         limit = args.tokens or max(_LEAST_TOKENS, _TOKENS_PER_THREAD * threads)
     else:
-        reading = {name: getattr(args, name) for name in ("tokenize", "lowercase", "temp_dir")}
+        reading = {name: vars(args)[name] for name in _READING if vars(args)[name] is not None}
         sentences = corpus = Corpus(Path(args.corpus), progress=False, **reading)
         limit = args.tokens or corpus.tokens
     tokens = 0
@@ -150,7 +151,10 @@ def _zipf_sentences() -> Iterator[list[str]]:
 
 def _ours(path: Path, options: dict[str, Any], threads: int) -> _Run:
     started = time.perf_counter()
-    model = train(path, workers=threads, temp_dir=path.parent, progress=False, **options)
+    as_written: dict[str, Any] = {"format": "text", "tokenize": "whitespace", "lowercase": False}
+    model = train(
+        path, workers=threads, temp_dir=path.parent, progress=False, **options | as_written
+    )
     seconds = time.perf_counter() - started
     assert model.report is not None
     return model, model.report.details.get("threads", threads), seconds

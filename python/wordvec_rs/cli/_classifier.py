@@ -18,18 +18,19 @@ from ._common import (
     Output,
     UsageError,
     add_command,
+    add_output,
     fact_columns,
     facts,
-    may_map,
     positive,
-    require_writable,
 )
-from ._training import CORPUS_FLAGS, add_flag, corpus_source, flag_for
+from ._corpora import CORPUS_FLAGS, column, corpus_source, flag_for
+from ._files import Writes
+from ._training import add_flag
 
 _READING = ("field", "encoding", "errors", "workers")
 _TRAINING = ("tokenize", "lowercase", "stop_words", "memory", "temp_dir", "progress")
 _LABELING = {
-    "label": {"metavar": "NAME", "help": "the column that holds a label, or a list of them"},
+    "label": {"type": column, "metavar": "COLUMN", "help": "holds a label, or a list of them"},
     "label_separator": {"metavar": "TEXT", "help": "what divides several labels in one cell"},
     "label_prefix": {"metavar": "TEXT", "help": "marks a label in a line (default: __label__)"},
     "unlabeled": {"choices": ("error", "skip"), "help": "for a text with no label"},
@@ -38,7 +39,12 @@ _RUNNING: dict[str, dict[str, Any]] = {
     "init": {"metavar": "VECTORS", "help": "pretrained word vectors to start from"},
     "validation": {"metavar": "FILE", "help": "examples for early stopping, or a share, as 0.1"},
     "patience": {"type": positive, "metavar": "N", "help": f"in epochs (default: {PATIENCE})"},
-    "checkpoint": {"metavar": "FOLDER", "help": "the same command resumes from it"},
+    "checkpoint": {
+        "action": Writes,
+        "format": "checkpoint",
+        "metavar": "FOLDER",
+        "help": "the same command resumes from it",
+    },
     "checkpoint_every": {"type": float, "metavar": "SECONDS"},
 }
 _HELP = {
@@ -56,7 +62,7 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "train", run_train)
     _add_texts(parser, _LABELING | {name: CORPUS_FLAGS[name] for name in _TRAINING} | _RUNNING)
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=_OUTPUT)
+    add_output(parser, _format, _OUTPUT)
     options = parser.add_argument_group("what to train")
     for name, option in CLASSIFIER_OPTIONS.items():
         if name in FROM_THE_DATA:
@@ -75,7 +81,7 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "convert", run_convert)
     _add_classifier(parser)
-    parser.add_argument("output", help=_OUTPUT)
+    parser.add_argument("output", action=Writes, format=_format, help=_OUTPUT)
     parser.add_argument("--quantize", action="store_true", help="prune and compress it")
     parser.add_argument("--bytes-per-row", type=positive, metavar="N", help="with --quantize")
     parser.add_argument("--max-features", type=positive, metavar="N", help="with --quantize")
@@ -105,6 +111,10 @@ def _is_fasttexts(path: str) -> bool:
     return suffix_of(path) in (".bin", ".ftz")
 
 
+def _format(path: str, _: argparse.Namespace) -> str:
+    return {".bin": "fasttext", ".ftz": "ftz"}.get(suffix_of(path), "native")
+
+
 def _write(classifier: Classifier, path: str) -> None:
     if suffix_of(path) == ".ftz" and not isinstance(classifier._arrays.inputs, QuantizedMatrix):
         warn(f"{path} is not quantised, whatever its name; use classifier convert --quantize")
@@ -126,7 +136,6 @@ def run_train(args: argparse.Namespace) -> Output:
             f"{args.output} would be a fastText file, which needs --preset fasttext and its "
             "weighting and tokens; or name a native file, such as classifier.safetensors"
         )
-    require_writable(args.output)
     if args.validation and args.validation.replace(".", "", 1).isdecimal():
         options["validation"] = float(args.validation)
     classifier = train_classifier(corpus_source(args.texts), **options)
@@ -181,8 +190,7 @@ def run_convert(args: argparse.Namespace) -> Output:
     """Write a classifier in the other format, or quantise it."""
     if not args.quantize and (args.bytes_per_row or args.max_features):
         raise UsageError("--bytes-per-row and --max-features apply only with --quantize")
-    require_writable(args.output)
-    classifier = Classifier.load(args.classifier, mmap=may_map(args.classifier, args))
+    classifier = Classifier.load(args.classifier)
     if args.quantize:
         classifier = classifier.quantize(args.bytes_per_row, max_features=args.max_features)
     _write(classifier, args.output)

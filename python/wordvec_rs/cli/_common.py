@@ -1,24 +1,26 @@
-"""What the commands share: their results, exit codes and flags."""
+"""What the commands share: their flags, and opening and writing models."""
 
 from __future__ import annotations
 
 import argparse
 import errno
 import inspect
-import json
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
-from enum import IntEnum
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, TypeAlias
 
 from .._embeddings import Embeddings, load
 from .._formats import FORMAT_BY_SUFFIX, READABLE, WRITABLE
 from .._io.compression import suffix_of
-from .._io.spreadsheet import csv_lines
-from .._utils.tables import Columns, Table, columns_of, plain
+from .._train.checkpoint import DEFAULT_SECONDS
+from .._utils.extras import extra
 from .._vocabulary import Key
+from ._files import Writes
+from ._output import Output as Output
+from ._output import UsageError as UsageError
+from ._output import fact_columns as fact_columns
+from ._output import facts as facts
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 
@@ -38,42 +40,6 @@ _READING_FLAGS = {
 """Arguments of `load` whose flags have other names."""
 
 
-class Exit(IntEnum):
-    OK = 0
-    USAGE = 2
-    BAD_DATA = 3
-    UNKNOWN_WORD = 4
-    FILE = 5
-    MEMORY = 6
-    DIVERGED = 7
-    MISSING_EXTRA = 8
-    GATE = 9
-    INTERRUPTED = 130
-    BROKEN_PIPE = 141
-
-
-class UsageError(Exception):
-    """The flags make no sense, whatever the files hold."""
-
-
-@dataclass(frozen=True)
-class Output:
-    data: Any
-    """What --json prints."""
-    text: str
-    failure: str = ""
-    """Why the result does not pass the check that the user asked for."""
-    columns: Columns = field(default_factory=dict, kw_only=True)
-    """What --csv prints."""
-
-    def json(self) -> str:
-        return json.dumps(self.data, indent=2)
-
-    def csv(self) -> str:
-        rows = zip(*map(plain, self.columns.values()), strict=True)
-        return "\n".join(csv_lines([list(self.columns), *rows]))
-
-
 def add_command(
     commands: Commands,
     name: str,
@@ -88,7 +54,7 @@ def add_command(
     """
     help = help or run.__doc__
     parser = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
-    parser.set_defaults(run=run, csv=False)
+    parser.set_defaults(run=run, parser=parser, csv=False)
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print the result as JSON")
     if table:
@@ -118,8 +84,10 @@ def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
     group = parser.add_argument_group("reading vectors")
     group.add_argument("--input-format", choices=READABLE, help="default: told from the content")
     group.add_argument("--limit", type=positive, metavar="N", help="read only the first N rows")
-    group.add_argument("--encoding", default="utf-8", help="of the words in a foreign file")
-    group.add_argument("--errors", default="strict", help="for undecodable words, as in Python")
+    group.add_argument(
+        "--encoding", default="utf-8", metavar="NAME", help="of a foreign file's words"
+    )
+    group.add_argument("--errors", default="strict", metavar="NAME", help="as in Python's open")
     group.add_argument("--input-words", metavar="FILE", help="the keys of a matrix that has none")
     group.add_argument("--keys", dest="key_type", choices=_KEY_TYPES, help="the type of the keys")
     group.add_argument("--member", metavar="NAME", help="the file to read in a zip archive")
@@ -156,6 +124,25 @@ def may_map(path: str, args: argparse.Namespace) -> bool:
     return not (output and Path(output).exists() and Path(path).samefile(output))
 
 
+def add_output(
+    parser: argparse.ArgumentParser,
+    format: str | Callable[[str, argparse.Namespace], str],
+    help: str = "where to write",
+    *,
+    required: bool = True,
+    replaces: tuple[str, ...] = (),
+) -> None:
+    """The flag -o. `Writes` explains `format` and `replaces`."""
+    how: dict[str, Any] = {"format": format, "replaces": replaces, "required": required}
+    parser.add_argument("-o", "--output", action=Writes, metavar="FILE", help=help, **how)
+
+
+def add_checkpoint(parser: argparse._ActionsContainer) -> None:
+    add, help = parser.add_argument, "the same command resumes from it"
+    add("--checkpoint", action=Writes, format="checkpoint", metavar="FOLDER", help=help)
+    add("--checkpoint-every", type=float, metavar="SECONDS", help=f"default: {DEFAULT_SECONDS:g}")
+
+
 def add_output_format(parser: argparse.ArgumentParser) -> None:
     by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in _FORMAT_BY_SUFFIX.items())
     parser.add_argument("--format", choices=WRITABLE, help=f"default: {by_suffix}, else native")
@@ -163,20 +150,24 @@ def add_output_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--replace-spaces", metavar="TEXT", help="write this for a space in a key")
 
 
-def model_writer(args: argparse.Namespace) -> Callable[[Embeddings], None]:
-    """Check now, not after a long run, that a model can go to `args.output`."""
-    format: Any = args.format or _FORMAT_BY_SUFFIX.get(suffix_of(args.output), "native")
+def model_format(path: str, args: argparse.Namespace) -> str:
+    format: str = args.format or _FORMAT_BY_SUFFIX.get(suffix_of(path), "native")
     if args.float16 and format != "native":
         raise UsageError(f"--float16 applies only to the native format, not to {format}")
-    if format != "projector":  # which is a folder
-        require_writable(args.output)
-    if format != "native":
-        return lambda model: model.export(args.output, format, replace_spaces=args.replace_spaces)
-    if args.replace_spaces is not None:
-        raise UsageError(
-            "--replace-spaces does not apply to the native format, which stores any key"
-        )
-    return lambda model: model.save(args.output, dtype="float16" if args.float16 else "float32")
+    if args.replace_spaces is not None and format == "native":
+        raise UsageError("--replace-spaces does not apply to the native format, which has any key")
+    if format == "parquet":
+        with extra("arrow", "writing Parquet"):
+            import pyarrow  # noqa: F401
+    return format
+
+
+def write_model(model: Embeddings, args: argparse.Namespace) -> None:
+    format: Any = model_format(args.output, args)
+    if format == "native":
+        model.save(args.output, dtype="float16" if args.float16 else "float32")
+    else:
+        model.export(args.output, format, replace_spaces=args.replace_spaces)
 
 
 def keys(model: Embeddings, words: Iterable[str]) -> list[Key]:
@@ -199,33 +190,3 @@ def require_writable(path: str) -> None:
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         code = errno.EACCES if folder.is_dir() else errno.ENOENT
         raise OSError(code, os.strerror(code), str(folder))
-
-
-def fact_columns(values: dict[str, Any]) -> Columns:
-    """Nested values as a row for each, with names such as report.loss.0."""
-
-    def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-        if isinstance(value, dict | list | tuple):
-            for key, each in value.items() if isinstance(value, dict) else enumerate(value):
-                yield from leaves(f"{name}.{key}" if name else str(key), each)
-        else:
-            yield name, value
-
-    return columns_of(("name", "value"), leaves("", values))
-
-
-def facts(values: dict[str, Any]) -> str:
-    """Nested values as rows of a name and a value."""
-
-    def show(value: Any) -> str:
-        if isinstance(value, dict):
-            return ", ".join(f"{name} {show(each)}" for name, each in value.items())
-        if isinstance(value, list | tuple):
-            shown = value if len(value) <= 10 else [*value[:5], "...", *value[-5:]]
-            return " ".join(map(show, shown))
-        if isinstance(value, float):
-            return f"{value:.4g}"
-        return f"{value:,}" if type(value) is int else str(value)
-
-    rows = [(name, show(value)) for name, value in values.items() if value not in (None, [], {})]
-    return Table(rows, "<<").text()

@@ -5,7 +5,7 @@ import time
 
 from .._train.training import train
 from .._utils.tables import Table, columns_of
-from ._common import Commands, Output, add_command, require_writable
+from ._common import Commands, Output, add_command, add_output
 from ._prose import standard_library_prose
 
 _WORDS = "socket thread directory integer exception unicode month windows button color password"
@@ -14,13 +14,11 @@ _NEIGHBORS = 6
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "demo", run_demo)
-    parser.add_argument("-o", "--output", metavar="FILE", help="keep the model, to query it")
+    add_output(parser, "native", "keep the model, to query it", required=False)
 
 
 def run_demo(args: argparse.Namespace) -> Output:
     """Train on the prose in Python's standard library, and print some neighbours."""
-    if args.output:
-        require_writable(args.output)
     sentences, started = standard_library_prose(), time.perf_counter()
     progress = False if args.quiet else None
     # A corpus this small needs many passes, and strong subsampling of its frequent words.
@@ -44,7 +42,7 @@ def run_demo(args: argparse.Namespace) -> Output:
         f"library:\n{tokens:,} tokens, {model.options['epochs']} epochs, {seconds:.1f} s.\n\n"
         f"{Table(rows, '<<', header=('word', 'nearest neighbours')).text()}\n\n"
         "On your own text:\n"
-        "  wordvec-rs train corpus.txt -o model.safetensors --tokenize words --lowercase\n"
+        "  wordvec-rs train corpus.txt -o model.safetensors\n"
         "  wordvec-rs similar model.safetensors WORD"
     )
     listed = {word: [each._asdict() for each in found] for word, found in neighbors.items()}

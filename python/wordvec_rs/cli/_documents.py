@@ -16,23 +16,26 @@ from ._common import (
     Commands,
     Output,
     UsageError,
+    add_checkpoint,
     add_command,
+    add_output,
     add_output_format,
     fact_columns,
     facts,
-    may_map,
-    model_writer,
-    require_writable,
+    model_format,
+    write_model,
 )
-from ._training import add_corpus, corpus_options, corpus_source, flag_for, parsing_of
+from ._corpora import add_corpus, column, corpus_options, corpus_source, flag_for
+from ._training import parsing_of
 
 _KEYS_HELP = "the field that names each record (default: numbers from 0)"
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train-documents", run_train_documents)
-    add_corpus(parser, output=True)
-    parser.add_argument("--keys", metavar="FIELD", help=_KEYS_HELP)
+    add_corpus(parser)
+    add_output(parser, "native")
+    parser.add_argument("--keys", type=column, metavar="FIELD", help=_KEYS_HELP)
     group = parser.add_argument_group("what to train")
     for name, option in OWN.items():
         only = "" if name == "method" else f"; only for {option.methods[0]}"
@@ -43,15 +46,14 @@ def register(commands: Commands) -> None:
         help = OPTIONS[name].help.replace("%", "%%")
         group.add_argument(flag_for(name), help=help, **parsing_of(name, OPTIONS[name]))
     group.add_argument("--phrases", metavar="FILE", help="a table made by the command phrases")
-    group = parser.add_argument_group("long runs")
-    group.add_argument("--checkpoint", metavar="FOLDER", help="the same command resumes from it")
-    group.add_argument("--checkpoint-every", type=float, metavar="SECONDS")
+    add_checkpoint(parser.add_argument_group("long runs"))
 
     parser = add_command(commands, "infer", run_infer)
     parser.add_argument("model", help="a file made by train-documents")
-    add_corpus(parser, output=True)
+    add_corpus(parser)
+    add_output(parser, model_format)
     add_output_format(parser)
-    parser.add_argument("--keys", metavar="FIELD", help=_KEYS_HELP)
+    parser.add_argument("--keys", type=column, metavar="FIELD", help=_KEYS_HELP)
     for name in ("epochs", "learning_rate"):
         help = "for dbow and dm (default: as in training)"
         parser.add_argument(flag_for(name), help=help, **parsing_of(name, OPTIONS[name]))
@@ -66,9 +68,8 @@ def run_train_documents(args: argparse.Namespace) -> Output:
         word_options(resolve_own(options | {"on_epoch": None}, {}), options)
     except (ValueError, TypeError) as error:
         raise UsageError(*error.args) from error
-    require_writable(args.output)
     if args.words:
-        options["words"] = load(args.words, mmap=may_map(args.words, args))
+        options["words"] = load(args.words)
     if args.phrases:
         options["phrases"] = Phrases.load(args.phrases)
     model = train_documents(corpus_source(args.corpus), **options, **corpus_options(args))
@@ -83,8 +84,7 @@ def run_train_documents(args: argparse.Namespace) -> Output:
 
 def run_infer(args: argparse.Namespace) -> Output:
     """Write vectors for new documents."""
-    write = model_writer(args)
-    model = DocumentVectors.load(args.model, mmap=may_map(args.model, args))
+    model = DocumentVectors.load(args.model)
     options = corpus_options(args)
     running = {
         name: options.pop(name, None) for name in ("workers", "memory", "temp_dir", "progress")
@@ -106,6 +106,6 @@ def run_infer(args: argparse.Namespace) -> Output:
         workers=args.workers,
         progress=running["progress"],
     )
-    write(Embeddings(keys, vectors, copy=False))
+    write_model(Embeddings(keys, vectors, copy=False), args)
     data = {"output": args.output, "documents": len(keys), "dim": model.dim}
     return Output(data, facts(data), columns=fact_columns(data))

@@ -23,6 +23,7 @@ from ._common import (
     open_model,
     positive,
 )
+from ._corpora import column as column
 
 
 def register(commands: Commands) -> None:
@@ -52,13 +53,9 @@ def register(commands: Commands) -> None:
     add_option(parser, weat, "--seed", "for sampled figures", type=int)
 
 
-def column(text: str) -> int | str:
-    return int(text) if text.removeprefix("-").isdecimal() else text
-
-
 def add_weat_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lists", nargs="?", help="a JSON or text file of the four word lists")
-    parser.add_argument("--test", help="which test, in a file of several")
+    parser.add_argument("--test", metavar="NAME", help="which test, in a file of several")
     for role, meaning in zip(ROLES, ["targets"] * 2 + ["attributes"] * 2, strict=True):
         flags = f"-{role}", f"-{role.lower()}"
         parser.add_argument(*flags, nargs="+", metavar="WORD", help=f"{meaning}, without a file")

@@ -5,7 +5,7 @@ from typing import Any
 
 from .. import compat
 from .._embeddings import Embeddings
-from ._common import Output, UsageError
+from ._common import Output, UsageError, model_format
 
 
 def unpickle(args: argparse.Namespace) -> Any:
@@ -46,9 +46,9 @@ def as_model(saved: Any, args: argparse.Namespace) -> Embeddings:
 
 def write_phrases(saved: Any, args: argparse.Namespace) -> Output:
     """Write a file for `compat`. The counts are kept, unless their score is a program's own."""
-    if args.format not in (None, "native") or args.float16 or args.limit:
+    if model_format(args.output, args) != "native" or args.float16 or args.limit:
         raise UsageError(
-            f"{args.model} holds phrases, which take no --format, --float16 or --limit"
+            f"{args.model} holds phrases, which need a native file, and no --float16 or --limit"
         )
     scoring = {"original_scorer": "default", "npmi_scorer": "npmi"}.get(saved.scoring.__name__)
     if hasattr(saved, "phrasegrams") or not scoring or args.slim:

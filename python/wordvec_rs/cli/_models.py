@@ -1,24 +1,34 @@
-"""The commands for model files: info, convert and align."""
+"""The commands for model files: info, convert, quantize and align."""
 
 import argparse
 from dataclasses import asdict
+from pathlib import Path
+from typing import Any
 
 from .._alignment import align
+from .._embeddings import Embeddings
+from .._formats import native
+from .._utils.resources import format_bytes
 from ..bias._word_lists import read_words
 from ._common import (
     Commands,
     Output,
+    UsageError,
     add_command,
     add_model,
     add_option,
+    add_output,
     add_output_format,
     fact_columns,
     facts,
     keys,
-    model_writer,
+    may_map,
+    model_format,
     open_model,
     positive,
+    write_model,
 )
+from ._files import Writes, unread_parts
 
 _WORDS_SHOWN = 10
 
@@ -28,7 +38,10 @@ def register(commands: Commands) -> None:
 
     parser = add_command(commands, "convert", run_convert, table=False)
     add_model(parser)
-    parser.add_argument("output", help="the file to write; for the projector, a folder")
+    help = "the file to write; for the projector, a folder"
+    parser.add_argument(
+        "output", action=Writes, format=model_format, replaces=("model",), help=help
+    )
     add_output_format(parser)
     parser.add_argument("--slim", action="store_true", help="drop the training state")
     parser.add_argument(
@@ -37,9 +50,22 @@ def register(commands: Commands) -> None:
         help="open a file that gensim saved, with gensim; a pickle can run any code",
     )
 
+    parser = add_command(commands, "quantize", run_quantize, table=False)
+    add_model(parser)
+    help = "the native file to write"
+    parser.add_argument("output", action=Writes, format="native", replaces=("model",), help=help)
+    parser.add_argument(
+        "--bytes-per-row", type=positive, metavar="N", help="use product quantisation, not int8"
+    )
+    parser.add_argument(
+        "--bytes-per-ngram", type=positive, metavar="N", help="default: half of --bytes-per-row"
+    )
+
     parser = add_command(commands, "align", run_align)
     add_model(parser, "model", "to")
-    parser.add_argument("-o", "--output", metavar="FILE", help="write the rotated model")
+    add_output(
+        parser, model_format, "write the rotated model", required=False, replaces=("model", "to")
+    )
     add_output_format(parser)
     anchors = parser.add_mutually_exclusive_group()
     anchors.add_argument("--anchors", type=positive, metavar="N", help="fit the N most frequent")
@@ -89,7 +115,6 @@ def run_info(args: argparse.Namespace) -> Output:
 
 def run_convert(args: argparse.Namespace) -> Output:
     """Write a file of vectors in another format."""
-    write = model_writer(args)
     if args.trust_pickle:
         from . import _gensim
 
@@ -98,14 +123,43 @@ def run_convert(args: argparse.Namespace) -> Output:
         model = _gensim.as_model(saved, args)
     else:
         model = open_model(args)
-    write(model.slim() if args.slim else model)
+    left_out = unread_parts(args.model)
+    write_model(model.slim() if args.slim else model, args)
     data = {"output": args.output, "words": len(model), "dim": model.dim}
-    return Output(data, f"wrote {len(model):,} words of dim {model.dim} to {args.output}")
+    return _converted(data, f"{len(model):,} words of dim {model.dim}", left_out, args)
+
+
+def run_quantize(args: argparse.Namespace) -> Output:
+    """Write a small model for serving: int8, or product-quantised."""
+    model, left_out = open_model(args), unread_parts(args.model)
+    if not may_map(args.model, args) and _tensor_names(model) != _tensor_names(model.slim(1)):
+        raise UsageError(
+            f"writing over {args.model} would lose its training state; give the output another "
+            "name, or drop that state first with convert --slim"
+        )
+    small = model.quantize(args.bytes_per_row, bytes_per_ngram=args.bytes_per_ngram)
+    small.save(args.output)
+    size = Path(args.output).stat().st_size
+    data = {"output": args.output, "words": len(small), "quantization": small.quantization}
+    what = f"{len(small):,} words ({small.quantization}, {format_bytes(size)})"
+    return _converted(data | {"bytes": size}, what, left_out, args)
+
+
+def _tensor_names(model: Embeddings) -> set[str]:
+    return set(native.to_tensors(model._arrays)[0])
+
+
+def _converted(
+    data: dict[str, Any], what: str, left_out: str | None, args: argparse.Namespace
+) -> Output:
+    text = f"wrote {what} to {args.output}"
+    if not left_out:
+        return Output(data, text)
+    return Output(data | {"left_out": left_out}, f"{text}\nonly {args.model} has {left_out}")
 
 
 def run_align(args: argparse.Namespace) -> Output:
     """Rotate one model onto another, and report what moved."""
-    write = model_writer(args) if args.output else None
     model, anchors, among = open_model(args), args.anchors, args.among
     if args.anchor_words:
         anchors = keys(model, map(str, read_words(args.anchor_words)))
@@ -114,8 +168,8 @@ def run_align(args: argparse.Namespace) -> Output:
     to = open_model(args, "to")
     result = align(model, to, anchors, among=among, min_count=args.min_count, k=args.k)
     passed = result.overlap >= args.min_overlap
-    if write and passed:
-        write(result.model)
+    if args.output and passed:
+        write_model(result.model, args)
     data = {
         "anchors": result.anchors,
         "compared": len(result.drift),

@@ -19,10 +19,10 @@ from ._common import (
     add_command,
     add_model,
     add_option,
+    add_output,
     keys,
     open_model,
     positive,
-    require_writable,
 )
 from ._evaluation import add_weat_flags, weat_results
 
@@ -41,10 +41,10 @@ def register(commands: Commands) -> None:
         parser = parsers[name] = add_command(kinds, name, run_plot, draw.__doc__, table=False)
         parser.set_defaults(draw=draw)
         add_model(parser)
-        parser.add_argument("-o", "--output", required=True, help="such as map.png, .svg or .pdf")
+        add_output(parser, picture_format, "such as map.png, .svg or .pdf")
         parser.add_argument("--dpi", type=positive, default=150, help="default: %(default)s")
 
-    parsers["words"].add_argument("word", nargs="*")
+    parsers["words"].add_argument("word", nargs="*", metavar="WORD")
     add_option(
         parsers["words"],
         plot.words,
@@ -54,24 +54,25 @@ def register(commands: Commands) -> None:
         type=positive,
         metavar="N",
     )
-    parsers["neighborhoods"].add_argument("word", nargs="+")
+    parsers["neighborhoods"].add_argument("word", nargs="+", metavar="WORD")
     add_option(parsers["neighborhoods"], plot.neighborhoods, "-k", "for each word", type=positive)
     for parser in (parsers["words"], parsers["neighborhoods"]):
         add_option(parser, plot.words, "--method", "projection", choices=get_args(plot.Projection))
         add_option(parser, plot.words, "--seed", "for t-SNE", type=int)
-    parsers["analogies"].add_argument("word", nargs="+", help="each arrow's tail, then its head")
+    parsers["analogies"].add_argument(
+        "word", nargs="+", metavar="WORD", help="each arrow's tail, then its head"
+    )
     add_weat_flags(parsers["weat"])
     add_option(parsers["weat"], weat, "--seed", "for a sampled p", type=int)
 
 
-def check_picture(path: str) -> None:
-    """Refuse now, not after a long run, a picture that cannot be written."""
+def picture_format(path: str, _: argparse.Namespace) -> str:
     with extra("plot", "plotting"):
         import matplotlib.pyplot as plt
         from matplotlib.backend_bases import FigureCanvasBase
-    require_writable(path)
     check_choice("a picture's format", _format(path), FigureCanvasBase.get_supported_filetypes())
     plt.switch_backend("agg")
+    return _format(path)
 
 
 def save_picture(ax: Any, path: str, dpi: int) -> None:
@@ -87,7 +88,6 @@ def _format(path: str) -> str:
 
 
 def run_plot(args: argparse.Namespace) -> Output:
-    check_picture(args.output)
     ax = args.draw(open_model(args), args)
     save_picture(ax, args.output, args.dpi)
     drawn: dict[str, Any] = {

@@ -1,4 +1,4 @@
-"""The commands that prepare a model for serving: nearest and quantize."""
+"""The command nearest, which writes a table of neighbours for serving."""
 
 import argparse
 from collections.abc import Iterator
@@ -10,12 +10,12 @@ import numpy as np
 
 from .._embeddings import Embeddings
 from .._formats import neighbor_table
+from .._io.compression import COMPRESSORS
 from .._io.text_files import read_text
 from .._query import prediction, search
 from .._query.filters import MISSING
 from .._query.key_kinds import find_keys
 from .._utils.progress import Phase, Progress
-from .._utils.resources import format_bytes
 from ._common import (
     Commands,
     Output,
@@ -23,10 +23,10 @@ from ._common import (
     add_command,
     add_model,
     add_option,
+    add_output,
     keys,
     open_model,
     positive,
-    require_writable,
 )
 
 _NEIGHBORS_PER_BATCH = 1 << 17
@@ -35,7 +35,7 @@ _NEIGHBORS_PER_BATCH = 1 << 17
 def register(commands: Commands) -> None:
     parser = add_command(commands, "nearest", run_nearest, table=False)
     add_model(parser)
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help="a .parquet or .csv")
+    add_output(parser, _format, "a .parquet or .csv")
     parser.add_argument("--format", choices=neighbor_table.FORMATS, help="default: by the suffix")
     add_option(parser, Embeddings.nearest, "-k", "how many neighbours", type=positive)
     scores = parser.add_mutually_exclusive_group()
@@ -48,22 +48,18 @@ def register(commands: Commands) -> None:
     parser.add_argument("--exclude", nargs="+", default=[], metavar="WORD", help="never these")
     add_option(parser, Embeddings.nearest, "--missing", "for unknown keys", choices=MISSING)
 
-    parser = add_command(commands, "quantize", run_quantize, table=False)
-    add_model(parser)
-    parser.add_argument("output", help="the native file to write")
-    parser.add_argument(
-        "--bytes-per-row", type=positive, metavar="N", help="use product quantisation, not int8"
-    )
-    parser.add_argument(
-        "--bytes-per-ngram", type=positive, metavar="N", help="default: half of --bytes-per-row"
-    )
+
+def _format(path: str, args: argparse.Namespace) -> str:
+    if (suffix := Path(path).suffix.lower()) in COMPRESSORS:
+        raise UsageError(f"nearest does not compress; leave out {suffix}, or write .parquet")
+    if (format := args.format or neighbor_table.format_of(path)) is None:
+        raise UsageError(f"{path} ends in neither .parquet nor .csv; give --format")
+    return str(format)
 
 
 def run_nearest(args: argparse.Namespace) -> Output:
     """Write every word's or item's nearest neighbours to Parquet or CSV."""
-    if (format := args.format or neighbor_table.format_of(args.output)) is None:
-        raise UsageError(f"{args.output} ends in neither .parquet nor .csv; give --format")
-    require_writable(args.output)
+    format = _format(args.output, args)
     model = open_model(args)
     queries = model if args.words is None else _read_keys(model, args.words, args.missing)
     with Progress(False if args.quiet else None).phase("searching", len(queries), "words") as phase:
@@ -108,16 +104,3 @@ def _read_keys(model: Embeddings, path: str, missing: str) -> list[Any]:
             f"none of the keys in {path} is in the model; the first is {found[0]!r:.80}"
         )
     return list(dict.fromkeys(found))
-
-
-def run_quantize(args: argparse.Namespace) -> Output:
-    """Write a small model for serving: int8, or product-quantised."""
-    require_writable(args.output)
-    small = open_model(args).quantize(args.bytes_per_row, bytes_per_ngram=args.bytes_per_ngram)
-    small.save(args.output)
-    size = Path(args.output).stat().st_size
-    data = {"output": args.output, "words": len(small), "quantization": small.quantization}
-    text = (
-        f"wrote {len(small):,} words ({small.quantization}, {format_bytes(size)}) to {args.output}"
-    )
-    return Output({**data, "bytes": size}, text)

@@ -35,8 +35,10 @@ from ._common import (
     open_model,
     positive,
 )
-from ._plots import check_picture, save_picture
-from ._training import add_corpus, add_training_options, connect, corpus_options, corpus_source
+from ._corpora import add_corpus, column, corpus_options, corpus_source
+from ._files import Writes
+from ._plots import picture_format, save_picture
+from ._training import add_training_options, connect
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -47,7 +49,10 @@ _PICTURES = ("comparison", "contrast", "path")
 def register(commands: Commands) -> None:
     def add(name: str, run: Callable[[argparse.Namespace], Output]) -> argparse.ArgumentParser:
         parser = add_command(commands, name, run)
-        parser.add_argument("--plot", metavar="FILE", help="also draw it, as .png, .svg or .pdf")
+        help = "also draw it, as .png, .svg or .pdf"
+        parser.add_argument(
+            "--plot", action=Writes, format=picture_format, metavar="FILE", help=help
+        )
         parser.add_argument("--dpi", type=positive, default=150, help="default: %(default)s")
         return parser
 
@@ -64,7 +69,9 @@ def register(commands: Commands) -> None:
     add_corpus(parser)
     labels = parser.add_mutually_exclusive_group()
     labels.add_argument("--groups", metavar="FILE", help="a line with a label for each document")
-    labels.add_argument("--by", metavar="FIELD", help="the records' field that holds the label")
+    labels.add_argument(
+        "--by", type=column, metavar="FIELD", help="the records' field that holds the label"
+    )
     parser.add_argument("--order", nargs="+", metavar="LABEL", help="these groups, in this order")
     _add_units(parser)
     _add_words(parser, "default: all that are frequent in every group", required=False)
@@ -118,7 +125,6 @@ def register(commands: Commands) -> None:
 
 def run_in_context(args: argparse.Namespace) -> Output:
     """Embed words, phrases or unseen terms by their uses in a corpus, and show the lines."""
-    _check(args)
     model, reading = load(args.model), corpus_options(args)
     context = model.in_context(corpus_source(args.corpus), window=args.window, **reading)
     documents = args.documents and read_for_model(
@@ -146,10 +152,9 @@ def run_compare(args: argparse.Namespace) -> Output:
 
     Without --groups or --by, each file or folder that is named is a group.
     """
-    _check(args)
     words, model = _words(args) or None, load(args.model) if args.model else None
     reading, arrays = corpus_options(args), None if model is None else model._arrays
-    if args.groups or args.by:
+    if args.groups or args.by is not None:
         corpus = read_for_model(corpus_source(args.corpus), arrays, reading)
         groups, order = _labels(args, args.groups, args.by, corpus), None
     elif len(set(args.corpus)) < max(2, len(args.corpus)):
@@ -188,7 +193,6 @@ def run_compare(args: argparse.Namespace) -> Output:
 
 def run_axis(args: argparse.Namespace) -> Output:
     """Place words or documents on the axis from the words -B to the words -A."""
-    _check(args)
     if bool(words := _words(args)) == bool(args.documents):
         raise UsageError("give either --words, --words-file or --documents")
     model = open_model(args)
@@ -211,7 +215,6 @@ def run_axis(args: argparse.Namespace) -> Output:
 
 def run_sc_weat(args: argparse.Namespace) -> Output:
     """Run the single-category WEAT: is each word nearer to the words -A than to the words -B?"""
-    _check(args)
     options = {name: getattr(args, name) for name in ("alternative", "missing", "seed", "names")}
     result = single_category_weat(open_model(args), _words(args), args.A, args.B, **options)
     return _output(args, result.tables(), result.to_columns(), lambda: plot.weat(result))
@@ -219,7 +222,6 @@ def run_sc_weat(args: argparse.Namespace) -> Output:
 
 def run_bootstrap(args: argparse.Namespace) -> Output:
     """Give cosines, WEATs, axes and neighbours error bars, by training on resampled documents."""
-    _check(args)
     words, tests = _words(args), read_tests(args.weat) if args.weat else {}
     if any(axis := [args.A, args.B, words]) and not all(axis):
         raise UsageError("an axis needs all of -A, -B and --words")
@@ -282,16 +284,18 @@ def _add_poles(
 def _add_units(parser: argparse.ArgumentParser) -> None:
     units = parser.add_mutually_exclusive_group()
     units.add_argument("--units", metavar="FILE", help="a line with, say, each document's author")
-    units.add_argument("--units-by", metavar="FIELD", help="the same, from the records' field")
+    units.add_argument(
+        "--units-by", type=column, metavar="FIELD", help="the same, from the records' field"
+    )
 
 
 def _words(args: argparse.Namespace) -> list[Any]:
     return list(map(str, read_words(args.words_file))) if args.words_file else args.words or []
 
 
-def _labels(args: argparse.Namespace, path: str | None, field: str | None, corpus: Corpus) -> Any:
+def _labels(args: argparse.Namespace, path: str | None, field: Any, corpus: Corpus) -> Any:
     """A label for each document, from the lines of a file or a field of the corpus's records."""
-    if field:
+    if field is not None:
         return field_labels(corpus_source(args.corpus), field, corpus_options(args))
     if not path:
         return None
@@ -303,11 +307,6 @@ def _labels(args: argparse.Namespace, path: str | None, field: str | None, corpu
 
 def _keys(corpus: Corpus, words: list[Any]) -> list[Any]:
     return words if corpus.vocabulary.is_text else numbered(words)
-
-
-def _check(args: argparse.Namespace) -> None:
-    if args.plot:
-        check_picture(args.plot)
 
 
 def _output(

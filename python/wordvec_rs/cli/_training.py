@@ -1,68 +1,49 @@
 """The commands that read a corpus: train and phrases."""
 
 import argparse
-import inspect
-import sys
 from contextlib import ExitStack
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 from .._embeddings import load
 from .._io.atomic import replacing
 from .._options import METHODS, OPTIONS, Option, resolve
-from .._train.checkpoint import DEFAULT_SECONDS
 from .._train.training import train
 from .._utils.extras import extra
 from .._utils.resources import Resources
 from .._utils.tables import Table
 from ..bias._word_lists import read_words
-from ..corpus import ENGLISH_CONNECTOR_WORDS, Corpus, Phrases
-from ..corpus._reading import BOUNDARIES, FORMATS, TOKENIZERS
+from ..corpus import ENGLISH_CONNECTOR_WORDS, Phrases
 from ._common import (
     Commands,
     Output,
     UsageError,
+    add_checkpoint,
     add_command,
     add_option,
+    add_output,
     add_output_format,
     fact_columns,
     facts,
     keys,
     may_map,
-    model_writer,
+    model_format,
     positive,
-    require_writable,
+    write_model,
 )
+from ._corpora import add_corpus, corpus_options, corpus_source, flag_for
+from ._files import Writes
 
-CORPUS_FLAGS: dict[str, dict[str, Any]] = {
-    "field": {
-        "metavar": "NAME",
-        "help": "the column to read from JSON Lines, CSV, Parquet or CoNLL-U",
-    },
-    "tokenize": {
-        "choices": TOKENIZERS,
-        "help": "all but whitespace, the default, drop punctuation",
-    },
-    "stop_words": {"metavar": "FILE", "type": Path, "help": "words to leave out"},
-    "lowercase": {"action": argparse.BooleanOptionalAction, "help": "fold the text's case"},
-    "boundary": {"choices": BOUNDARIES, "help": "what ends a sentence"},
-    "padding": {"metavar": "TOKEN", "help": "a filler token to leave out"},
-    "encoding": {"help": "of the text"},
-    "errors": {"help": "for undecodable text, as in Python"},
-    "workers": {"type": int, "metavar": "N", "help": "threads (default: every CPU)"},
-    "memory": {"metavar": "SIZE", "help": "a budget for unmapped memory, such as 2GB"},
-    "temp_dir": {"metavar": "FOLDER", "help": "where large temporary data goes"},
-    "progress": {"action": argparse.BooleanOptionalAction, "help": "bars (default: on a terminal)"},
-}
 _PHRASES_SHOWN = 10
 
 
 def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run_train)
-    add_corpus(parser, output=True)
+    add_corpus(parser)
+    add_output(parser, model_format, replaces=("init",))
     add_output_format(parser)
-    parser.add_argument("--report", metavar="FILE", help="also write the report there, as JSON")
+    help = "also write the report there, as JSON"
+    parser.add_argument("--report", action=Writes, format="json", metavar="FILE", help=help)
     group = add_training_options(parser)
     group.add_argument("--phrases", metavar="FILE", help="a table made by the command phrases")
 
@@ -77,14 +58,12 @@ def register(commands: Commands) -> None:
     )
 
     group = parser.add_argument_group("long runs")
-    group.add_argument("--checkpoint", metavar="FOLDER", help="the same command resumes from it")
-    group.add_argument(
-        "--checkpoint-every", type=float, metavar="SECONDS", help=f"default: {DEFAULT_SECONDS:g}"
-    )
+    add_checkpoint(group)
     group.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
 
     parser = add_command(commands, "phrases", run_phrases)
-    add_corpus(parser, output=True)
+    add_corpus(parser)
+    add_output(parser, "native")
     add_option(parser, Phrases, "--min-count", "ignore pairs seen fewer times", type=positive)
     add_option(parser, Phrases, "--scoring", "how pairs are scored", choices=("mikolov", "npmi"))
     add_option(parser, Phrases, "--threshold", "the score that a phrase must exceed", type=float)
@@ -101,9 +80,6 @@ def run_train(args: argparse.Namespace) -> Output:
             resolve(args.method, options)
     except (ValueError, TypeError) as error:
         raise UsageError(*error.args) from error
-    write = model_writer(args)
-    if args.report:
-        require_writable(args.report)
 
     options |= corpus_options(args)
     for name in ("freeze", "grow", "checkpoint", "checkpoint_every"):
@@ -125,7 +101,7 @@ def run_train(args: argparse.Namespace) -> Output:
         if args.scheduler:
             options["cluster"] = stack.enter_context(connect(args.scheduler))
         model = train(corpus_source(args.corpus), **options)
-    write(model)
+    write_model(model, args)
 
     # An empty update gives back the old model, whose report is of another run.
     is_new = not args.init or model.report is not options["init"].report
@@ -141,7 +117,6 @@ def run_train(args: argparse.Namespace) -> Output:
 
 def run_phrases(args: argparse.Namespace) -> Output:
     """Find phrases such as new_york, for train --phrases."""
-    require_writable(args.output)
     phrases = Phrases(
         corpus_source(args.corpus),
         min_count=args.min_count,
@@ -184,36 +159,6 @@ def add_flag(group: argparse._ArgumentGroup, name: str, option: Option) -> None:
     group.add_argument(flag_for(name), help=_explain(option), **parsing_of(name, option))
 
 
-def add_corpus(parser: argparse.ArgumentParser, *, output: bool = False) -> None:
-    parser.add_argument("corpus", nargs="+", help="text files or folders; - is standard input")
-    if output:
-        parser.add_argument("-o", "--output", required=True, metavar="FILE", help="where to write")
-    group = parser.add_argument_group("reading and resources")
-    for name, how in CORPUS_FLAGS.items():
-        default = inspect.signature(Corpus).parameters[name].default
-        action = group.add_argument(flag_for(name), **how)
-        if default:
-            action.help = f"{action.help} (default: {default})"
-    # --format is the output's.
-    group.add_argument("--corpus-format", choices=FORMATS, help="default: told by the content")
-
-
-def corpus_options(args: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in CORPUS_FLAGS} | {"format": args.corpus_format}
-    if args.quiet:
-        given["progress"] = False
-    return {name: value for name, value in given.items() if value is not None}
-
-
-def corpus_source(names: list[str]) -> Any:
-    sources = [sys.stdin.buffer if name == "-" else Path(name) for name in names]
-    return sources[0] if len(sources) == 1 else sources
-
-
-def flag_for(name: str) -> str:
-    return f"--{name.replace('_', '-')}"
-
-
 def parsing_of(name: str, option: Option) -> dict[str, Any]:
     """No flag has a default of its own: an option that is left out stays None."""
     if name == "loss":
@@ -222,7 +167,7 @@ def parsing_of(name: str, option: Option) -> dict[str, Any]:
         return {"action": argparse.BooleanOptionalAction}
     if option.kind is tuple:
         return {"type": int, "nargs": 2, "metavar": ("MIN", "MAX")}
-    return {"type": option.kind, "metavar": {int: "N", float: "X"}.get(option.kind)}
+    return {"type": option.kind, "metavar": {int: "N", float: "X"}.get(option.kind, "NAME")}
 
 
 def _explain(option: Option) -> str:
