@@ -11,6 +11,7 @@ pub mod formats;
 pub mod glove;
 pub mod items;
 pub mod keys;
+pub mod mapping;
 pub mod math;
 pub mod memory;
 pub mod parallel;

@@ -204,3 +204,9 @@ def test_slim_keeps_only_what_serving_needs(composing):
     assert slim.context_vectors is slim._arrays.own_vectors is None
     assert full.slim(2, subwords=False).words == WORDS[:2]
     assert full.slim(subwords=False).get("rat") is None
+
+
+def test_sorted_keys_are_not_taken_for_ranks():
+    model = wv.Embeddings(list("abcdefghijklmnopqrstuvwxyz"), np.eye(26))
+    with pytest.raises(ValueError, match="keys are sorted, not in order of frequency"):
+        model.mean_vectors(["a b"], weighting="sif")

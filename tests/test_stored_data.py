@@ -17,6 +17,7 @@ import pytest
 import wordvec_rs as wv
 from numpy.testing import assert_allclose
 from wordvec_rs import compat
+from wordvec_rs._io.tensorfile import read_tensors, write_tensors
 
 DATA = Path(__file__).parent / "data" / "release-0.1"
 EXPECTED = json.loads((DATA / "expected.json").read_text("utf-8"))
@@ -148,3 +149,35 @@ def test_corpora_of_version_1_open():
 )
 def test_every_documented_import_is_kept(module, names):
     assert set(names.split()) <= vars(importlib.import_module(f"wordvec_rs{module}")).keys()
+
+
+@pytest.mark.parametrize(
+    ("method", "option", "value", "message"),
+    [
+        ("dbow", "epochs", 2**31 - 1, "epochs must be at most"),
+        ("dm", "epochs", 10**7, "at most 10,000 epochs, not 10,000,000; pass epochs="),
+        ("dbow", "negative", 2**31 - 1, "negative must be at most"),
+    ],
+)
+def test_a_stored_number_cannot_keep_inference_busy(tmp_path, method, option, value, message):
+    wv.train_documents(TEXT, method=method, dim=2, epochs=1).save(path := tmp_path / "documents")
+    tensors, metadata, version = read_tensors(path, "documents", 9)
+    for part in metadata.values():
+        part["options"][option] = value
+    write_tensors(path, "documents", version, tensors, metadata)
+    with pytest.raises(ValueError, match=message):
+        wv.DocumentVectors.load(path).infer(TEXT)
+
+
+def test_stored_ngrams_and_trees_have_limits(tmp_path):
+    words = [[f"w{number}" for number in range(1100)]]
+    options = {"loss": "hierarchical", "subwords": (3, 4), "buckets": 9, "min_count": 1}
+    wv.train(words, dim=2, epochs=0, **options).save(path := tmp_path / "model")
+    tensors, metadata, version = read_tensors(path, "model", 9)
+    write_tensors(path, "model", version, tensors, metadata | {"subwords": [1, 2**31 - 1, 9]})
+    with pytest.raises(ValueError, match="at most 255 characters"):
+        wv.load(path)
+    chain = np.column_stack([~np.arange(1099), np.append(np.arange(1, 1099), ~1099)])
+    write_tensors(path, "model", version, tensors | {"tree.children": chain}, metadata)
+    with pytest.raises(ValueError, match="over 1000 deep"):
+        wv.train(words, init=wv.load(path), epochs=1)

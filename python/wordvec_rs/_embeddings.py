@@ -39,8 +39,8 @@ class Embeddings(QueryMethods):
     """Words and their vectors. A model never changes, so threads may share it.
 
     `Embeddings(words, vectors)` wraps vectors made elsewhere. `words` is a list of strings or of
-    integers, or a {word: row} mapping. `copy=False` shares a C-contiguous float32 matrix; if that
-    is writable, each search measures its rows anew, so that a change is never missed.
+    integers, or a {word: row} mapping. `copy=False` shares a C-contiguous float32 matrix, and
+    searches then see any change that is made to it.
     """
 
     def __init__(
@@ -52,8 +52,8 @@ class Embeddings(QueryMethods):
         counts: ArrayLike | None = None,
     ) -> None:
         arrays = construction.from_vectors(words, vectors, counts, copy)
-        shared = not copy and np.may_share_memory(arrays.vectors, vectors)
-        self._hold(arrays, may_change=shared and construction.is_writable(arrays.vectors))
+        self._hold(arrays)
+        self._index.is_lent = not copy and np.may_share_memory(arrays.vectors, vectors)
 
     @classmethod
     def _from_arrays(cls, arrays: StoredArrays) -> Embeddings:
@@ -64,9 +64,9 @@ class Embeddings(QueryMethods):
 
     from_parts = _from_arrays  # with `parts`, a name that the first release made public
 
-    def _hold(self, arrays: StoredArrays, may_change: bool = False) -> None:
+    def _hold(self, arrays: StoredArrays) -> None:
         self._arrays = construction.as_read_only(arrays)
-        self._index = VectorIndex(self._arrays, may_change)
+        self._index = VectorIndex(self._arrays)
         self._words: list[Any] | None = None
         self._decoded: Floats | None = None
 
@@ -130,6 +130,7 @@ class Embeddings(QueryMethods):
         A quantised model decodes them all on first use, and keeps them. No search needs that.
         """
         if not isinstance(vectors := self._arrays.vectors, QuantizedMatrix):
+            self._index.is_lent = True
             return vectors
         if self._decoded is None:
             self._decoded = read_only(vectors, np.float32)
@@ -195,11 +196,11 @@ class Embeddings(QueryMethods):
         yield from reversed(self.words)
 
     def __contains__(self, word: object) -> bool:
-        return word in self._arrays.vocabulary
+        return word in self._index.vocabulary
 
     def index(self, word: Word) -> int:
         """The word's row."""
-        return self._arrays.vocabulary.index(word)
+        return self._index.vocabulary.index(word)
 
     def count(self, word: Word) -> int:
         """How often the word occurred in the corpus."""
@@ -223,7 +224,7 @@ class Embeddings(QueryMethods):
     def get(self, word: Word, default: _Default) -> Floats | _Default: ...
     def get(self, word: Word, default: object = None) -> object:
         """`model[word]`, or `default` where that would raise KeyError."""
-        if (row := self._arrays.vocabulary.find(word)) >= 0:
+        if (row := self._index.vocabulary.find(word)) >= 0:
             return self._index.matrix.rows(row).copy()
         return default if (vector := self._index.compose(word)) is None else vector
 
@@ -231,7 +232,7 @@ class Embeddings(QueryMethods):
         """The character n-grams of `<word>`. A model without subwords has none."""
         if not isinstance(word, str):
             raise TypeError(f"only a string has n-grams, not {word!r}")
-        ngrams = self._arrays.subwords
+        ngrams, word = self._arrays.subwords, self._index.vocabulary.as_read(word)
         return [ngram for ngram, _ in ngrams.ngrams(word)] if ngrams else []
 
     def compose(
@@ -298,7 +299,7 @@ class Embeddings(QueryMethods):
         It keeps the given words, or that many of the most frequent, in their present order.
         `subwords=False` drops the n-grams too.
         """
-        count, rows = choose(self._arrays.vocabulary, words, "words")
+        count, rows = choose(self._index.vocabulary, words, "words")
         if rows is not None and not count:
             raise ValueError("words is a mask that keeps no row")
         rows = np.arange(count) if rows is None else rows
@@ -326,7 +327,9 @@ class Embeddings(QueryMethods):
 
         A word that the model lacks is an "error", or is passed over ("skip").
         """
-        return self._from_arrays(retirement.without(self._arrays, words, missing))
+        return self._from_arrays(
+            retirement.without(self._arrays, self._index.vocabulary, words, missing)
+        )
 
     def save(self, path: PathOrFile, *, dtype: DTypeLike = "float32") -> None:
         """Write the native file, to a path atomically or to an open binary file.
@@ -389,6 +392,5 @@ def load(
     `path` may also be a projector's folder or an open binary file. `limit` keeps only the first
     rows. `words`, a file or a list, labels a matrix without keys. `keys=int` makes the keys
     integers. `member` picks a file in a zip archive, and `header` says whether a table has one.
-    A mapped file must not be rewritten in place while in use.
     """
     return Embeddings._from_arrays(formats.read(**locals()))

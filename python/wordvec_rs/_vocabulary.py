@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import operator
 import reprlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
@@ -33,8 +34,9 @@ class Vocabulary:
         offsets: NDArray[np.uint64] | None,
         counts: ArrayLike | None,
         table: _core.KeyTable | None = None,
+        fold: Callable[[str], str] | None = None,
     ) -> None:
-        self._data, self._offsets = data, offsets
+        self._data, self._offsets, self._fold = data, offsets, fold
         self._length = len(data) // 8 if offsets is None else len(offsets) - 1
         self._table = table or _core.KeyTable(data, offsets, None)
         self._counts = None if counts is None else read_only(counts, np.int64)
@@ -117,7 +119,7 @@ class Vocabulary:
             yield from self.keys_at(np.arange(start, min(start + _KEYS_PER_BATCH, self._length)))
 
     def __contains__(self, key: object) -> bool:
-        return self._table.find(key) >= 0
+        return self.find(key) >= 0
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {self._length:,} {'words' if self.is_text else 'integers'}>"
@@ -132,21 +134,52 @@ class Vocabulary:
         rows = np.ascontiguousarray(rows, np.int64)
         return self._table.words(rows) if self.is_text else self.integers[rows].tolist()
 
+    def folding(self, fold: Callable[[str], str]) -> Vocabulary:
+        """The same keys for queries: a word that is not among them is looked up as `fold(word)`."""
+        return Vocabulary(self._data, self._offsets, self._counts, self._table, fold)
+
+    def as_read(self, key: Any) -> Any:
+        """The key that a query for `key` stands for, whether or not it is here."""
+        if self._fold and isinstance(key, str) and self._table.find(key) < 0:
+            return self._fold(key)
+        return key
+
     def find(self, key: object) -> int:
         """The key's row, or -1."""
-        return self._table.find(key)
+        row = self._table.find(key)
+        if row < 0 and self._fold and isinstance(key, str):
+            return self._table.find(self._fold(key))
+        return row
 
-    def find_all(self, keys: Iterable[object]) -> Rows:
+    def find_all(self, keys: Collection[Any] | Vocabulary) -> Rows:
         if not isinstance(keys, Vocabulary):
-            return self._table.find_all(keys)
-        if keys.is_text != self.is_text:
+            rows = self._table.find_all(keys)
+        elif keys.is_text == self.is_text:
+            rows = self._table.find_table(keys._table)
+        else:
             return np.full(len(keys), -1, np.int64)
-        return self._table.find_table(keys._table)
+        if self._fold and len(absent := (rows < 0).nonzero()[0]):
+            if isinstance(keys, Vocabulary):
+                found = keys.keys_at(absent)
+            else:
+                found = list(compress(keys, (rows < 0).tolist()))
+            # Most words are folded already, which one call shows for all of them.
+            text = "\n".join(key for key in found if isinstance(key, str))
+            if self._fold(text) != text:
+                rows[absent] = list(map(self.find, found))
+        return rows
 
     def index(self, key: object) -> int:
-        if (row := self._table.find(key)) < 0:
+        if (row := self.find(key)) < 0:
             raise self.unknown(key)
         return row
+
+    def rows_of(self, keys: Sequence[Any]) -> Rows:
+        """The rows of keys that must all be here."""
+        rows = self.find_all(keys)
+        if (rows < 0).any():
+            raise self.unknown(keys[int((rows < 0).argmax())])
+        return rows
 
     def unknown(self, key: object, reason: str = "is not in the vocabulary") -> KeyError:
         """The error for a key that is absent, with what the user may have meant."""
@@ -154,7 +187,7 @@ class Vocabulary:
         message = f"{key!r:.200} {reason}"
         if not isinstance(key, str if self.is_text else int):
             message += f"; its keys are {'strings' if self.is_text else 'integers'}"
-        elif isinstance(key, str) and (rows := self._table.spelled_like(key, _SUGGESTIONS)):
+        elif self.is_text and (rows := self._table.spelled_like(self.as_read(key), _SUGGESTIONS)):
             message += f"; did you mean {' or '.join(map(repr, self.keys_at(rows)))}?"
         return about_words(KeyError(message), [key])
 
@@ -166,9 +199,11 @@ class Vocabulary:
         if n >= self._length:
             return self
         counts = None if self.counts is None else self.counts[:n]
-        if self.is_text:
-            return self.from_utf8(self.utf8[: self.offsets[n]], self.offsets[: n + 1], counts)
-        return self.from_integers(self.integers[:n], counts)
+        if not self.is_text:
+            return self.from_integers(self.integers[:n], counts)
+        return Vocabulary(
+            self.utf8[: self.offsets[n]], self.offsets[: n + 1], counts, None, self._fold
+        )
 
     def take(self, rows: ArrayLike) -> Vocabulary:
         rows = np.ascontiguousarray(rows, np.int64)

@@ -9,7 +9,9 @@ use super::supervise::supervise;
 use crate::error::Result;
 use crate::math::simd::Kernel;
 use crate::memory;
-use crate::search::{FloatQuery, Int8Query, ProductQuantizer, Query, Scan, Selection, TableQuery};
+use crate::search::{
+    CosineQuery, FloatQuery, Int8Query, ProductQuantizer, Query, Scan, Selection, TableQuery,
+};
 
 type In<'py, T> = PyReadonlyArray2<'py, T>;
 type Out<'py, T> = PyResult<Bound<'py, PyArray2<T>>>;
@@ -28,6 +30,17 @@ fn float_products<'py>(
     workers: usize,
 ) -> Out<'py, f32> {
     let queries = prepared(&queries, vectors.shape()[1], |query| Ok(FloatQuery(query)))?;
+    products(&queries, &vectors, &rows, workers)
+}
+
+#[pyfunction]
+fn float_cosines<'py>(
+    directions: In<'py, f32>,
+    vectors: In<'py, f32>,
+    rows: Selected<'py>,
+    workers: usize,
+) -> Out<'py, f32> {
+    let queries = prepared(&directions, vectors.shape()[1], |query| Ok(CosineQuery(query)))?;
     products(&queries, &vectors, &rows, workers)
 }
 
@@ -131,6 +144,7 @@ fn products<'py, Q: Query<Element: Element>>(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(float_products, module)?)?;
+    module.add_function(wrap_pyfunction!(float_cosines, module)?)?;
     module.add_function(wrap_pyfunction!(int8_products, module)?)?;
     module.add_function(wrap_pyfunction!(table_products, module)?)?;
     module.add_function(wrap_pyfunction!(nearest_centroids, module)?)?;

@@ -1,11 +1,15 @@
-//! The header of a safetensors file, checked against the file by the format's own crate.
+//! Mapping a safetensors file, and its header, checked by the format's own crate.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use safetensors::SafeTensors;
+
+use super::arrays::read_only;
+use crate::mapping::Mapping;
 
 /// Each tensor's type, shape, and first and last position in the file.
 type Layout = HashMap<String, (String, Vec<usize>, usize, usize)>;
@@ -22,19 +26,13 @@ fn tensor_layout(file: PyReadonlyArray1<'_, u8>) -> PyResult<(Layout, HashMap<St
     Ok((layout.collect(), header.metadata().clone().unwrap_or_default()))
 }
 
-/// A handle for reading that, unlike one from Python's `open`, lets the file be renamed.
-#[cfg(windows)]
 #[pyfunction]
-fn shared_handle(path: std::path::PathBuf) -> PyResult<isize> {
-    use std::os::windows::io::IntoRawHandle;
-
-    use crate::error::AtPath;
-
-    Ok(std::fs::File::open(&path).at(&path)?.into_raw_handle() as isize)
+fn map_file(py: Python<'_>, path: PathBuf) -> PyResult<Option<Bound<'_, PyArray1<u8>>>> {
+    let mapping = py.detach(|| Mapping::open(&path))?;
+    mapping.map(|mapping| read_only(py, Box::new(mapping))).transpose()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    #[cfg(windows)]
-    module.add_function(wrap_pyfunction!(shared_handle, module)?)?;
+    module.add_function(wrap_pyfunction!(map_file, module)?)?;
     module.add_function(wrap_pyfunction!(tensor_layout, module)?)
 }

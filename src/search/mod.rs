@@ -9,5 +9,5 @@ mod top_k;
 pub use int8::Int8Query;
 pub use product_quantizer::{CENTROIDS, ProductQuantizer, TableQuery};
 pub use products::Candidates;
-pub use scan::{FloatQuery, Query, Scan, Selection};
+pub use scan::{CosineQuery, FloatQuery, Query, Scan, Selection};
 pub use top_k::TopK;

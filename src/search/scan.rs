@@ -47,6 +47,35 @@ impl Query for FloatQuery<'_> {
     }
 }
 
+/// A unit vector, for rows whose lengths are measured in the same pass over memory.
+pub struct CosineQuery<'a>(pub &'a [f32]);
+
+impl Query for CosineQuery<'_> {
+    type Element = f32;
+
+    /// NaN for a row whose square is out of float32's range, or is not finite.
+    #[inline(always)]
+    fn dot<S: IntegerLanes>(&self, simd: S, rows: &[f32]) -> f32 {
+        let (query, query_tail) = S::as_simd_f32s(self.0);
+        let (row, row_tail) = S::as_simd_f32s(&rows[..self.0.len()]);
+        let tail = simd.partial_load_f32s(row_tail);
+        let mut sum = simd.mul_f32s(simd.partial_load_f32s(query_tail), tail);
+        let mut square = simd.mul_f32s(tail, tail);
+        for at in 0..query.len() {
+            sum = simd.multiply_add(query[at], row[at], sum);
+            square = simd.multiply_add(row[at], row[at], square);
+        }
+        let (sum, square) = (simd.reduce_sum_f32s(sum), simd.reduce_sum_f32s(square));
+        if square > 1e-30 && square < 1e30 {
+            sum / square.sqrt()
+        } else if sum == 0.0 && square < 1.0 {
+            0.0
+        } else {
+            f32::NAN
+        }
+    }
+}
+
 pub enum Selection<'a> {
     Range(Range<usize>),
     Listed(&'a [i64]),
@@ -164,13 +193,18 @@ pub(super) mod tests {
     }
 
     #[test]
-    fn float_products_equal_plain_sums() {
+    fn products_and_cosines_equal_plain_sums() {
+        let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
         for (rows, dim) in [(1, 1), (5000, 7), (9, 16), (9, 100)] {
             let numbers: Vec<_> =
                 (0..(rows + 2) * dim).map(|at| (at * 31 % 17) as f32 - 8.0).collect();
             let queries: Vec<_> = numbers.chunks(dim).take(2).map(FloatQuery).collect();
             assert_products(&queries, &numbers[2 * dim..], dim, 0.0, |query, row| {
-                row.iter().zip(queries[query].0).map(|(a, b)| a * b).sum()
+                dot(row, queries[query].0)
+            });
+            let queries: Vec<_> = numbers.chunks(dim).take(2).map(CosineQuery).collect();
+            assert_products(&queries, &numbers[2 * dim..], dim, 0.0, |query, row| {
+                dot(row, queries[query].0) / dot(row, row).sqrt().max(f32::MIN_POSITIVE)
             });
         }
     }

@@ -9,6 +9,8 @@ use crate::memory::{self, TryGrow};
 
 /// Set in a step of a path when the path turns left there. The other bits are the node.
 pub const LEFT: u32 = 1 << 31;
+/// A Huffman tree is under 100 deep. A stored chain would take memory as the square of its words.
+const LONGEST_PATH: usize = 1000;
 
 /// The Huffman tree. Heavier nodes get lower numbers, so the busiest rows come first.
 pub fn huffman(counts: &[u64]) -> Result<Vec<[i64; 2]>> {
@@ -54,6 +56,9 @@ pub fn paths(children: &[[i64; 2]]) -> Result<RowLists> {
         lists
             .rows
             .try_extend(std::iter::successors(last, |step| above_node[(step & !LEFT) as usize]))?;
+        if lists.rows.len() - start > LONGEST_PATH {
+            return Err(Error::Invalid(format!("the model's tree is over {LONGEST_PATH} deep")));
+        }
         lists.rows[start..].reverse();
         lists.starts.try_push(lists.rows.len() as u64)?;
     }

@@ -1,7 +1,6 @@
 """Keys in arrays, atomic writes, and the native file."""
 
 import errno
-import mmap
 import os
 import pickle
 import stat
@@ -54,7 +53,7 @@ def contents(value):
 def is_mapped(array):
     while hasattr(array, "base") and array.base is not None:
         array = array.base
-    return isinstance(getattr(array, "obj", array), mmap.mmap)
+    return not isinstance(array, np.ndarray)  # or it would own its memory
 
 
 @pytest.fixture

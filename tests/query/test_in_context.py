@@ -61,18 +61,24 @@ def test_an_unseen_word_and_a_phrase_get_their_contexts_vector(corpus, monkeypat
 def test_lines_and_raw_text():
     texts = ["Cats chase mice.", "", "Dogs chase cats\nand cats sleep", "Mice fear dogs", "Cats"]
     model = wv.train(texts, tokenize="words", lowercase=True, min_count=1, dim=4, workers=1)
-    context = model.in_context(texts)
+    context = model.in_context(texts, window=2)
     usage = context.usage("CATS")
     assert (usage.count, usage.documents.tolist()) == (3, [0, 2])
-    lines = usage.lines(width=1)
-    assert {(line.document, line.left, line.right) for line in lines} == {
-        (0, "", "chase"),
-        (2, "chase", "and"),
-        (2, "and", "sleep"),
+    windows = {
+        (0, "", "chase"): ["chase", "mice"],
+        (2, "chase", "and"): ["dogs", "chase", "and", "cats"],
+        (2, "and", "sleep"): ["cats", "and", "sleep"],
     }
-    # The two uses in one document have the same context words, so one may come last as a repeat.
-    assert lines[0].score >= max(lines[1].score, lines[2].score - 1e-8)
-    assert [line.score for line in lines] == usage.to_pandas()["score"].tolist()
+    uses = {line: model[words].mean(axis=0) @ context.matrix for line, words in windows.items()}
+    mean = np.mean(list(uses.values()), axis=0)
+    scores = {line: model.similarity(vector, mean) for line, vector in uses.items()}
+    best_first = sorted(scores, key=scores.get, reverse=True)
+    lines, expected = usage.lines(width=1), pytest.approx([*map(scores.get, best_first)], abs=1e-5)
+    assert [(line.document, line.left, line.right) for line in lines] == best_first
+    assert [line.score for line in lines] == expected
+    assert usage.to_pandas()["score"].tolist() == expected
+    quoted = context.usage("cats", ["cats chase mice"] * 3 + ["and cats sleep"]).lines()
+    assert [line.document for line in quoted] == [0, 3, 1, 2]  # repeats come last
     assert "cats" not in usage.neighbors().words and "3 in 2 documents" in repr(usage)
     assert context.usage("wugs", ["Wugs chase mice!"]).lines()[0].right == "chase mice"
 

@@ -9,7 +9,7 @@ from dataclasses import asdict, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +24,7 @@ from .._utils.extras import extra
 from .._utils.resources import Resources
 from .._utils.tables import Columns, Tabular, columns_of, data_frame
 from .._vocabulary import Key, Vocabulary
-
-if TYPE_CHECKING:
-    from ..corpus import Phrases
+from ..corpus import Phrases, Reading
 
 _KIND, _VERSION = "co-occurrences", 1
 _CELLS_PER_BAND = 1 << 19
@@ -154,14 +152,14 @@ class Cooccurrences:
         return len(self.vocabulary)
 
     def __contains__(self, word: object) -> bool:
-        return word in self.vocabulary
+        return word in self._asked
 
     def __repr__(self) -> str:
         return f"<Cooccurrences of {len(self):,} words, {self.pairs:,} pairs>"
 
     def count(self, word: Key, context: Key) -> float:
         """X[word, context]. In a window, a neighbour at distance d counts 1/d."""
-        row, column = self.vocabulary.index(word), self.vocabulary.index(context)
+        row, column = self._asked.index(word), self._asked.index(context)
         start, end = self.cells.starts[row : row + 2].tolist()
         at = start + int(self.cells.columns[start:end].searchsorted(np.uint32(column)))
         return (
@@ -171,13 +169,18 @@ class Cooccurrences:
     def probability(self, word: Key, context: Key) -> float:
         """P(context | word): the share of the word's row. 0 if the row is empty."""
         count = self.count(word, context)
-        return count and count / float(self.totals[0][self.vocabulary.index(word)])
+        return count and count / float(self.totals[0][self._asked.index(word)])
 
     def pmi(self, word: Key, context: Key) -> float:
         """ln P(word, context) / (P(word) P(context)), unsmoothed: -inf for a pair never seen."""
         if not (probability := self.probability(word, context)):
             return -math.inf
-        return math.log(probability * self._total / self.totals[1][self.vocabulary.index(context)])
+        return math.log(probability * self._total / self.totals[1][self._asked.index(context)])
+
+    @cached_property
+    def _asked(self) -> Vocabulary:
+        """The words, for queries, which are read as the corpus was."""
+        return self.vocabulary.folding(Reading.of(self.options).fold)
 
     @cached_property
     def _total(self) -> float:
@@ -265,8 +268,6 @@ def _stored_phrases(tensors: dict[str, NDArray[Any]]) -> Phrases | None:
     stored = {name[len(prefix) :]: tensors[name] for name in tensors if name.startswith(prefix)}
     if not stored:
         return None
-    from ..corpus import Phrases
-
     return Phrases.from_tensors(stored)
 
 

@@ -1,5 +1,4 @@
 import os
-import sys
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,5 @@ def tensor_layout(
 ) -> tuple[dict[str, tuple[str, list[int], int, int]], dict[str, str]]:
     """Each tensor's type, shape, start and end in a safetensors file; and the metadata."""
 
-if sys.platform == "win32":
-    def shared_handle(path: str | os.PathLike[str]) -> int:
-        """A handle for reading that lets the file be renamed."""
+def map_file(path: str | os.PathLike[str]) -> NDArray[np.uint8] | None:
+    """The file's bytes, which no later write to it changes. None if it is to be read instead."""

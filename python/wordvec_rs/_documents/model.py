@@ -69,7 +69,7 @@ class DocumentVectors:
         `Corpus`, such as `field`. For DBOW and DM, `epochs` and `learning_rate` are by default
         those of training. A text with no known word gets zeros, with a warning.
         """
-        options, schedule = self._documents._arrays.options, {}
+        options, schedule = self._words._arrays.options, {}
         for name, value in {"epochs": epochs, "learning_rate": learning_rate}.items():
             if value is not None and self._whitening:
                 raise ValueError(f"{name} does not apply to method='sif', which takes no steps")
@@ -79,7 +79,9 @@ class DocumentVectors:
         resources = Resources.resolve(workers, progress=progress)
         corpus = self._read(texts, reading, resources)
         if self._whitening:
-            sublinear = options.get("sublinear_tf", False)  # version 1 of the file has none
+            sublinear = self._documents._arrays.options.get(
+                "sublinear_tf", False
+            )  # none in version 1
             sums = weighted_sums(self._words, corpus, self._weights, sublinear, resources.workers)
             warn_of_empty(~sums.any(axis=1), "texts")
             return self._whitening.apply(sums)
@@ -107,7 +109,9 @@ class DocumentVectors:
 
     @cached_property
     def _weights(self) -> SifWeights:
-        return SifWeights(self._words._arrays.vocabulary, self.options["smoothing"])
+        return SifWeights(
+            self._words._arrays.vocabulary, self.options["smoothing"], is_settled=True
+        )
 
     @cached_property
     def _inference(self) -> Inference:
@@ -119,7 +123,7 @@ class DocumentVectors:
 
     @classmethod
     def load(cls, path: PathOrFile, mmap: bool = True) -> DocumentVectors:
-        """Open what `save` wrote. A mapped file must not be rewritten in place while in use."""
+        """Open what `save` wrote."""
         return cls._from_stored(storage.read(path, mmap))
 
     def _stored(self) -> storage.Stored:

@@ -25,6 +25,9 @@ from ..corpus._windows import MAX_REACH, window_reach
 
 _Model = TypeVar("_Model")
 
+MOST_EPOCHS = 10_000
+"""Of inference. The number comes from a file, and must not keep a query busy for ever."""
+
 
 class Tags(NamedTuple):
     """Document d trains the rows `rows[starts[d]:starts[d + 1]]` of a table of `size` rows."""
@@ -140,6 +143,11 @@ class Inference:
         advance: Callable[[int, float | None], None] | None = None,
     ) -> Floats:
         """`schedule` is the epochs, and the first and the last learning rate."""
+        if not 0 <= schedule[0] <= MOST_EPOCHS:
+            raise ValueError(
+                f"inference takes at most {MOST_EPOCHS:,} epochs, not {schedule[0]:,}; "
+                "pass epochs=, which is by default that of training"
+            )
         workers = max(1, min(workers, len(documents.ends)))
         vectors = self._core.infer(documents[:3], documents.ends, schedule, workers, advance)
         if not np.isfinite(vectors).all():

@@ -136,7 +136,7 @@ def score_items(
     method: AnalogyMethod,
 ) -> Evaluation:
     """`evaluate`, for a set that has been read from `path`."""
-    vocabulary = model._arrays.vocabulary.head(among or len(model))
+    vocabulary = model._index.vocabulary.head(among or len(model))
     rows, accepted, spellings = _look_up(vocabulary, tests, ignore_case)
     covered = (rows >= 0).all(axis=1)
     coverage = (
@@ -201,7 +201,7 @@ def _look_up(
     variants = [first.setdefault(fold(str(key)), row) for row, key in enumerate(vocabulary)]
 
     def rows_of(words: Iterable[str]) -> list[int]:
-        return [first.get(fold(word), -1) for word in words]
+        return [first.get(fold(vocabulary.as_read(word)), -1) for word in words]
 
     def covered(version: Items) -> int:
         return sum(min(rows_of(item.words)) >= 0 for item in version.items)
@@ -270,7 +270,7 @@ def hit_rate(
         raise ValueError("held_out has no sequence of two items or more")
 
     # An id beyond the corpus's vocabulary is a word that it dropped.
-    row_of = np.append(model._arrays.vocabulary.find_all(corpus.vocabulary), -1)
+    row_of = np.append(model._index.vocabulary.find_all(corpus.vocabulary), -1)
     items, following = (row_of.take(corpus.ids[at], mode="clip") for at in (steps, steps + 1))
     known = (items >= 0) & (following >= 0)
     if not known.any():

@@ -12,7 +12,7 @@ from .. import _core
 from .._io.open_files import PathOrFile
 from .._model.arrays import ModelArrays
 from .._model.report import Report
-from .._model.subwords import Subwords
+from .._model.subwords import LONGEST_NGRAM, Subwords
 from .._options import losses, valid_options
 from .._utils.arrays import Floats
 from . import fasttext_outputs, keys
@@ -24,7 +24,6 @@ _VERSION = 12
 _SETTINGS = struct.Struct("<12id")
 _SIZES = struct.Struct("<3iq")
 _SHAPE = struct.Struct("<2q")
-_MAX_NGRAM = 255
 HIERARCHICAL, NEGATIVE, SOFTMAX, ONE_VS_ALL = 1, 2, 3, 4
 CBOW, SKIPGRAM, SUPERVISED = 1, 2, 3
 _LOSSES = {"hierarchical": HIERARCHICAL, "negative": NEGATIVE, "softmax": SOFTMAX}
@@ -89,7 +88,7 @@ def read_settings(source: Source) -> tuple[Settings, bool]:
             f"byte {source.offset - _SETTINGS.size}: the dimension must be 1 to "
             f"{_core.MAX_FILE_DIM}, not {settings.dim}"
         )
-    if not settings.is_plausible() or settings.buckets < 0 or settings.max_n > _MAX_NGRAM:
+    if not settings.is_plausible() or settings.buckets < 0 or settings.max_n > LONGEST_NGRAM:
         raise source.error(f"byte {source.offset}: the header is corrupt: {settings}")
     if version == 11 and settings.model == SUPERVISED:
         settings = settings._replace(max_n=0)

@@ -51,6 +51,11 @@ def to_gensim(arrays: ModelArrays) -> Any:
 
 def from_gensim(source: Any) -> ModelArrays:
     """Take a `Word2Vec` or `FastText` model with its settings, or the keyed vectors of one."""
+    if hasattr(source, "dv"):
+        raise TypeError(
+            "a Doc2Vec has two sets of vectors; pass model.dv for its documents, or model.wv for "
+            "its words"
+        )
     if hasattr(source, "to_embeddings"):  # a model of `compat`
         return cast(ModelArrays, source.to_embeddings().parts)
     keyed = getattr(source, "wv", source)

@@ -16,7 +16,7 @@ from .._model.arrays import ModelArrays, StoredArrays, Tree
 from .._model.features import Features
 from .._model.pending import Pending
 from .._model.report import Report
-from .._model.subwords import Subwords
+from .._model.subwords import LONGEST_NGRAM, Subwords
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, blocks
 from .._vocabulary import Vocabulary
@@ -194,14 +194,16 @@ def _subwords(
         case None if not any(name.startswith("subwords.vectors") for name in tensors):
             return None
         case [int(min_n), int(max_n), int(buckets)] if (
-            0 <= min_n <= max_n < 2**31 and 0 < buckets < 2**32
+            0 <= min_n <= max_n <= LONGEST_NGRAM and 0 < buckets < 2**32
         ):
             used = quantized.read_used(tensors, buckets)
             shape = (buckets if used is None else len(used), dim)
             return Subwords(
                 min_n, max_n, buckets, used, _vectors(tensors, "subwords.vectors", shape)
             )
-    raise ValueError(f"{rule!r:.80} is not a rule for n-grams")
+    raise ValueError(
+        f"{rule!r:.80} is not a rule for n-grams, which take at most {LONGEST_NGRAM} characters"
+    )
 
 
 def _named_under(prefix: str, tensors: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:

@@ -2,15 +2,14 @@
 
 import json
 import math
-import mmap as mapping
 import os
-import sys
 import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypeAlias
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -18,7 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import _core
 from .._utils.arrays import blocks, read_only
 from .atomic import AnyPath, replacing
-from .open_files import PathOrFile, binary_file, name_of
+from .open_files import PathOrFile, binary_file, is_path, name_of
 
 _Contents: TypeAlias = tuple[dict[str, NDArray[Any]], dict[str, Any], int]
 
@@ -111,46 +110,47 @@ def checksum_holds(path: AnyPath) -> bool:
         return file.read() == crc.to_bytes(4, "little")
 
 
-def _open_for_mapping(path: AnyPath) -> BinaryIO:
-    if sys.platform == "win32":
-        import msvcrt
-
-        # A mapping keeps its handle, and this one lets a save move the old file out of the way.
-        return os.fdopen(msvcrt.open_osfhandle(_core.shared_handle(path), os.O_RDONLY), "rb")
-    else:
-        return Path(path).open("rb")
-
-
-def _map(file: BinaryIO) -> mapping.mmap:
-    if sys.version_info >= (3, 13) and sys.platform != "win32":
-        # Otherwise each model holds a descriptor, and macOS allows 256 by default.
-        return mapping.mmap(file.fileno(), 0, access=mapping.ACCESS_READ, trackfd=False)
-    else:
-        return mapping.mmap(file.fileno(), 0, access=mapping.ACCESS_READ)
-
-
 def read_tensors(path: PathOrFile, kind: str, newest_version: int, mmap: bool = True) -> _Contents:
-    """Return the read-only tensors, the metadata and the version of a file of this kind."""
-    if not isinstance(path, str | os.PathLike):
-        stream, content = binary_file(path, "read"), bytearray()
+    """Return the read-only tensors, the metadata and the version of a file of this kind.
+
+    They keep their values whatever is written to the file later, whether or not it is mapped.
+    """
+    parse = partial(_parse, name_of(path), kind, newest_version)
+    if not is_path(path):
+        stream, whole = binary_file(path, "read"), bytearray()
         while block := stream.read(1 << 21):
-            content += block
-        return _parse(content, None, name_of(path), kind, newest_version)
-    with _open_for_mapping(path) as file:
-        mapped = _map(file) if file.read(1) else bytearray()
-        return _parse(mapped, None if mmap else file, name_of(path), kind, newest_version)
+            whole += block
+        return parse(np.frombuffer(whole, np.uint8))
+    if mmap and (mapped := _core.map_file(path)) is not None:
+        return parse(mapped)
+    with Path(path).open("rb") as file:
+        before, header = os.fstat(file.fileno()), _header(file)
+        # The layout is checked against the file's size. Pages that are never touched cost nothing.
+        outline = np.empty(max(before.st_size, len(header)), np.uint8)
+        outline[: len(header)] = np.frombuffer(header, np.uint8)
+        contents = parse(outline, file)
+        if os.fstat(file.fileno()).st_mtime_ns != before.st_mtime_ns:
+            raise ValueError(f"{name_of(path)} was being written while it was read; load it again")
+        return contents
+
+
+def _header(file: IO[bytes]) -> bytes:
+    """The length and the JSON with which a file starts."""
+    start = file.read(8)
+    length = int.from_bytes(start, "little")
+    return start + file.read(length if length <= MAX_HEADER_BYTES else 0)
 
 
 def _parse(
-    buffer: mapping.mmap | bytearray,
-    copy_from: BinaryIO | None,
     path: str,
     kind: str,
     newest_version: int,
+    content: NDArray[np.uint8],
+    file: IO[bytes] | None = None,
 ) -> _Contents:
-    if not len(content := np.frombuffer(buffer, np.uint8)):
+    """With a `file`, each tensor is read from it, so that each can be freed by itself."""
+    if not len(content):
         raise ValueError(f"{path} is empty")
-    content.flags.writeable = False
     try:
         layout, strings = _core.tensor_layout(content)
     except ValueError as error:
@@ -163,9 +163,9 @@ def _parse(
         if (dtype := _DTYPES.get(dtype_name)) is None:
             raise ValueError(f"{path}: the tensor {name!r} has the unsupported type {dtype_name}")
         data = content[start:end]
-        if copy_from:
-            copy_from.seek(start)
-            data = np.fromfile(copy_from, np.uint8, end - start)
+        if file:
+            file.seek(start)
+            data = np.fromfile(file, np.uint8, end - start)
         try:
             tensors[name] = read_only(data.view(dtype).reshape(shape), dtype)
         except ValueError as error:
@@ -175,9 +175,9 @@ def _parse(
 
 def kind_of(path: AnyPath) -> str | None:
     """The kind that a file was written as, or None if it is not one of ours."""
-    with _open_for_mapping(path) as file:
+    with Path(path).open("rb") as file:
         try:
-            strings = _core.tensor_layout(np.frombuffer(_map(file), np.uint8))[1]
+            strings = json.loads(_header(file)[8:])["__metadata__"]
             return str(json.loads(strings[METADATA_KEY])["kind"])
         except (KeyError, TypeError, ValueError, RecursionError):
             return None

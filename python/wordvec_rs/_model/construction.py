@@ -51,15 +51,6 @@ def from_vectors(
     return ModelArrays(vocabulary, matrix)
 
 
-def is_writable(array: object) -> bool:
-    """Whether this array, or one that it is a view of, can be written."""
-    while array is not None:
-        if isinstance(array, np.ndarray) and array.flags.writeable:
-            return True
-        array = getattr(array, "base", None)
-    return False
-
-
 def as_read_only(holder: _Holder) -> _Holder:
     """The same arrays, as views that stay read-only."""
     changes: dict[str, Any] = {}

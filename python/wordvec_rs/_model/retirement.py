@@ -9,6 +9,7 @@ import numpy as np
 from .._quantization.matrix import take
 from .._utils.arrays import Rows
 from .._utils.validation import check_choice
+from .._vocabulary import Vocabulary
 from .arrays import ModelArrays, StoredArrays
 from .subwords import Storage
 from .tree import pruned
@@ -16,13 +17,16 @@ from .tree import pruned
 _BY_WORD = ("vectors", "context_vectors", "own_vectors", "biases")
 
 
-def without(arrays: StoredArrays, words: Iterable[Any], missing: str) -> StoredArrays:
+def without(
+    arrays: StoredArrays, vocabulary: Vocabulary, words: Iterable[Any], missing: str
+) -> StoredArrays:
+    """`vocabulary` is that of `arrays`, as queries read it."""
     check_choice("missing", missing, ("error", "skip"))
     if isinstance(words, str | bytes) or not isinstance(words, Iterable):
         raise TypeError(f"expected a list of words, not {words!r:.80}")
     listed = words.tolist() if hasattr(words, "tolist") else list(words)
-    vocabulary, pending = arrays.vocabulary, arrays.pending_or_empty()
-    rows, places = vocabulary.find_all(listed), pending.words.find_all(listed)
+    pending, spellings = arrays.pending_or_empty(), list(map(vocabulary.as_read, listed))
+    rows, places = vocabulary.find_all(spellings), pending.words.find_all(spellings)
     for place in np.flatnonzero((rows < 0) & (places < 0)):
         # A key of the wrong type would be skipped every night, and never retired.
         word = listed[place]

@@ -20,6 +20,8 @@ if TYPE_CHECKING:  # defaults reach `typing` in Python 3.13
 else:
     Storage = TypeVar("Storage", covariant=True)
 
+LONGEST_NGRAM = 255
+"""In characters. Without a limit, a word's n-grams would grow as the square of its length."""
 END_OF_SENTENCE = "</s>"
 """fastText gives this word no n-grams, and so do we. gensim gives it some."""
 

@@ -219,11 +219,11 @@ def _document_sums(index: VectorIndex, corpus: Corpus) -> Doubles:
     rows = np.append(index.vocabulary.find_all(corpus.vocabulary), -1)
     if rows.max() < 0:
         raise ValueError("the model has none of the corpus's words; read it as the model's was")
-    sums = np.zeros((corpus.documents, index.dim))
+    sums, inverse_norms = np.zeros((corpus.documents, index.dim)), index.inverse_norms()
     for run in blocks(corpus.tokens, index.dim):
         found = rows.take(corpus.ids[run], mode="clip")
         positions, found = np.flatnonzero(found >= 0) + run.start, found[found >= 0]
-        vectors = index.matrix.rows(found) * index.inverse_norms()[found, None]
+        vectors = index.matrix.rows(found) * inverse_norms[found, None]
         documents, _, totals = merge(documents_at(corpus, positions), found, vectors)
         sums[documents] += totals
     return sums

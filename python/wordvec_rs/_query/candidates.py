@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +12,7 @@ from .. import _core
 from .._utils.arrays import BLOCK_CELLS, Doubles, Floats, Rows, blocks
 from .filters import Among, Exclude, Exclusions, Missing, choose
 from .index import VectorIndex, unit
-from .matrix import Matrix, Selection
+from .matrix import DenseMatrix, Matrix, Selection
 from .queries import Queries
 from .top_k import Ranked, Ranking, Scores, TopK
 
@@ -33,11 +33,12 @@ class Candidates:
     """The rows that a search may return, in ascending order. Each is a column of its scores."""
 
     index: VectorIndex
-    inverse_norms: Floats
     count: int
     rows: Rows | None
     """None stands for the first `count` rows, which are read in place."""
     excluded: Exclusions
+    inverse_norms: Callable[[], Floats]
+    """Measured once for a search at most."""
 
     @classmethod
     def select(
@@ -49,7 +50,7 @@ class Candidates:
     ) -> "Candidates":
         count, rows = choose(index.vocabulary, among, "among", missing)
         excluded = Exclusions.of(index.vocabulary, exclude)
-        return cls(index, index.inverse_norms(), count, rows, excluded)
+        return cls(index, count, rows, excluded, cache(index.inverse_norms))
 
     def batches(
         self, queries: int, k: int, most: int | None = None
@@ -72,6 +73,8 @@ class Candidates:
         vectors, matrix = queries.vectors, self.index.matrix
         is_usual = len(vectors) >= _FEWEST_FUSED_QUERIES and min(k, self.count) <= _MOST_FUSED_K
         is_fused = is_usual and _core.kernel_name() != "portable"
+        if metric != "cosine":
+            self.inverse_norms()  # refuses vectors that are not finite
         if metric == "euclidean":
             if is_fused and (found := self._closest_fused(queries, k)):
                 return found
@@ -79,7 +82,7 @@ class Candidates:
             return self._by_distance(rows, vectors)
         directions = unit(vectors).astype(np.float32, order="C")  # so that no product overflows
         if is_fused:
-            scales = self.inverse_norms if metric == "cosine" else None
+            scales = self.inverse_norms() if metric == "cosine" else None
             rows, scores = self._best_fused(directions, queries, k, scales)
         elif metric == "cosine":
             rows, scores = self.best(self.cosine_scorer(directions), queries, k)
@@ -90,7 +93,16 @@ class Candidates:
         return Ranked(rows, scores * np.linalg.norm(vectors, axis=1)[:, None])
 
     def cosine_scorer(self, directions: Floats) -> Scorer:
-        return lambda rows: self.index.matrix.products(directions, rows, self.inverse_norms[rows])
+        matrix = self.index.matrix
+
+        def cosines(rows: Selection) -> Floats:
+            if self.index.is_lent and isinstance(matrix, DenseMatrix):
+                found = matrix.cosines(directions, rows)
+                if found is not None:
+                    return found
+            return matrix.products(directions, rows, self.inverse_norms()[rows])
+
+        return cosines
 
     def best(self, scorer: Scorer, queries: Queries, k: int, copies: bool = False) -> Ranked:
         """Each query's best rows. A scorer that `copies` its vectors gets fewer at a time."""

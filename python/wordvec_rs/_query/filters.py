@@ -52,9 +52,7 @@ def choose(
 def mask_of(vocabulary: Vocabulary, words: Words, missing: Missing) -> Mask:
     check_choice("missing", missing, MISSING)
     listed = as_list(words)
-    rows = find_keys(vocabulary, listed) if missing == "skip" else vocabulary.find_all(listed)
-    if missing == "error" and (rows < 0).any():
-        raise vocabulary.unknown(listed[(rows < 0).argmax()])
+    rows = find_keys(vocabulary, listed) if missing == "skip" else vocabulary.rows_of(listed)
     mask = np.zeros(len(vocabulary), bool)
     mask[rows[rows >= 0]] = True
     return mask

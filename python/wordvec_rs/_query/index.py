@@ -12,6 +12,7 @@ from .._model.arrays import StoredArrays
 from .._model.quantization import decoded
 from .._model.summation import separated
 from .._utils.arrays import Doubles, Floats, Rows, plain_list
+from ..corpus import Reading
 from .matrix import as_matrix
 
 Word: TypeAlias = str | int | np.integer[Any]
@@ -21,20 +22,28 @@ Terms: TypeAlias = Term | Iterable[Term]
 Words: TypeAlias = Word | Iterable[Word]
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
+_DOCUMENT_METHODS = ("sif", "dbow", "dm")
+"""Their keys name documents, and never were words of the corpus."""
 
 
 class VectorIndex:
-    """Lengths are computed on first use and kept, unless someone else may write the vectors."""
-
-    def __init__(self, arrays: StoredArrays, may_change: bool = False) -> None:
+    def __init__(self, arrays: StoredArrays) -> None:
         self.vocabulary = arrays.vocabulary
+        """Every query looks its words up here, and so reads them as the corpus was read."""
+        if arrays.vocabulary.is_text and arrays.options.get("method") not in _DOCUMENT_METHODS:
+            self.vocabulary = arrays.vocabulary.folding(Reading.of(arrays.options).fold)
         self.matrix = as_matrix(arrays.vectors)
         self.subwords = arrays.subwords
         self.size, self.dim = self.matrix.shape
-        self._may_change = may_change
+        self.is_lent = False
+        """Whether others have the vectors. FAISS and PyTorch write even to a read-only array, so
+        the lengths of the rows can then no longer be kept from one search to the next."""
         self._inverse_norms: Floats | None = None
         self._arrays = arrays
         self._inputs: VectorIndex | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return VectorIndex, (self._arrays,)
 
     def inputs(self) -> "VectorIndex":
         """The vectors that predict: these, or the input rows of a summed model."""
@@ -44,7 +53,7 @@ class VectorIndex:
 
     def inverse_norms(self) -> Floats:
         """1 / length for every row, and 0 for a zero vector. A non-finite row is an error."""
-        if self._inverse_norms is None or self._may_change:
+        if self._inverse_norms is None or self.is_lent:
             norms = self.matrix.norms()
             if len(broken := np.flatnonzero(~(norms <= FLOAT32_MAX))):
                 word = self.vocabulary[broken[0]]
@@ -59,7 +68,7 @@ class VectorIndex:
         """The vector that n-grams give a word outside the vocabulary."""
         if self.subwords is None or not isinstance(word, str):
             return None
-        return self.subwords.compose(word)
+        return self.subwords.compose(self.vocabulary.as_read(word))
 
     def lookup(self, word: object) -> Floats:
         """The word's vector, not to be written."""
@@ -81,11 +90,7 @@ class VectorIndex:
 
     def rows_of(self, words: Words) -> Rows:
         """The rows of words that must all be in the vocabulary."""
-        words = as_list(words)
-        rows = self.vocabulary.find_all(words)
-        if len(missing := np.flatnonzero(rows < 0)):
-            raise self.vocabulary.unknown(words[missing[0]])
-        return rows
+        return self.vocabulary.rows_of(as_list(words))
 
     def resolve(self, term: object) -> Floats:
         """The vector for a word, or a user's vector, checked."""

@@ -84,6 +84,19 @@ class DenseMatrix:
             products *= scales
         return products
 
+    def cosines(self, directions: Floats, selection: Selection) -> Floats | None:
+        """A few unit vectors' cosines, with the rows measured in the same pass. None if there are
+        many, or if some row is too long or too short for that."""
+        if len(directions) > _MOST_QUERIES_IN_PLACE:
+            return None
+        rows = selected(selection, self.shape[0])
+        count = rows[1] - rows[0] if isinstance(rows, tuple) else len(rows)
+        workers = _workers(count * directions.nbytes)
+        cosines = _core.float_cosines(
+            np.ascontiguousarray(directions), self._vectors, rows, workers
+        )
+        return None if np.isnan(cosines).any() else cosines.T
+
     def weighted_sum(self, weights: Floats) -> Floats:
         return weights @ self._vectors
 

@@ -83,7 +83,7 @@ class QueryMethods:
 
     def mask(self, words: Words, *, missing: Missing = "error") -> NDArray[np.bool_]:
         """True in the rows of these words. As `among`, it saves looking them up in each search."""
-        return mask_of(self._arrays.vocabulary, words, missing)
+        return mask_of(self._index.vocabulary, words, missing)
 
     def analogy(
         self,

@@ -88,4 +88,4 @@ def _common_part(candidates: Candidates) -> Doubles:
     index = candidates.index
     if index.size < _FEWEST_TO_CENTRE:
         return np.zeros(index.dim)
-    return index.matrix.weighted_sum(candidates.inverse_norms).astype(np.float64) / index.size
+    return index.matrix.weighted_sum(candidates.inverse_norms()).astype(np.float64) / index.size

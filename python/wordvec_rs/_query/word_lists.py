@@ -12,13 +12,13 @@ from .._vocabulary import Key, Vocabulary, about_words
 from .index import as_list
 
 Missing: TypeAlias = Literal["error", "skip", "drop"]
-"""The bias tests' first name for "skip" was "drop", and programs still pass it."""
+"""Of these, "drop" is the same as "skip"."""
 
 MISSING = ("error", "skip", "drop")
 
 
 def as_keys(vocabulary: Vocabulary, given: Any, role: str, *, repeats: bool = False) -> list[Key]:
-    """One word or several, as a list that is not empty."""
+    """One word or several, as a list that is not empty, spelled as the model has them."""
     words = [word.item() if isinstance(word, np.generic) else word for word in as_list(given)]
     if not vocabulary.is_text:  # a text file can only spell an integer key
         words = [int(w) if isinstance(w, str) and w.lstrip("-").isdecimal() else w for w in words]
@@ -26,6 +26,7 @@ def as_keys(vocabulary: Vocabulary, given: Any, role: str, *, repeats: bool = Fa
         raise ValueError(f"the word list {role} is empty")
     if odd := [word for word in words if not isinstance(word, str | int)]:
         raise TypeError(f"the word list {role} holds {odd[0]!r}, which is not a word")
+    words = [vocabulary.as_read(word) if word in vocabulary else word for word in words]
     if not repeats and (repeated := [word for word, count in Counter(words).items() if count > 1]):
         raise ValueError(f"the word list {role} repeats {joined(repeated)}")
     return words
@@ -43,10 +44,7 @@ def unknown_words(
     unknown = {role: words for role, words in unknown.items() if words}
     every = [word for words in unknown.values() for word in words]
     if unknown and missing == "error":
-        message = (
-            f'not in the vocabulary: {by_list(unknown)}. Case matters; missing="skip" leaves '
-            "such words out"
-        )
+        message = f'not in the vocabulary: {by_list(unknown)}; missing="skip" leaves such words out'
         raise about_words(KeyError(message), every)
     for role, words in unknown.items():
         if len(words) == len(lists[role]):

@@ -181,7 +181,7 @@ def known_lists(
 ) -> tuple[list[WordList], dict[str, list[str | int]]]:
     """The lists, checked and cut to the vocabulary, and the words that were cut."""
     require_model(model)
-    vocabulary = model._arrays.vocabulary
+    vocabulary = model._index.vocabulary
     read = {
         role: read_words(ws) if isinstance(ws, os.PathLike) else ws for role, ws in given.items()
     }

@@ -1,0 +1,39 @@
+"""Writing over a loaded file, or over a model's read-only vectors, gives no wrong answer."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import wordvec_rs as wv
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's list of mapped files")
+@pytest.mark.parametrize(
+    "case",
+    [
+        "every_way_of_writing",
+        "every_kind_of_file",
+        "during_queries",
+        "forked_workers",
+        "without_a_lease",
+        "normalised_in_place",
+    ],
+)
+def test_answers_stay_right(case, tmp_path):
+    program = Path(__file__).with_name("overwritten_files.py")
+    subprocess.run([sys.executable, program, case, tmp_path], check=True, timeout=120)
+
+
+@pytest.mark.parametrize("scale", [1, 0, 1e-25, 1e25])
+def test_a_shared_row_is_measured_at_any_length(scale):
+    vectors = np.array([[1, 0], [3, 4], [-1, 1]], np.float32)
+    model = wv.Embeddings(["a", "b", "c"], vectors, copy=False)
+    model.most_similar("a")
+    vectors[1] *= scale
+    for among in (None, ["b"]):
+        assert model.most_similar("a", among=among)[0] == ("b", pytest.approx(0.6 * bool(scale)))
+    vectors[2] = np.inf
+    with pytest.raises(ValueError, match=r"'c' .* is not finite"):
+        model.most_similar("a")
