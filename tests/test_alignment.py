@@ -135,7 +135,7 @@ def test_min_count_holds_on_both_sides(periods):
     assert set(dict(result.drift)) == {word for word in WORDS if min(counts[word]) >= 100}
     assert result.counts.tolist() == [counts[word] for word, _ in result.drift]
     word, distance = result.drift[0]
-    line = [word, f"{distance:.3f}", *map(str, counts[word])]
+    line = [word, f"{distance:.4f}", *map(str, counts[word])]
     assert line in [row.split() for row in repr(result).splitlines()]
     assert "Rare words" in repr(wv.align(*periods)) and "Rare words" not in repr(result)
 

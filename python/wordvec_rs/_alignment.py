@@ -54,13 +54,8 @@ class Alignment(Tabular):
         return sum(distance for _, distance in self.drift) / len(self.drift)
 
     def to_columns(self) -> Columns:
-        if self.counts is None:
-            return self.drift.to_columns()
-        return {
-            **self.drift.to_columns(),
-            "count": self.counts[:, 0],
-            "count_to": self.counts[:, 1],
-        }
+        counts = () if self.counts is None else self.counts.T
+        return {**self.drift.to_columns(), **dict(zip(("count", "count_to"), counts, strict=False))}
 
     def tables(self, shown: int = 10) -> list[Table]:
         figures = [
@@ -69,17 +64,11 @@ class Alignment(Tabular):
             ("mean drift", f"{self.mean_drift:.3f}"),
             (f"overlap of {self.k} neighbours", f"{self.overlap:.3f}"),
         ]
-        moved = [[str(word), f"{distance:.3f}"] for word, distance in self.drift[:shown]]
-        header = ["moved most", "drift"]
-        notes = []
-        if self.counts is not None:
-            header += ["count", "count in to"]
-            for row, counts in zip(moved, self.counts[:shown].tolist(), strict=True):
-                row += [f"{count:,}" for count in counts]
-            if (self.counts[:shown] < FEW_USES).any():
-                note = "Rare words move most by chance. Set a minimum count to leave them out."
-                notes.append(Table([[note]], "<"))
-        return [Table(figures, "<>"), Table(moved, "<>>>"[: len(header)], header), *notes]
+        tables = [Table(figures, "<>"), Table.of(self.to_columns(), shown, "moved most")]
+        if self.counts is not None and (self.counts[:shown] < FEW_USES).any():
+            note = "Rare words move most by chance. Set a minimum count to leave them out."
+            tables.append(Table([[note]], "<"))
+        return tables
 
 
 def align(

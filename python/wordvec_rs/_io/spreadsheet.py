@@ -8,6 +8,7 @@ that `unescape_formula` is an exact inverse, and a word such as 'tis is left alo
 import csv
 import re
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 from typing import Any
 
 _FORMULA = re.compile(r"'*(\s*[=+\-@＝＋－＠]|[\t\r\n])")
@@ -21,17 +22,11 @@ def unescape_formula(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
-class _Echo:
-    """A file for `csv.writer` that hands each line back."""
-
-    def write(self, line: str) -> str:
-        return line
-
-
 def csv_lines(rows: Iterable[Iterable[Any]]) -> Iterator[str]:
     """A line for each row, without its line break. Numbers stay numbers, and None is empty."""
     # The writer quotes only the line breaks that its own terminator holds, so that must be CRLF.
-    writer = csv.writer(_Echo(), lineterminator="\r\n")
+    # `writerow` returns what `write` does, which here is the line.
+    writer = csv.writer(SimpleNamespace(write=str), lineterminator="\r\n")
     for row in rows:
         cells = [escape_formula(cell) if isinstance(cell, str) else cell for cell in row]
         yield writer.writerow(cells).removesuffix("\r\n")

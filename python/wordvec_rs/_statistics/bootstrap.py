@@ -69,27 +69,27 @@ def bootstrap(
         if options.get(name) is not None:
             raise ValueError(f"{name} is for one run, and bootstrap makes many")
     if cluster is not None:
-        _check_client(cluster)
+        from .._train.cluster import check_client  # asyncio is slow to import
+
+        check_client(cluster)
     measurer = Measurer(statistic, words, check_count("k", k))
     resources = Resources.resolve(workers, *map(options.get, ("memory", "temp_dir", "progress")))
     if isinstance(units, str):
         units = field_labels(corpus, units, options)
     corpus, training = read_once(corpus, options | {"workers": workers}, options.get("init"))
-    resampler = _Resampler(corpus, _checked_units(units, corpus), seed, training, threads)
+    codes = _checked_units(units, corpus)
+    resampler = _Resampler(corpus, codes, seed, training, threads, measurer)
 
-    with resources.progress.phase("resampling", runs + 1, "runs") as phase:
-        if cluster is None:
-            trained = _on_threads(resampler, measurer, runs, resources)
-        else:
-            trained = _on_cluster(resampler, measurer, runs, cluster)
-        models, measurements = [], []
-        with closing(trained):
-            for model, measurement in trained:
-                models += [] if model is None else [model]
-                measurements.append(measurement)
-                phase.advance(1)
-    drawn = int(resampler.units.max()) + 1
-    result = summarize(models[0], measurements[0], measurements[1:], drawn, confidence)
+    if cluster is None:
+        trained = _on_threads(resampler, runs, resources)
+    else:
+        trained = _on_cluster(resampler, runs, cluster)
+    with resources.progress.phase("resampling", runs + 1, "runs") as phase, closing(trained):
+        measurements = []
+        for measurement in trained:
+            measurements.append(measurement)
+            phase.advance(1)
+    result = summarize(measurements[0], measurements[1:], int(codes.max()) + 1, confidence)
     if result.missing:
         lost = ", ".join(f"{word} ({n})" for word, n in Counter(result.missing).most_common(10))
         warn(
@@ -106,6 +106,7 @@ class _Resampler:
     seed: int
     options: dict[str, Any]
     threads: int
+    measurer: Measurer
 
     def documents(self, run: int) -> Rows:
         """As many units as there are, drawn with replacement, in the random order of the draws."""
@@ -122,21 +123,17 @@ class _Resampler:
         corpus = self.corpus
         if run:
             corpus = corpus.select(self.documents(run), temp_dir=self.options.get("temp_dir"))
-        own: dict[str, Any] = {
-            "seed": (self.seed + run) % 2**64,
-            "workers": self.threads,
-            "progress": False,
-        }
-        return train(corpus, **self.options | own | running)
+        running |= {"seed": (self.seed + run) % 2**64, "workers": self.threads, "progress": False}
+        return train(corpus, **self.options | running)
+
+    def measure(self, run: int, model: Embeddings) -> Measurement:
+        return self.measurer.measure(model, self.corpus if run else None)
 
 
-_Runs = Generator[tuple[Embeddings | None, Measurement], None, None]
-"""In order. Only the first, on the whole corpus, comes with its model."""
+_Runs = Generator[Measurement, None, None]
 
 
-def _on_threads(
-    resampler: _Resampler, measurer: Measurer, runs: int, resources: Resources
-) -> _Runs:
+def _on_threads(resampler: _Resampler, runs: int, resources: Resources) -> _Runs:
     """Training releases the GIL. The statistic runs in the caller's thread, one call at a time."""
     side_by_side = min(runs + 1, max(1, resources.workers // resampler.threads))
     abandoned = threading.Event()
@@ -158,16 +155,16 @@ def _on_threads(
     try:
         with closing(map_on_threads(work, range(runs + 1), side_by_side, side_by_side)) as models:
             for run, model in enumerate(models):
-                yield _measured(resampler, measurer, run, model)
+                yield resampler.measure(run, model)
     finally:
         abandoned.set()
         log.removeFilter(is_from_another_thread)
 
 
-def _on_cluster(resampler: _Resampler, measurer: Measurer, runs: int, client: Any) -> _Runs:
+def _on_cluster(resampler: _Resampler, runs: int, client: Any) -> _Runs:
     """Every worker gets the encoded corpus once, so the loss of one costs only its current runs."""
     [shared] = client.scatter([resampler], broadcast=True, hash=False)
-    futures = [client.submit(_run, shared, measurer, run, pure=False) for run in range(runs + 1)]
+    futures = [client.submit(_run, shared, run, pure=False) for run in range(runs + 1)]
     try:
         for future in futures:
             yield future.result()
@@ -175,22 +172,8 @@ def _on_cluster(resampler: _Resampler, measurer: Measurer, runs: int, client: An
         client.cancel([*futures, shared])
 
 
-def _run(
-    resampler: _Resampler, measurer: Measurer, run: int
-) -> tuple[Embeddings | None, Measurement]:
-    return _measured(resampler, measurer, run, resampler.train(run))
-
-
-def _measured(
-    resampler: _Resampler, measurer: Measurer, run: int, model: Embeddings
-) -> tuple[Embeddings | None, Measurement]:
-    return None if run else model, measurer.measure(model, resampler.corpus if run else None)
-
-
-def _check_client(client: Any) -> None:
-    from .._train.cluster import check_client  # asyncio is slow to import
-
-    check_client(client)
+def _run(resampler: _Resampler, run: int) -> Measurement:
+    return resampler.measure(run, resampler.train(run))
 
 
 def _checked_units(units: Iterable[Any] | None, corpus: Corpus) -> Rows:

@@ -87,17 +87,14 @@ class Bootstrap(Tabular):
 
 
 def summarize(
-    model: Embeddings,
-    whole: Measurement,
-    runs: Sequence[Measurement],
-    units: int,
-    confidence: float,
+    whole: Measurement, runs: Sequence[Measurement], units: int, confidence: float
 ) -> Bootstrap:
     """The interval is centred on the estimate, and takes only its width from the samples.
 
     A resample repeats documents and so has less distinct text, which shifts cosines. Percentiles
     of the samples would inherit that shift, and need hundreds of runs besides.
     """
+    assert whole.model is not None
     estimate = np.empty(0) if whole.values is None else whole.values
     samples = np.array([_matched(run, whole, estimate) for run in runs])
     error = np.ma.filled(np.ma.masked_invalid(samples).std(axis=0, ddof=1), np.nan)
@@ -115,7 +112,7 @@ def summarize(
         confidence=confidence,
         neighbors={query: _recurrences(query, whole, runs) for query in whole.neighbors},
         missing=dict(lost.most_common()),
-        model=model,
+        model=whole.model,
     )
 
 

@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -36,9 +36,7 @@ from .groups import Labels, encode_labels, encode_units
 from .reading import RESOURCES, field_labels, read_once
 from .threads import map_on_threads
 
-DEFAULT_PERMUTATIONS = 1000
-DEFAULT_MIN_COUNT = 20
-_FEWEST_SCANNED_DOCUMENTS = 2
+_PERMUTATIONS = 1000
 _FEW_HITS = 5
 """With fewer permutations than this as extreme as the data, p is only known to be small."""
 _LOWEST_Q = 0.01
@@ -55,7 +53,7 @@ def compare(
     model: Embeddings | None = None,
     order: Iterable[Any] | None = None,
     units: Iterable[Any] | None = None,
-    min_count: int = DEFAULT_MIN_COUNT,
+    min_count: int = 20,
     permutations: int | None = None,
     window: int | None = None,
     k: int = 10,
@@ -74,9 +72,7 @@ def compare(
     """
     min_count, k = check_count("min_count", min_count), check_count("k", k)
     seed = check_integer("seed", seed, 0, 2**64 - 1)
-    draws = check_count(
-        "permutations", DEFAULT_PERMUTATIONS if permutations is None else permutations
-    )
+    draws = _PERMUTATIONS if permutations is None else check_count("permutations", permutations)
     if window is not None:
         check_count("window", window)
     if model is not None:
@@ -95,7 +91,7 @@ def compare(
     if model is None:
         model = train(corpus, **{"seed": seed, "deterministic": True, **training})
     context = model.in_context(corpus, window=window)
-    tests = _Tests(context, design, terms, seed, resources)
+    tests = _Tests(context, design, list(terms), list(terms.values()), seed, resources)
 
     results, hits = tests.first_pass(draws)
     counts = np.where(np.isnan(hits), 0, draws)
@@ -107,7 +103,7 @@ def compare(
             f"no test, and so NaN, for: {', '.join(untested):.300}. A word needs two documents in "
             "each of two groups; merge groups, or add texts"
         )
-    apart = neighbors_apart(context, results, list(terms.values()), k)
+    apart = neighbors_apart(context, results, tests.ids, k)
     figures = zip(p_values.tolist(), q_values(p_values).tolist(), counts.tolist(), strict=True)
     results = [
         replace(each, p_value=p, q_value=q, permutations=count, neighbors=neighbors)
@@ -170,7 +166,7 @@ def _frequent(corpus: Corpus, design: _Design, min_count: int) -> dict[Key, Rows
         units = design.units[documents_at(corpus, positions)]
         units, uses = np.unique(units[units >= 0], return_counts=True)
         counts, spread = (np.bincount(design.groups[units], by, groups) for by in (uses, None))
-        if counts.min() >= min_count and spread.min() >= _FEWEST_SCANNED_DOCUMENTS:
+        if counts.min() >= min_count and spread.min() >= 2:
             kept.append(word)
     if not kept:
         sizes = np.bincount(design.groups)
@@ -190,19 +186,16 @@ class _Sample(NamedTuple):
     uses: Rows
 
 
+@dataclass(frozen=True)
 class _Tests:
     """A thread embeds one term at a time, and keeps only its figures."""
 
-    def __init__(
-        self,
-        context: InContext,
-        design: _Design,
-        terms: dict[Key, Rows],
-        seed: int,
-        resources: Resources,
-    ) -> None:
-        self._context, self._design, self._seed, self._resources = context, design, seed, resources
-        self._words, self._ids = list(terms), list(terms.values())
+    context: InContext
+    design: _Design
+    words: list[Key]
+    ids: list[Rows]
+    seed: int
+    resources: Resources
 
     def first_pass(self, permutations: int) -> tuple[list[WordComparison], Doubles]:
         """Each term's counts and distances, and its hits, which are NaN if it has no test."""
@@ -210,7 +203,7 @@ class _Tests:
         def test(number: int, sample: _Sample) -> tuple[WordComparison, float]:
             return self._describe(number, sample), self._hits(number, sample, permutations, 0)
 
-        found = self._for_each(np.arange(len(self._ids)), test, "comparing")
+        found = self._for_each(np.arange(len(self.ids)), test, "comparing")
         return [result for result, _ in found], np.array([hits for _, hits in found], np.float64)
 
     def refine(self, hits: Doubles, counts: Rows) -> None:
@@ -237,13 +230,13 @@ class _Tests:
         def run(found: tuple[int, Rows]) -> tuple[int, _Result]:
             place, starts = found
             number = int(numbers[place])
-            return place, work(number, self._sample(starts, len(self._ids[number])))
+            return place, work(number, self._sample(starts, len(self.ids[number])))
 
-        terms = positions_of_terms(self._context.corpus, [self._ids[at] for at in numbers])
-        threads, results = min(self._resources.workers, _MOST_THREADS), {}
+        terms = positions_of_terms(self.context.corpus, [self.ids[at] for at in numbers])
+        threads, results = min(self.resources.workers, _MOST_THREADS), {}
         with (
             threadpool_limits(1, "blas"),  # or its threads and these would fight for the cores
-            self._resources.progress.phase(name, len(numbers), "words") as phase,
+            self.resources.progress.phase(name, len(numbers), "words") as phase,
             closing(map_on_threads(run, terms, threads, 8 * threads)) as finished,
         ):
             for place, result in finished:
@@ -252,7 +245,7 @@ class _Tests:
         return [results[place] for place in range(len(numbers))]
 
     def _sample(self, starts: Rows, length: int) -> _Sample:
-        context, design = self._context, self._design
+        context, design = self.context, self.design
         starts = starts[design.units[documents_at(context.corpus, starts)] >= 0]
         documents, uses, sums = context._windows.by_document(starts, length, normalize=True)
         order = np.argsort(design.units[documents], kind="stable")
@@ -261,7 +254,7 @@ class _Tests:
 
     def _compared(self, sample: _Sample) -> tuple[_Sample, Rows, Rows]:
         """The part of the sample in groups of two units or more, those groups, and their sizes."""
-        sizes = np.bincount(sample.groups, minlength=len(self._design.names))
+        sizes = np.bincount(sample.groups, minlength=len(self.design.names))
         groups = np.flatnonzero(sizes >= 2)
         kept = sizes[sample.groups] >= 2
         part = _Sample(sample.vectors[kept], sample.groups[kept], sample.uses[kept])
@@ -272,14 +265,14 @@ class _Tests:
         if len(groups) < 2:
             return math.nan
         # Seeded by the term, so that its draws do not depend on which other terms are tested.
-        seed = [self._seed, done, *self._ids[number].tolist()]
+        seed = [self.seed, done, *self.ids[number].tolist()]
         random = np.random.Generator(np.random.SFC64(seed))  # NumPy's fastest
         # More uses make a document's vector surer, but less than if they were independent.
         weights = np.sqrt(sample.uses)
         return permutation.count_as_extreme(sample.vectors, weights, sizes, permutations, random)
 
     def _describe(self, number: int, sample: _Sample) -> WordComparison:
-        names = self._design.names
+        names = self.design.names
         documents = np.bincount(sample.groups, minlength=len(names))
         means = np.zeros((len(names), sample.vectors.shape[1]))
         if len(sample.groups):
@@ -292,15 +285,11 @@ class _Tests:
             distances[np.ix_(groups, groups)] = pairs
             distance = float(pairs.sum() / (len(groups) * (len(groups) - 1)))
         return WordComparison(
-            word=self._words[number],
+            word=self.words[number],
             groups=names,
             counts=np.bincount(sample.groups, sample.uses, len(names)).astype(np.int64),
             documents=documents,
             vectors=means.astype(np.float32),
             distances=distances,
             distance=distance,
-            p_value=math.nan,
-            q_value=math.nan,
-            permutations=0,
-            neighbors={},
         )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -37,10 +37,10 @@ class WordComparison(Tabular):
     They scatter around 0 where nothing differs, and are NaN for a group that was not compared."""
     distance: float
     """Their mean over the pairs of groups."""
-    p_value: float
-    q_value: float
-    permutations: int
-    neighbors: dict[Any, Neighbors]
+    p_value: float = np.nan
+    q_value: float = np.nan
+    permutations: int = 0
+    neighbors: dict[Any, Neighbors] = field(default_factory=dict)
     """By group, the near words that set it apart, with how much nearer they are than elsewhere."""
 
     def to_columns(self) -> Columns:

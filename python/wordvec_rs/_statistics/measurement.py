@@ -22,6 +22,8 @@ RETURNED = "statistic"
 
 @dataclass
 class Measurement:
+    model: Embeddings | None
+    """Only that of the whole corpus is kept."""
     values: Doubles | None = None
     """None without a statistic, or if a missing word stopped it."""
     labels: list[Any] | None = None
@@ -38,7 +40,7 @@ class Measurer:
 
     def measure(self, model: Embeddings, resampled: Corpus | None) -> Measurement:
         """For a model of a resample of the corpus `resampled`, a missing word is no error."""
-        found = Measurement()
+        found = Measurement(model if resampled is None else None)
         for word in self.words:
             if resampled is None or model.get(word) is not None:
                 found.neighbors[word] = model.most_similar(word, k=self.k)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
@@ -13,10 +12,10 @@ from numpy.typing import NDArray
 from .._embeddings import Embeddings
 from .._query.word_lists import Missing, by_list, check_names, joined
 from .._utils.arrays import Doubles
-from .._utils.inference import check_confidence, q_values
+from .._utils.inference import q_values
 from .._utils.tables import Columns, Table, Tabular
-from .._utils.validation import check_choice, check_count
-from ._partitions import block_sizes, effect_sizes, p_value, redrawn
+from .._utils.validation import check_choice
+from ._partitions import Resampling, effect_sizes
 from ._weat import Words, directions, known_lists
 from ._word_lists import WordList
 
@@ -93,9 +92,7 @@ def single_category_weat(
     `alternative="less"` asks the opposite, and "two-sided" asks both. `names` are those of A and B.
     """
     check_choice("alternative", alternative, get_args(Alternative))
-    permutations = check_count("permutations", permutations)
-    resamples = check_count("resamples", resamples)
-    confidence = check_confidence(confidence)
+    resampling = Resampling(seed, permutations, resamples, confidence)
     lists = {"words": words, "A": A, "B": B}
     named = None if names is None else ["words", *check_names(names, 2)]
     (targets, a, b), dropped = known_lists(model, lists, missing, named)
@@ -105,15 +102,15 @@ def single_category_weat(
     cosines = directions(model, targets) @ np.vstack([directions(model, a), directions(model, b)]).T
     exact = len(a) + len(b) <= MAX_EXACT_ATTRIBUTES
     signs = {"greater": [1], "less": [-1], "two-sided": [1, -1]}[alternative]
-    p_values, ends = np.empty(len(targets)), np.empty((2, len(targets)))
-    for place, scores in enumerate(cosines):
-        # Every word gets the same draws, so that its figures do not depend on the other words.
-        shuffler, resampler = np.random.default_rng(seed).spawn(2)
-        draws = None if exact else permutations
-        tails = [p_value(sign * scores, len(a), draws, shuffler) for sign in signs]
-        p_values[place] = min(1, len(tails) * min(tails))
-        effects = _bootstrap(scores, len(a), resamples, resampler)
-        ends[:, place] = np.quantile(effects, [(1 - confidence) / 2, (1 + confidence) / 2])
+
+    def test(scores: Doubles) -> tuple[float, float, float]:
+        tails = [resampling.p_value(sign * scores, len(a), exact) for sign in signs]
+        ends = resampling.interval(
+            lambda count, _: np.tile(scores, (count, 1)), len(a), len(scores)
+        )
+        return min(1, len(tails) * min(tails)), *ends
+
+    p_values, low, high = np.array([test(scores) for scores in cosines]).T
     return SingleCategoryWeat(
         words=targets,
         A=a,
@@ -123,17 +120,8 @@ def single_category_weat(
         q_value=q_values(p_values),
         alternative=alternative,
         exact=exact,
-        permutations=math.comb(len(a) + len(b), len(a)) if exact else permutations,
-        interval=(ends[0], ends[1]),
-        confidence=confidence,
+        permutations=resampling.partitions(len(a) + len(b), len(a), exact),
+        interval=(low, high),
+        confidence=resampling.confidence,
         dropped=dropped,
     )
-
-
-def _bootstrap(scores: Doubles, first: int, resamples: int, rng: np.random.Generator) -> Doubles:
-    """Effect sizes with each of the two lists redrawn, with replacement, from itself."""
-    effects = [
-        effect_sizes(scores[redrawn(first, len(scores), count, rng)], first)
-        for count in block_sizes(resamples, len(scores))
-    ]
-    return np.concatenate(effects)

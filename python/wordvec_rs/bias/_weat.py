@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -14,11 +13,9 @@ from .._embeddings import Embeddings, require_model
 from .._query.index import unit
 from .._query.word_lists import Missing, as_keys, by_list, check_names, joined, unknown_words
 from .._utils.arrays import Doubles
-from .._utils.inference import check_confidence
 from .._utils.tables import Columns, Table, Tabular, columns_of
-from .._utils.validation import check_count
 from .._utils.warning import warn
-from ._partitions import block_sizes, effect_sizes, p_value, redrawn
+from ._partitions import Resampling, effect_sizes
 from ._word_lists import ROLES, WordList, WordLists, read_word_lists, read_words
 
 Words: TypeAlias = Iterable[str | int] | str | int | os.PathLike[str]
@@ -122,9 +119,7 @@ def weat(
         X, Y, A, B = read_word_lists(X)
     if Y is None or A is None or B is None:
         raise TypeError("weat takes four word lists, X, Y, A and B, or the path of a file of them")
-    permutations = check_count("permutations", permutations)
-    resamples = check_count("resamples", resamples)
-    confidence = check_confidence(confidence)
+    resampling = Resampling(seed, permutations, resamples, confidence)
     known, dropped = known_lists(model, dict(zip(ROLES, (X, Y, A, B), strict=True)), missing, names)
     lists = WordLists(*known)
     if len(lists.X) != len(lists.Y):
@@ -136,40 +131,29 @@ def weat(
     x, y, a, b = (directions(model, words) for words in lists)
     targets = np.vstack([x, y])
     scores = targets @ (a.mean(axis=0) - b.mean(axis=0))
-    shuffler, resampler = np.random.default_rng(seed).spawn(2)
     exact = len(scores) <= MAX_EXACT_TARGETS
-    p = p_value(scores, len(x), None if exact else permutations, shuffler)
-    effects = _bootstrap(targets @ a.T, targets @ b.T, len(x), resamples, resampler)
-    low, high = np.quantile(effects, [(1 - confidence) / 2, (1 + confidence) / 2])
+
+    def redrawn_scores(count: int, rng: np.random.Generator) -> Doubles:
+        return _redrawn_means(targets @ a.T, count, rng) - _redrawn_means(targets @ b.T, count, rng)
+
     return Weat(
         lists=lists,
         scores=dict(zip(lists.X + lists.Y, scores.tolist(), strict=True)),
         statistic=float(scores[: len(x)].sum() - scores[len(x) :].sum()),
         effect_size=float(effect_sizes(scores[None], len(x))[0]),
-        p_value=p,
+        p_value=resampling.p_value(scores, len(x), exact),
         exact=exact,
-        permutations=math.comb(len(scores), len(x)) if exact else permutations,
-        interval=(float(low), float(high)),
-        confidence=confidence,
+        permutations=resampling.partitions(len(scores), len(x), exact),
+        interval=resampling.interval(redrawn_scores, len(x), sum(map(len, lists))),
+        confidence=resampling.confidence,
         dropped=dropped,
     )
 
 
-def _bootstrap(
-    to_a: Doubles, to_b: Doubles, first: int, resamples: int, rng: np.random.Generator
-) -> Doubles:
-    """Effect sizes with each of the four lists redrawn, with replacement, from itself."""
-
-    def redrawn_means(cosines: Doubles, count: int) -> Doubles:
-        size = cosines.shape[1]
-        return np.asarray(rng.multinomial(size, np.full(size, 1 / size), count) @ cosines.T / size)
-
-    targets, effects = len(to_a), []
-    for count in block_sizes(resamples, targets + to_a.shape[1] + to_b.shape[1]):
-        scores = redrawn_means(to_a, count) - redrawn_means(to_b, count)
-        places = redrawn(first, targets, count, rng)
-        effects.append(effect_sizes(np.take_along_axis(scores, places, 1), first))
-    return np.concatenate(effects)
+def _redrawn_means(cosines: Doubles, count: int, rng: np.random.Generator) -> Doubles:
+    """Each target's mean cosine with `count` resamples of the attributes, which are the columns."""
+    size = cosines.shape[1]
+    return np.asarray(rng.multinomial(size, np.full(size, 1 / size), count) @ cosines.T / size)
 
 
 def directions(model: Embeddings, words: WordList) -> Doubles:

@@ -18,6 +18,13 @@ AS_TYPED: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 _MARKERS = "o^sDvPX*<>ph"
 _MOST_ROWS = 500
+_LEGEND: dict[str, Any] = {
+    "loc": "upper center",
+    "framealpha": 1,
+    "columnspacing": 1,
+    "handletextpad": 0.4,
+    "handlelength": 1,
+}
 _LEGEND_SHARE = 0.45
 """Of the Axes' height. A larger legend gets smaller type."""
 _SMALLEST_TYPE = 4.0
@@ -89,18 +96,9 @@ def add_legend(ax: Axes, handles: Sequence[Any], names: Sequence[object]) -> Non
 
     def draw(columns: int, size: Any) -> Any:
         # The names go in afterwards: matplotlib hides an entry that begins with an underscore.
-        spacing: dict[str, Any] = {"columnspacing": 1, "handletextpad": 0.4, "handlelength": 1}
-        legend = ax.legend(
-            handles,
-            ["group"] * len(names),
-            loc="upper center",
-            ncols=columns,
-            fontsize=size,
-            **spacing,
-        )
+        legend = ax.legend(handles, ["group"] * len(names), ncols=columns, fontsize=size, **_LEGEND)
         for text, name in zip(legend.get_texts(), names, strict=True):
             text.set(text=printable(str(name)), **AS_TYPED)
-        legend.get_frame().set_alpha(1)
         legend.set_in_layout(False)
         return legend
 

@@ -43,12 +43,10 @@ def label_points(
     pixels = figure.dpi / 72
     em = size * pixels / ax.bbox.width  # textalloc takes distances as shares of the width
     radius = (diameter / 2 + 0.5) * pixels  # with the marker's edge
-    obstacles: dict[str, Any] = {}
-    if avoid:
-        obstacles = {
-            "x_lines": [each[:, 0] for each in avoid],
-            "y_lines": [each[:, 1] for each in avoid],
-        }
+    obstacles: dict[str, Any] = {
+        "x_lines": [line[:, 0] for line in avoid] or None,
+        "y_lines": [line[:, 1] for line in avoid] or None,
+    }
     if legend := ax.get_legend():  # which runs along the top
         below = ax.transData.inverted().transform(legend.get_window_extent().min)[1]
         obstacles["ylims"] = ax.get_ylim()[0], below

@@ -30,11 +30,10 @@ def project(
     if not 2 <= len(vectors) <= MAX_LABELS:
         raise ValueError(f"a map takes 2 to {MAX_LABELS:,} distinct words, not {len(vectors):,}")
     vectors = unit(vectors)
-    left, values, _ = np.linalg.svd(vectors - vectors.mean(axis=0), full_matrices=False)
-    points, shares = np.zeros((len(vectors), 2)), np.zeros(2)
-    points[:, : len(values)] = (left * values)[:, :2]
-    shares[: len(values)] = values[:2] ** 2 / (np.sum(values**2) or 1)
+    centred = vectors - vectors.mean(axis=0)
+    points = on_plane(centred, centred)
     if method == "pca":
+        shares = np.sum(points**2, axis=0) / (np.sum(centred**2) or 1)
         return points, [f"PC {n} ({s:.0%} of the variance)" for n, s in enumerate(shares, 1)]
     with extra("plot", "t-SNE"):
         from sklearn.manifold import TSNE
@@ -42,6 +41,12 @@ def project(
     perplexity = float(np.clip(len(vectors) / 4, 1, 30))
     tsne = TSNE(perplexity=perplexity, init=start, metric="cosine", random_state=seed)
     return tsne.fit_transform(vectors), ["t-SNE 1", "t-SNE 2"]
+
+
+def on_plane(vectors: NDArray[Any], fitted: NDArray[Any]) -> NDArray[Any]:
+    """Coordinates along the first two principal axes of `fitted`. An axis that it lacks gives 0."""
+    axes = np.linalg.svd(fitted, full_matrices=False)[2][:2]
+    return np.pad(vectors @ axes.T, [(0, 0), (0, 2 - len(axes))])
 
 
 def draw_map(

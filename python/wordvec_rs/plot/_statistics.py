@@ -18,10 +18,12 @@ from .._utils.validation import check_count, check_number
 from .._vocabulary import Key
 from ..bias import SingleCategoryWeat, Weat
 from ._figures import add_legend, group_styles, row_axes, set_texts
-from ._maps import draw_map, project
+from ._maps import draw_map, on_plane, project
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+
+_ZERO_LINE: dict[str, Any] = {"color": "0.2", "lw": 0.8}
 
 
 def weat(
@@ -90,16 +92,10 @@ def comparison(
     tested = [each for each in result if each.permutations][: check_count("top", top)]
     tested.sort(key=lambda each: -each.distance)
     ax = row_axes(ax, [each.word for each in tested])
-    distances = np.array([each.distance for each in tested])
-    found = np.array([each.q_value < q for each in tested])
-    bars = {
-        name: ax.barh(np.flatnonzero(rows), distances[rows], facecolor=colour, edgecolor="C0")
-        for name, rows, colour in ((f"q < {q:g}", found, "C0"), (f"q ≥ {q:g}", ~found, "none"))
-        if rows.any()
-    }
-    ax.axvline(0, color="0.2", lw=0.8)
+    ax.axvline(0, **_ZERO_LINE)
     set_texts(ax, "squared distance between the groups, less its bias")
-    add_legend(ax, list(bars.values()), list(bars))
+    found = [each.q_value < q for each in tested]
+    _filled_bars(ax, [each.distance for each in tested], found, f"q < {q:g}", f"q ≥ {q:g}")
     return ax
 
 
@@ -127,11 +123,9 @@ def path(result: Comparison, word: Key, *, k: int = 4, ax: Axes | None = None) -
     near = _nearest_owner([one.neighbors[group][:k] for group in groups])
     vectors = unit(np.vstack([one.vectors[places], result.model[list(near)]]))
     # The plane that shows the path best. The neighbours lend it a second direction if it has none.
-    steps, words = vectors[: len(groups)], vectors[len(groups) :]
-    spread = np.vstack([steps, 1e-3 * (words - steps.mean(axis=0)) + steps.mean(axis=0)])
-    directions = np.linalg.svd(spread - steps.mean(axis=0), full_matrices=False)[2][:2]
-    points = np.zeros((len(vectors), 2))
-    points[:, : len(directions)] = (vectors - steps.mean(axis=0)) @ directions.T
+    centred = vectors - vectors[: len(groups)].mean(axis=0)
+    weights = np.where(np.arange(len(vectors)) < len(groups), 1, 1e-3)
+    points = on_plane(centred, centred * weights[:, None])
     if points[0, 0] > points[len(groups) - 1, 0]:
         points[:, 0] *= -1  # so that the path runs from left to right
     return draw_map(
@@ -157,7 +151,7 @@ def bootstrap(result: Bootstrap, *, ax: Axes | None = None) -> Axes:
     rows = np.broadcast_to(np.arange(samples.shape[1]), samples.shape)
     ax.scatter(samples, rows + 0.25, s=12, marker="|", color="0.55", linewidths=0.6)
     if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
-        ax.axvline(0, color="0.2", lw=0.8)
+        ax.axvline(0, **_ZERO_LINE)
     confidence = f"{100 * result.confidence:g}% interval"
     set_texts(ax, f"estimate and {confidence}, from {len(samples)} resamples of the documents")
     return ax
@@ -168,23 +162,15 @@ def recurrence(
 ) -> Axes:
     """Plot how often each neighbour of a word, by default the first, recurs in a bootstrap."""
     _require(result, Bootstrap, "bootstrap")
-    if (
-        word := next(iter(result.neighbors), None) if word is None else word
-    ) not in result.neighbors:
+    word = next(iter(result.neighbors), None) if word is None else word
+    if word not in result.neighbors:
         raise KeyError(f"this bootstrap followed the neighbours of {list(result.neighbors)} only")
     found = result.neighbors[word][: check_count("top", top)]
     ax = row_axes(ax, [each.word for each in found])
-    shares = np.array([each.share for each in found])
-    first = np.array([each.rank is not None for each in found])
-    kinds = ("in the whole corpus too", first, "C0"), ("in resamples only", ~first, "none")
-    bars = {
-        name: ax.barh(np.flatnonzero(rows), shares[rows], facecolor=colour, edgecolor="C0")
-        for name, rows, colour in kinds
-        if rows.any()
-    }
     ax.set_xlim(0, 1)
     set_texts(ax, f"share of {len(result.samples)} resamples", f"neighbours of {word}")
-    add_legend(ax, list(bars.values()), list(bars))
+    shares, ranked = [each.share for each in found], [each.rank is not None for each in found]
+    _filled_bars(ax, shares, ranked, "in the whole corpus too", "in resamples only")
     return ax
 
 
@@ -202,8 +188,18 @@ def _intervals(
     return ax
 
 
+def _filled_bars(ax: Axes, values: list[float], filled: list[bool], yes: str, no: str) -> None:
+    """A bar for each row, filled or hollow, and a legend that says what each kind means."""
+    bars = {
+        name: ax.barh(rows, np.take(values, rows), facecolor=colour, edgecolor="C0")
+        for name, kind, colour in ((yes, True, "C0"), (no, False, "none"))
+        if len(rows := np.flatnonzero(np.equal(filled, kind)))
+    }
+    add_legend(ax, list(bars.values()), list(bars))
+
+
 def _set_poles(ax: Axes, a: str, b: str, what: str, title: str = "") -> None:
-    ax.axvline(0, color="0.2", lw=0.8)
+    ax.axvline(0, **_ZERO_LINE)
     set_texts(ax, f"← nearer {b}     nearer {a} →", title)
     ax.xaxis.label.set_text(f"{ax.get_xlabel()}\n{what}")
 
