@@ -107,9 +107,13 @@ def slopes(function, table, gap=1e-6):
 
 
 @pytest.mark.parametrize("loss", ["negative", "hierarchical", "softmax"])
-@pytest.mark.parametrize("method", ["skipgram", "cbow", "fasttext"])
-def test_a_small_step_follows_the_gradient(method, loss, tolerance):
-    options = {"method": method, "loss": loss, "window": 2}
+@pytest.mark.parametrize(
+    ("method", "window"), [("skipgram", 2), ("cbow", 2), ("cbow", 2000), ("fasttext", 2)]
+)
+def test_a_small_step_follows_the_gradient(method, window, loss, tolerance):
+    """Where the rate times a window's width is over 0.5, CBOW falls back from running sums to
+    separate windows. The wide window takes it there."""
+    options = {"method": method, "loss": loss, "window": window}
     options |= NOISE | {"negative": 3} if loss == "negative" else {}
     options |= {"subwords": (3, 3), "buckets": 1000} if method == "fasttext" else {}
     random, sentence, rate = np.random.default_rng(0), [1, 2, 3, 4], 2e-4
@@ -129,7 +133,7 @@ def test_a_small_step_follows_the_gradient(method, loss, tolerance):
 
     predictions = []
     for target in sentence:
-        near = [input_rows(before, word) for word in sentence if 0 < abs(word - target) <= 2]
+        near = [input_rows(before, word) for word in sentence if 0 < abs(word - target) <= window]
         groups = [np.concatenate(near)] if method == "cbow" else near
         predictions += [(rows, target) for rows in groups]
 
