@@ -117,6 +117,13 @@ def test_bad_lists_and_options(model, lists, options, message):
         wv.weat(model, *lists, **options)
 
 
+def test_lists_are_read_as_the_corpus_was():
+    model = wv.train([" ".join(X + Y + A + B)] * 5, lowercase=True, dim=4, epochs=1)
+    assert wv.weat(model, map(str.upper, X), Y, A, B) == wv.weat(model, X, Y, A, B)
+    with pytest.raises(ValueError, match="X repeats x0"):
+        wv.weat(model, [*X, "X0"], Y, A, B)
+
+
 def test_zero_vectors_give_zeros(model):
     assert wv.association(model, "zero", A, B) == 0
     result = wv.weat(wv.Embeddings(X + Y + A + B, np.zeros((16, 3))), X, Y, A, B)

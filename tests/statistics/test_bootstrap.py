@@ -89,6 +89,13 @@ def test_a_missing_word_is_reported():
         assert {each.share for each in result.neighbors["rare"]} == {1}
 
 
+def test_a_missing_word_is_known_in_any_case():
+    texts, options = ["Rare b c d e"] + ["a b c d e"] * 29, SMALL | {"lowercase": True}
+    with pytest.warns(UserWarning, match="lack a word"):
+        result = wv.bootstrap(texts, lambda m: m["RARE"][0], 10, neighbors="Rare", **options)
+    assert result.missing == {"rare": np.isnan(result.samples).sum()}
+
+
 def test_neighbours_recur_as_often_as_counted():
     lists = []
     result = wv.bootstrap(

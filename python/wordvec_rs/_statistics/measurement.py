@@ -45,7 +45,7 @@ class Measurer:
             if resampled is None or model.get(word) is not None:
                 found.neighbors[word] = model.most_similar(word, k=self.k)
             else:
-                found.missing.add(word)
+                found.missing.add(model._index.vocabulary.as_read(word))
         if self.statistic is None:
             return found
         try:
@@ -65,7 +65,8 @@ class Measurer:
 def _lost_words(error: Exception, model: Embeddings, corpus: Corpus) -> list[Key]:
     """The words behind an error, if the corpus has them and this model does not."""
     named = getattr(error, "words", error.args[:1] if isinstance(error, KeyError) else ())
-    return [word for word in named if word in corpus.vocabulary and word not in model]
+    words = map(model._index.vocabulary.as_read, named)
+    return [word for word in words if word in corpus.vocabulary and word not in model]
 
 
 def _numbers(returned: Any, missing: set[Key]) -> tuple[Doubles, list[Any] | None]:
