@@ -1,7 +1,7 @@
-"""What release 0.1 saved or pickled still opens, and what it documented is still there.
+"""What earlier versions saved or pickled still opens, and gives the same values.
 
-That release wrote the files in data/release-0.1 from TEXT and ITEMS, and gave the values in
-expected.json.
+Release 0.1 (commit 11fdf2f) wrote the files in data/release-0.1 from TEXT and ITEMS. Commit 59232bf
+wrote those in data/commit-59232bf, by `stored_objects.py`. Each folder has its expected.json.
 """
 
 import importlib
@@ -16,11 +16,14 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from numpy.testing import assert_allclose
+from stored_objects import KINDS, as_json
 from wordvec_rs import compat
 from wordvec_rs._io.tensorfile import read_tensors, write_tensors
 
 DATA = Path(__file__).parent / "data" / "release-0.1"
 EXPECTED = json.loads((DATA / "expected.json").read_text("utf-8"))
+LATER = DATA.with_name("commit-59232bf")
+LATER_VALUES = json.loads((LATER / "expected.json").read_text("utf-8"))
 TEXT = [["new", "york", "is", "big"], ["old", "york", "</s>"], ["new", "york", "is", "old"]] * 3
 JOINED = [["new_york", "is", "big"], ["old", "york", "</s>"], ["new_york", "is", "old"]] * 3
 ITEMS = [[7, 2**40, -1], [7, -1, 9]] * 3
@@ -120,6 +123,29 @@ def test_models_of_version_1_open():
     for name in "glove", "svd":
         check_model(wv.load(DATA / f"model-{name}.safetensors"), name)
     check_compat_model(compat.FastText.load(DATA / "compat-fasttext.safetensors"))
+
+
+def assert_same(found, expected):
+    if isinstance(expected, dict):
+        assert found.keys() == expected.keys()
+        found, expected = [found[name] for name in expected], list(expected.values())
+    if isinstance(expected, list):
+        for pair in zip(found, expected, strict=True):
+            assert_same(*pair)
+    elif isinstance(expected, float):
+        assert found == pytest.approx(expected, rel=1e-4, abs=1e-6, nan_ok=True)
+    else:
+        assert found == expected
+
+
+@pytest.mark.filterwarnings("ignore:.*no known word")
+@pytest.mark.parametrize("name", KINDS)
+def test_each_kind_gives_the_values_that_it_gave(name):
+    _, load, values_of = KINDS[name]
+    old = pickle.loads((LATER / f"{name}.pickle").read_bytes())
+    opened = [load(LATER / f"{name}.safetensors")] if load else []
+    for each in (old, pickle.loads(pickle.dumps(old)), *opened):
+        assert_same(as_json(values_of(each)), LATER_VALUES[name])
 
 
 def test_corpora_of_version_1_open():
