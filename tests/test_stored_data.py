@@ -169,7 +169,7 @@ def test_corpora_of_version_1_open():
         (".compat.models.phrases", "ENGLISH_CONNECTOR_WORDS FrozenPhrases npmi_scorer"),
         (".compat.models.word2vec", "LineSentence PathLineSentences Text8Corpus"),
         (".compat.utils", "RULE_DEFAULT RULE_DISCARD RULE_KEEP simple_preprocess"),
-        (".corpus", "ENGLISH_CONNECTOR_WORDS Corpus Phrases Shard split_sentences"),
+        (".corpus", "ENGLISH_CONNECTOR_WORDS Corpus Phrases Shard"),
         (".plot", "analogies loss neighborhoods scree weat words"),
     ],
 )

@@ -249,12 +249,19 @@ class Embeddings(QueryMethods):
 
     # Inputs for other models
 
-    def encode(self, sentences: Sentences, unknown: Unknown | int = "error") -> list[Rows]:
-        """The row ids of each line or token list, tokenised as the corpus was.
+    def encode(
+        self,
+        sentences: Sentences,
+        unknown: Unknown | int = "error",
+        *,
+        field: str | int | None = None,
+        **reading: Any,
+    ) -> list[Rows]:
+        """The row ids of each text of any source, tokenised as the corpus was.
 
         A word outside the vocabulary is an "error", is left out ("skip"), or gets the id given.
         """
-        return encoding.encode(self._arrays, sentences, unknown)
+        return encoding.encode(self._arrays, sentences, unknown, field=field, **reading)
 
     def mean_vectors(
         self,
@@ -263,6 +270,8 @@ class Embeddings(QueryMethods):
         normalize: bool = False,
         unknown: Unknown = "skip",
         weighting: Weighting = "equal",
+        field: str | int | None = None,
+        **reading: Any,
     ) -> Floats:
         """A row for each sentence: the mean of its words' vectors. One with no known word gets
         zeros, with a warning.
@@ -271,7 +280,14 @@ class Embeddings(QueryMethods):
         0.001 / (0.001 + p), where p is the word's share of the corpus.
         """
         return encoding.mean_vectors(
-            self._arrays, self._index, sentences, normalize, unknown, weighting
+            self._arrays,
+            self._index,
+            sentences,
+            normalize,
+            unknown,
+            weighting,
+            field=field,
+            **reading,
         )
 
     def matrix_for(

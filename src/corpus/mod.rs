@@ -22,6 +22,7 @@ pub mod tokenizer;
 pub mod tokens;
 pub mod vocabulary;
 pub(crate) mod word_table;
+mod words;
 
 pub use block::{BLOCK_BYTES, BLOCK_TOKENS};
 pub use id_stream::{IdStream, IdStreamView};

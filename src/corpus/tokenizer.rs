@@ -10,12 +10,15 @@ use unicode_segmentation::UnicodeSegmentation;
 use super::MAX_TOKEN_BYTES;
 use super::block::Block;
 use super::word_table::Word;
+use super::words::{marks, words};
 use crate::error::Result;
 use crate::keys::RawKeys;
 use crate::memory;
 
 /// Folding a longer run than this takes more memory than may go unchecked.
 const SHORT_RUN: usize = 1 << 12;
+/// A word of up to this many bytes is folded on the stack.
+const SHORT_WORD: usize = 32;
 
 /// What becomes of a run of text between two spaces. All but the first rule give NFC.
 #[derive(Clone, Copy, PartialEq, serde::Deserialize)]
@@ -29,6 +32,8 @@ pub enum Rule {
     Hyphenated,
     /// It is a token, less the punctuation at its ends.
     Segmented,
+    /// As `Words`, but punctuation, emoticons and emoji are tokens too.
+    Punctuated,
 }
 
 /// What ends a sentence, beside the end of a file or a record.
@@ -48,6 +53,9 @@ pub struct Tokenizer {
     pub rule: Rule,
     pub lowercase: bool,
     pub boundary: Boundary,
+    /// Whether dictionaries find the words of scripts without spaces. Otherwise each of their
+    /// characters is a word.
+    pub dictionary: bool,
 }
 
 #[inline(always)]
@@ -260,6 +268,19 @@ impl Tokenizer {
         if run.iter().all(is_final) {
             return emit(text, length);
         }
+        // Most of the rest of English prose is a word with a capital, or with a mark after it.
+        let word = match run {
+            [word @ .., b',' | b'.'] if self.drops_punctuation() => word,
+            _ => run,
+        };
+        if (1..=SHORT_WORD).contains(&word.len()) && word.iter().all(u8::is_ascii_alphanumeric) {
+            let mut folded = [0; SHORT_WORD];
+            folded[..word.len()].copy_from_slice(word);
+            if self.lowercase {
+                folded.make_ascii_lowercase();
+            }
+            return emit(&folded, word.len());
+        }
         require_room_to_fold(run)?;
         let run = if self.lowercase { Cow::Owned(lowercase(run)) } else { Cow::Borrowed(run) };
         if self.rule == Rule::Whitespace {
@@ -269,13 +290,25 @@ impl Tokenizer {
             if !valid.is_ascii() && is_nfc_quick(valid.chars()) != IsNormalized::Yes {
                 valid = valid.nfc().collect();
             }
-            let mut words = valid.unicode_word_indices().peekable();
-            while let Some((start, word)) = words.next() {
-                let mut end = start + word.len();
-                while let Some((at, word)) = words.next_if(|&(at, _)| self.joins(&valid[end..at])) {
-                    end = at + word.len();
+            // Spaces have found a segmented text's words already.
+            let dictionary = self.dictionary && self.rule != Rule::Segmented;
+            let (mut words, mut done) = (words(&valid, dictionary).peekable(), 0);
+            loop {
+                let word = words.next();
+                if self.rule == Rule::Punctuated {
+                    let end = word.as_ref().map_or(valid.len(), |word| word.start);
+                    for mark in marks(&valid[done..end]) {
+                        if !emit(&mark, mark.len())? {
+                            return Ok(false);
+                        }
+                    }
                 }
-                if !emit(&valid.as_bytes()[start..], end - start)? {
+                let Some(word) = word else { break };
+                done = word.end;
+                while let Some(next) = words.next_if(|next| self.joins(&valid[done..next.start])) {
+                    done = next.end;
+                }
+                if !emit(&valid.as_bytes()[word.start..], done - word.start)? {
                     return Ok(false);
                 }
             }
@@ -283,11 +316,16 @@ impl Tokenizer {
         Ok(true)
     }
 
+    #[inline]
+    fn drops_punctuation(&self) -> bool {
+        !matches!(self.rule, Rule::Whitespace | Rule::Punctuated)
+    }
+
     /// Whether two Unicode words with this between them are one token.
     #[inline]
     fn joins(&self, between: &str) -> bool {
         match self.rule {
-            Rule::Whitespace | Rule::Words => false,
+            Rule::Whitespace | Rule::Words | Rule::Punctuated => false,
             Rule::Hyphenated => matches!(between, "-" | "\u{2010}" | "\u{2011}"),
             // ASCII spaces never get here, but ideographic ones do.
             Rule::Segmented => !between.contains(char::is_whitespace),

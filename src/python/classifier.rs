@@ -10,7 +10,6 @@ use pyo3::types::PyString;
 use rayon::prelude::*;
 
 use super::arrays::int64;
-use super::corpus::to_tokenizer;
 use super::strings::to_utf8;
 use super::supervise::supervise;
 use super::trainer::Plan;
@@ -18,6 +17,7 @@ use super::word2vec::{copy, parse_settings};
 use crate::classifier::documents::{BLOCK_DOCUMENTS, Documents};
 use crate::classifier::features;
 use crate::classifier::objective::{self, Labels};
+use crate::corpus::tokenizer::Tokenizer;
 use crate::keys::Keys;
 use crate::math::simd::Kernel;
 use crate::memory;
@@ -117,14 +117,14 @@ impl Featurizer {
     fn embed_texts<'py>(
         &self,
         texts: Vec<Bound<'py, PyString>>,
-        tokenizer: (String, bool, String),
+        tokenizer: Tokenizer,
         label_prefix: Bound<'py, PyString>,
         inputs: PyReadonlyArray2<'py, f32>,
         workers: usize,
     ) -> PyResult<Array<'py, f32>> {
         let texts = memory::try_collect(texts.iter().map(to_utf8))?;
         let texts = memory::collect(texts.iter().map(|text| &**text))?;
-        let (tokenizer, prefix) = (to_tokenizer(tokenizer)?, to_utf8(&label_prefix)?);
+        let prefix = to_utf8(&label_prefix)?;
         self.embed(&Documents::Texts(&texts, tokenizer, &Finder::new(&prefix)), &inputs, workers)
     }
 

@@ -7,6 +7,7 @@ mod phrases;
 
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
+use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 use serde::Deserialize;
@@ -24,9 +25,19 @@ fn named<'a, T: Deserialize<'a>>(name: &'a str) -> PyResult<T> {
         .map_err(|error| PyValueError::new_err(error.to_string()))
 }
 
-/// A tokenizer crosses as (rule, lowercase, boundary).
-pub fn to_tokenizer((rule, lowercase, boundary): (String, bool, String)) -> PyResult<Tokenizer> {
-    Ok(Tokenizer { rule: named(&rule)?, lowercase, boundary: named(&boundary)? })
+/// From the `Tokenizer` of `corpus/_reading.py`.
+impl FromPyObject<'_, '_> for Tokenizer {
+    type Error = PyErr;
+
+    fn extract(tokenizer: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let py = tokenizer.py();
+        Ok(Self {
+            rule: named(tokenizer.getattr(intern!(py, "rule"))?.extract()?)?,
+            lowercase: tokenizer.getattr(intern!(py, "lowercase"))?.extract()?,
+            boundary: named(tokenizer.getattr(intern!(py, "boundary"))?.extract()?)?,
+            dictionary: tokenizer.getattr(intern!(py, "dictionary"))?.extract()?,
+        })
+    }
 }
 
 #[pyfunction]
@@ -59,10 +70,10 @@ fn sentence_starts<'py>(py: Python<'py>, text: &[u8]) -> PyResult<Bound<'py, PyL
 fn split_text<'py>(
     py: Python<'py>,
     text: &[u8],
-    tokenizer: (String, bool, String),
+    tokenizer: Tokenizer,
 ) -> PyResult<Bound<'py, PyList>> {
     let mut tokens = RawKeys::default();
-    if to_tokenizer(tokenizer)?.split(text, &mut 0, &mut tokens)?.is_some() {
+    if tokenizer.split(text, &mut 0, &mut tokens)?.is_some() {
         return Err(PyValueError::new_err(format!(
             "a token is longer than {MAX_TOKEN_BYTES} bytes"
         )));

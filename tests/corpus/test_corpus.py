@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs.corpus import split_sentences
 
 DATA = Path(__file__).parents[1] / "data"
 ATOMS = ["a", "b", "Cat", "é", "ΟΔΟΣ", "x" * 14, "слово", "\xa0", "\x85", "\x1c", "\u2028", ","]
@@ -43,14 +42,15 @@ def write(path, text):
 @pytest.mark.parametrize("lowercase", [False, True])
 def test_random_text_splits_as_the_twin_does(tmp_path, boundary, lowercase):
     rng = random.Random(1)
+    reading = {"tokenize": "whitespace", "boundary": boundary, "lowercase": lowercase}
     for length in [*range(70), 900_000]:
         text = "".join([*rng.choices(ATOMS + GAPS, k=length), "z"])
         path = write(tmp_path / "text", text)
         expected = plain_sentences(text.lower() if lowercase else text, boundary)
-        corpus = wv.Corpus(path, boundary=boundary, lowercase=lowercase, workers=2)
+        corpus = wv.Corpus(path, **reading, workers=2)
         assert_encodes(corpus, expected)
     with path.open("rb") as stream:
-        streamed = wv.Corpus(stream, boundary=boundary, lowercase=lowercase)
+        streamed = wv.Corpus(stream, **reading)
     assert streamed.fingerprint == corpus.fingerprint
 
 
@@ -98,14 +98,14 @@ def test_words_lose_punctuation_and_capitals():
     expected = ["cat", "cat", "cat", "don't", "3.14", "café", "well", "known", "ёж"]
     corpus = wv.Corpus([line, "..."], tokenize="words", lowercase=True)
     assert list(corpus) == [expected]
-    assert list(split_sentences([line, "", ["A b"]], corpus.options)) == [expected, [], ["a b"]]
+    assert list(map(corpus.reading.split, [line, "", ["A b"]])) == [expected, [], ["a b"]]
 
 
 def test_a_function_is_not_stored():
     corpus = wv.Corpus(["A,b"], tokenize=lambda line: line.split(","), lowercase=True)
     assert list(corpus) == [["a", "b"]]
     with pytest.raises(ValueError, match="lists of tokens"):
-        list(split_sentences(["a,b"], corpus.options))
+        corpus.reading.split("a,b")
 
 
 def test_the_fingerprint_sees_words_order_and_sentence_ends():

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs.corpus import Shard, read_documents
+from wordvec_rs.corpus import Reading, Shard
 
 DATA = Path(__file__).parent.parent / "data"
 TOKENIZERS = pytest.mark.parametrize("tokenize", ["whitespace", str.split])
@@ -120,15 +120,17 @@ def test_a_corpus_from_ids():
 
 def test_new_documents_are_read_as_a_model_read_its_own():
     options = {"tokenize": "words", "lowercase": True, "stop_words": ["the"]}
-    assert documents(read_documents(["The Cat.", "the"], options)) == [["cat"], []]
-    assert read_documents([""], options).documents == 1
+    assert documents(wv.Corpus.read_new(["The Cat.", "the"], Reading.of(options))) == [["cat"], []]
+    assert wv.Corpus.read_new([""], Reading.of(options)).documents == 1
     with pytest.raises(ValueError, match="split by a function"):
-        read_documents(["text"], {"tokenize": "custom"})
+        wv.Corpus.read_new(["text"], Reading.of({"tokenize": "custom"}))
 
 
 def test_stored_corpora_have_their_documents(tmp_path):
     old = wv.Corpus.load(DATA / "corpus-1.safetensors")
     assert documents(old) == list(old)
+    new = wv.Corpus.load(DATA / "corpus-3.safetensors")
+    assert documents(new) == [["the", "cat", "sat"], new.reading.split("我们喜欢音乐")]
     corpus = wv.Corpus({"text": ["a the b\nc", None, "a"]}, field="text", stop_words=["the"])
     corpus.save(tmp_path / "new")
     copies = [wv.Corpus.load(path) for path in (tmp_path / "new", DATA / "corpus-2.safetensors")]

@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs.corpus import split_sentences
 
 LINES = [f"w{n} new york times x{n}" for n in range(6)] + ["new day", "bank of america"]
 
@@ -85,7 +84,7 @@ def test_rare_words_are_joined_before_they_are_dropped():
     phrases = wv.Phrases.from_scores([{("new", "york"): 1.0}])
     corpus = wv.Corpus(["new york", "new rare york", "new_york"], phrases=phrases, min_count=2)
     assert corpus.most_common() == [("new_york", 2)]
-    assert list(split_sentences(["in new york"], corpus.options, phrases)) == [["in", "new_york"]]
+    assert corpus.reading.split("in new york") == ["in", "new_york"]
 
 
 def test_phrases_survive_saving_and_pickling(tmp_path):

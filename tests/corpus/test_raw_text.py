@@ -2,11 +2,12 @@
 
 import io
 import random
-import warnings
+from pathlib import Path
 
 import pytest
 import wordvec_rs as wv
 
+DATA = Path(__file__).parents[1] / "data"
 SEGMENTED = ["我们 喜欢 音乐 。", "ฉัน ชอบ ดนตรี"]
 
 
@@ -26,24 +27,48 @@ def test_tokenisers_and_a_model_that_remembers_them(tmp_path, tokenize, expected
     assert rows.tolist() == list(range(len(expected.split())))
 
 
-def test_segmented_text_keeps_its_words_or_warns():
-    corpus = wv.Corpus([*SEGMENTED, "「ที่นี่」\u3000好，"], tokenize="segmented")
-    assert corpus.words == ["我们", "喜欢", "音乐", "ฉัน", "ชอบ", "ดนตรี", "ที่นี่", "好"]
-    for line in SEGMENTED:
-        with pytest.warns(UserWarning, match='single characters.*tokenize="segmented"'):
-            wv.Corpus([line], tokenize="words")
+@pytest.mark.parametrize("tokenize", ["segmented", "words"])
+def test_segmented_text_keeps_its_words(tokenize):
+    corpus = wv.Corpus([*SEGMENTED, "「กีฬา」\u3000好，"], tokenize=tokenize)
+    assert corpus.words == ["我们", "喜欢", "音乐", "ฉัน", "ชอบ", "ดนตรี", "กีฬา", "好"]
 
 
-def test_attached_punctuation_warns_once_unless_it_was_asked_for():
-    raw = ['The cat sat, and then "the dog" ran.'] * 20
-    with pytest.warns(UserWarning, match='punctuation.*tokenize="words"') as caught:
-        wv.train(raw, epochs=0)
-    assert [warning.filename for warning in caught] == [__file__]
-    with warnings.catch_warnings():
-        warnings.simplefilter("error")
-        wv.Corpus(raw, tokenize="whitespace")
-        wv.Corpus(map(str.split, raw))
-        wv.Corpus(["The cat sat , and then Mr. Smith ran ."] * 20)
+@pytest.mark.parametrize(
+    "words",
+    ["我们 喜欢 音乐", "私 は 東京 で ラーメン を 食べる", "ฉัน ชอบ ดนตรี", "我们 喜欢 rust 语言"],
+)
+def test_scripts_without_spaces_get_words(tmp_path, words):
+    text = words.replace(" ", "")
+    wv.train([text], min_count=1, epochs=0).save(tmp_path / "model")
+    model = wv.load(tmp_path / "model")
+    assert [model.words[row] for row in model.encode([text])[0]] == words.split()
+
+
+def test_a_long_stretch_without_spaces_loses_nothing():
+    text = "我们喜欢音乐" * 5000
+    assert "".join(next(iter(wv.Corpus([text])))) == text
+
+
+def test_a_model_of_release_0_1_keeps_single_characters():
+    old = wv.load(DATA / "model-characters.safetensors")
+    new = wv.train(["我们喜欢音乐"], init=old, epochs=0)
+    for model in (old, new):
+        assert [model.words[row] for row in model.encode(["喜欢音乐"])[0]] == list("喜欢音乐")
+    assert new.words == old.words
+
+
+@pytest.mark.parametrize(
+    ("text", "tokens"),
+    [
+        ("Dinner:) or :-( ?", "dinner :) or :-( ?"),
+        ("free $$$ don't pay $3.50!!!!!!", "free $$$ don't pay $ 3.50 !!!"),
+        ("ok👍🏽👍🏽 ❤\ufe0f ❤ 🇫🇷", "ok 👍🏽 👍🏽 ❤ ❤ 🇫🇷"),
+        ("a\u00a0b\u200b “c”", "a b “ c ”"),
+        ("喜欢音乐！", "喜欢 音乐 ！"),
+    ],
+)
+def test_punctuation_and_emoji_can_be_tokens(text, tokens):
+    assert list(wv.Corpus([text], tokenize="punctuated", lowercase=True)) == [tokens.split()]
 
 
 @pytest.mark.parametrize("tokenize", ["whitespace", str.split])

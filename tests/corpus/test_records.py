@@ -77,7 +77,7 @@ def test_a_field_reads_alike_however_the_file_was_saved(write, text, field, expe
         (write(text.encode("utf-16"), "wide"), {"encoding": "utf-16"}),
         (io.StringIO(text), {}),
     ]:
-        corpus = wv.Corpus(source, field=field, **options)
+        corpus = wv.Corpus(source, field=field, **{"tokenize": "whitespace"} | options)
         assert (lines(corpus), corpus.documents) == (expected, documents), source
     with pytest.raises(ValueError, match=rf"data has no field 'body'.*'(?i:{field})'"):
         wv.Corpus(write(text), field="body")
@@ -92,7 +92,7 @@ def test_records_without_a_field_are_refused_or_warned_of(write):
     for text, names in [(REVIEWS, "'id', 'stars', 'review'"), (EXTRACTED, "'title', 'text'")]:
         with pytest.warns(UserWarning, match=f"{names}.*field=") as caught:
             wv.Corpus([write(text), write(text, "again")], tokenize="whitespace")
-        assert [warning.filename for warning in caught] == [__file__]
+        assert [warning.filename for warning in caught] == [__file__] * 2
 
 
 def test_text_is_read_as_text(write):
@@ -154,7 +154,7 @@ def test_tables_are_read_as_csv_wrote_them(write, separator, quoting):
     ],
 )
 def test_tables_as_people_save_them(write, text, expected):
-    assert lines(wv.Corpus(write(text), field="text")) == expected
+    assert lines(wv.Corpus(write(text), field="text", tokenize="whitespace")) == expected
 
 
 @pytest.mark.parametrize(

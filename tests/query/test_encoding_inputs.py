@@ -9,7 +9,6 @@ import pyarrow as pa
 import pytest
 import wordvec_rs as wv
 from scipy import sparse
-from wordvec_rs.corpus import split_sentences
 
 VECTORS = [[1, 0], [0, 1], [3, 3]]
 TEXT, ITEMS = wv.Embeddings(["17", "4", "cup"], VECTORS), wv.Embeddings([17, 4, 0], VECTORS)
@@ -23,9 +22,9 @@ COLUMNS = [
 ]
 
 
-def check_sentences(model, sentences):
-    assert [ids.tolist() for ids in model.encode(sentences, "skip")] == [[1, 0], [], [1]]
-    assert model.mean_vectors(sentences).tolist() == [[0.5, 0.5], [0, 0], [0, 1]]
+def check_sentences(model, sentences, **how):
+    assert [ids.tolist() for ids in model.encode(sentences, "skip", **how)] == [[1, 0], [], [1]]
+    assert model.mean_vectors(sentences, **how).tolist() == [[0.5, 0.5], [0, 0], [0, 1]]
 
 
 @pytest.mark.parametrize("column", COLUMNS)
@@ -90,17 +89,35 @@ def test_gaps_and_special_tokens_are_only_unknown():
     assert TEXT.matrix_for([None, float("nan"), "4"])[1].tolist() == [False, False, True]
 
 
+def test_texts_come_from_any_source(tmp_path):
+    texts = ["4 17", "", "4 9"]
+    (tmp_path / "lines").write_text("\n".join(texts))
+    (tmp_path / "files").mkdir()
+    paths = [tmp_path / "files" / name for name in "abc"]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_text(text.replace(" ", "\n"))
+    for source in (tmp_path / "lines", str(tmp_path / "lines"), tmp_path / "files", paths):
+        check_sentences(TEXT, source)
+    check_sentences(TEXT, wv.Corpus(texts))
+    table = pd.DataFrame({"id": [1, 2, 3], "text": texts})
+    table.to_csv(tmp_path / "table.csv", index=False)
+    for source in (table, tmp_path / "table.csv"):
+        check_sentences(TEXT, source, field="text")
+    assert TEXT.encode(["Cup!"], tokenize="words", lowercase=True)[0].tolist() == [2]
+    with pytest.raises(TypeError, match="feild"):
+        TEXT.encode(texts, feild="text")
+    with pytest.raises(ValueError, match="whole sentences"):
+        TEXT.mean_vectors([("Is it a cup?", "It is a cup.")])
+
+
 def test_file_names_are_not_text(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for name in ("a.txt", "b.txt", "cup"):
         Path(name).write_text("17 4\n")
     names = ["a.txt", "b.txt"]
     for given in (names, iter(names), np.array(names), pd.Series(names), pa.array(names)):
-        with pytest.raises(ValueError, match=r"names a file.*read_text"):
+        with pytest.raises(ValueError, match=r"names a file.*Path"):
             TEXT.mean_vectors(given)
-    for given in (Path("a.txt"), [Path("a.txt")]):
-        with pytest.raises(TypeError, match="read_text"):
-            TEXT.encode(given, "skip")
     assert TEXT.mean_vectors(["cup"]).tolist() == [[3, 3]]
     assert TEXT.mean_vectors(iter(["a.txt", "4", "17"])).tolist() == [[0, 0], [0, 1], [1, 0]]
     assert TEXT.mean_vectors(["4 \0" + "x " * 9000]).tolist() == [[0, 1]]
@@ -113,15 +130,13 @@ def test_a_whole_table_is_refused(table):
 
 
 @pytest.mark.parametrize("lowercase", [False, True])
-@pytest.mark.parametrize("tokenize", ["whitespace", "words", "hyphenated", "segmented"])
+@pytest.mark.parametrize(
+    "tokenize", ["whitespace", "words", "hyphenated", "segmented", "punctuated"]
+)
 def test_texts_are_split_as_a_corpus_of_them_is(tokenize, lowercase):
     random = np.random.default_rng(0)
     pieces = [*"aÉß'-.,7 \t\n\u00a0猫", "e\u0301", "\r\n", " the ", " The ", " new york "]
     texts = ["".join(random.choice(pieces, length)) for length in random.integers(12, size=300)]
     reading = {"tokenize": tokenize, "lowercase": lowercase, "stop_words": ["the"]}
     corpus = wv.Corpus({"text": texts}, field="text", **reading)
-    words = list(corpus.vocabulary)
-    assert [
-        [words[row] for row in ids]
-        for ids in np.split(corpus.ids, corpus.document_ends[:-1].tolist())
-    ] == list(split_sentences(texts, corpus.options))
+    assert list(corpus.token_lists()) == list(map(corpus.reading.split, texts))

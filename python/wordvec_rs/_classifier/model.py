@@ -18,7 +18,7 @@ from .._utils.arrays import Floats, Rows, blocks
 from .._utils.resources import Resources
 from .._utils.validation import check_choice, check_count, check_number
 from .._utils.warning import warn
-from ..corpus import Column, Format, Reading, read_documents
+from ..corpus import Column, Corpus, Format, Reading
 from . import fasttext_files, native
 from .arrays import ClassifierArrays, encoded
 from .examples import (
@@ -258,19 +258,22 @@ class Classifier:
         if done:
             warn(f"{first_empty} is empty ({done:,} in all), so its labels are only a guess")
 
+    @cached_property
+    def _reading(self) -> Reading:
+        return Reading.of(self._arrays.options, tokenize=self._tokenize)
+
     def _hidden(self, column: Column, workers: int) -> Floats:
         arrays, options = self._arrays, self._arrays.options
         prefix, texts = options.get("label_prefix") or PREFIX, column.to_list()
         featurizer, inputs = arrays.features.featurizer, arrays.dense_inputs
         is_plain = options["tokenize"] != "custom" and not options.get("stop_words")
         if is_plain and set(map(type, texts)) <= {str}:
-            tokenizer = options["tokenize"], options["lowercase"], "line"
+            tokenizer = self._reading.tokenizer
             hidden = featurizer.embed_texts(texts, tokenizer, prefix, inputs, workers)
         else:
-            reading = {"tokenize": self._tokenize} if self._tokenize else {}
             resources = Resources.resolve(workers, progress=False)
             column = Column(without_labels(texts, prefix), column.where)
-            corpus = read_documents([column], options, None, resources, **reading)
+            corpus = Corpus.read_new([column], self._reading, resources)
             hidden = featurizer.embed_encoded(encoded(corpus), inputs, workers)
         if not np.isfinite(hidden).all():
             raise ValueError("the classifier is corrupt: its input rows are not all finite")

@@ -5,6 +5,7 @@ import numpy as np
 from .._formats.keys import RawKeys
 from .._model.arrays import ModelArrays
 from .._model.subwords import Subwords
+from ..corpus._reading import SPLITTING
 from .arrays import ClassifierArrays
 
 
@@ -15,7 +16,7 @@ def word_arrays(arrays: ClassifierArrays) -> ModelArrays:
     if features.idf is not None:
         inputs = inputs * features.idf[:, None]
     own = inputs[features.rows_of(np.arange(len(words), dtype=np.uint32))]
-    options = {name: arrays.options.get(name) for name in ("tokenize", "lowercase", "stop_words")}
+    options = {name: arrays.options.get(name) for name in SPLITTING}
     options = {name: value for name, value in options.items() if value is not None}
     if not rule.max_n or not rule.buckets:
         return ModelArrays(words, own, options=options)

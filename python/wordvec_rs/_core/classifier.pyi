@@ -4,6 +4,7 @@ from typing import TypeAlias, final
 import numpy as np
 from numpy.typing import NDArray
 
+from ..corpus._reading import Tokenizer
 from .training import Plan
 
 _Keys: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.uint64]]
@@ -25,7 +26,7 @@ class Featurizer:
     def embed_texts(
         self,
         texts: list[str],
-        tokenizer: tuple[str, bool, str],
+        tokenizer: Tokenizer,
         label_prefix: str,
         inputs: NDArray[np.float32],
         workers: int,

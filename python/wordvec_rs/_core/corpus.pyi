@@ -6,11 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus._columns import Packed
+from ..corpus._reading import Tokenizer
 
 MAX_TOKEN_BYTES: int
 
 _Advance: TypeAlias = Callable[[int, float | None], None]
-_Tokenizer: TypeAlias = tuple[str, bool, str]
 _Added: TypeAlias = tuple[int, tuple[int, int, bool] | None]
 _Column: TypeAlias = tuple[
     NDArray[np.uint8], NDArray[np.uint64], NDArray[np.uint8], NDArray[np.uint64], int
@@ -35,7 +35,7 @@ class Encoder:
     batch_tokens: int
     def __new__(
         cls,
-        tokenizer: _Tokenizer,
+        tokenizer: Tokenizer,
         padding: int | str | None,
         workers: int,
         memory: int,
@@ -87,4 +87,4 @@ def split_lines(text: NDArray[np.uint8]) -> list[str] | None: ...
 def sentence_starts(text: bytes) -> list[int]: ...
 def is_utf8(text: NDArray[np.uint8]) -> bool: ...
 def checksum(arrays: Sequence[NDArray[np.uint8]]) -> int: ...
-def split_text(text: bytes, tokenizer: _Tokenizer) -> list[str]: ...
+def split_text(text: bytes, tokenizer: Tokenizer) -> list[str]: ...

@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
+from .._query.in_context import read_for_model
 from .._query.index import VectorIndex, unit
 from .._query.search import AnalogyMethod, Candidates
 from .._utils.arrays import Doubles, Rows
@@ -19,7 +20,6 @@ from .._utils.tables import Columns, Records, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count
 from .._vocabulary import Key, Vocabulary
 from ..corpus import Corpus
-from ..corpus._reading import SPLITTING
 from .analogy_solver import best_answers
 from .datasets import Items, read_items
 
@@ -295,18 +295,7 @@ def read_held_out(model: Embeddings, held_out: Any, reading: dict[str, Any]) -> 
         if reading:
             raise TypeError(f"a Corpus is already read, so it takes no {', '.join(reading)}")
         return held_out
-
-    def unknown_tokenizer(line: str) -> list[str]:
-        raise ValueError(
-            "the model was tokenised by a function: pass tokenize=, or lists of tokens"
-        )
-
-    options = model.options
-    stored: dict[str, Any] = {name: options[name] for name in SPLITTING if name in options}
-    if stored.get("tokenize") == "custom":
-        stored["tokenize"] = unknown_tokenizer
-    stored |= {"progress": False, "phrases": model.phrases}
-    return Corpus(held_out, **stored | reading)
+    return read_for_model(held_out, model._arrays, {"progress": False} | reading)
 
 
 def _count_hits(model: Embeddings, items: Rows, following: Rows, k: int) -> int:

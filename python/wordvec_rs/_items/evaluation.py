@@ -13,7 +13,7 @@ from .._utils.arrays import Rows, blocks
 from .._utils.tables import Columns, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count, check_flag, check_number
 from .._vocabulary import Vocabulary
-from ..corpus import Corpus, read_documents
+from ..corpus import Corpus, Reading
 from .baselines import Baselines
 
 Scoring = Literal["predict", "cosine"]
@@ -151,7 +151,7 @@ def _can_predict(model: Embeddings) -> bool:
 def _read(model: Embeddings, source: Any, reading: dict[str, Any], name: str) -> Corpus:
     corpus: Corpus = source
     if not isinstance(source, Corpus):
-        corpus = read_documents(source, model.options, model.phrases, **reading)
+        corpus = Corpus.read_new(source, Reading.of(model.options, model.phrases, **reading))
     if not corpus.tokens:
         raise ValueError(f"{name} is empty")
     if model._arrays.vocabulary.find_all(corpus.vocabulary).max(initial=-1) < 0:

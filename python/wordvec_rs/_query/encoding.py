@@ -12,23 +12,25 @@ from .._utils.extras import extra
 from .._utils.tables import data_frame
 from .._utils.validation import check_choice
 from .._vocabulary import in_id_order
-from ..corpus import split_sentences
+from ..corpus import Reading, Source, split_texts
 from .index import VectorIndex, Word, unit
 from .key_kinds import find_keys
 from .sif import SifWeights, warn_of_empty
 
-Sentences: TypeAlias = Iterable[str | Iterable[Word]]
+Sentences: TypeAlias = Source
 Unknown: TypeAlias = Literal["error", "skip"]
 Weighting: TypeAlias = Literal["equal", "sif"]
 
 
-def encode(arrays: StoredArrays, sentences: Sentences, unknown: Unknown | int) -> list[Rows]:
+def encode(
+    arrays: StoredArrays, sentences: Sentences, unknown: Unknown | int, **reading: Any
+) -> list[Rows]:
     if isinstance(unknown, bool) or not (
         isinstance(unknown, int | np.integer) or unknown in ("error", "skip")
     ):
         raise ValueError(f"unknown must be 'error', 'skip' or the id to use, not {unknown!r}")
     encoded = []
-    for number, tokens in enumerate(_split(arrays, sentences)):
+    for number, tokens in enumerate(_split(arrays, sentences, reading)):
         if unknown == "error":
             rows = arrays.vocabulary.find_all(tokens)
         else:
@@ -55,12 +57,13 @@ def mean_vectors(
     normalize: bool,
     unknown: Unknown,
     weighting: Weighting,
+    **reading: Any,
 ) -> Floats:
     check_choice("unknown", unknown, ("skip", "error"))
     check_choice("weighting", weighting, ("equal", "sif"))
     weights = SifWeights(index.vocabulary) if weighting == "sif" else None
     means, counts = [], []
-    for tokens in _split(arrays, sentences):
+    for tokens in _split(arrays, sentences, reading):
         total, count = np.zeros(index.dim), 0
         for run in blocks(len(tokens), index.dim):
             if unknown == "error":
@@ -99,8 +102,10 @@ def to_pandas(index: VectorIndex) -> Any:
     return pd.DataFrame(index.matrix.rows(slice(None)), index=words, copy=True)
 
 
-def _split(arrays: StoredArrays, sentences: Sentences) -> Iterator[list[Any]]:
-    return split_sentences(sentences, arrays.options, arrays.phrases, arrays.vocabulary)
+def _split(arrays: StoredArrays, texts: Source, given: dict[str, Any]) -> Iterator[list[Any]]:
+    """Each line of a lone file is a sentence, however the corpus was divided."""
+    reading = Reading.of(arrays.options, arrays.phrases, **{"boundary": "line"} | given)
+    return split_texts(texts, reading, arrays.vocabulary)
 
 
 def _table(index: VectorIndex, words: list[Any]) -> tuple[Floats, NDArray[np.bool_], Rows]:

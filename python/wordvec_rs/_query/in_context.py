@@ -11,11 +11,11 @@ import numpy as np
 
 from .._model.arrays import StoredArrays
 from .._utils.arrays import Doubles, Floats, Rows
+from .._utils.resources import Resources
 from .._utils.tables import Columns, Records, Table, Tabular
 from .._utils.validation import check_count, check_integer
 from .._vocabulary import Key, about_words
-from ..corpus import Corpus, read_documents, reading_as_before, split_sentences
-from ..corpus._reading import refuse_text
+from ..corpus import Corpus, Reading
 from . import search
 from .filters import Among
 from .index import VectorIndex, as_list, is_word, unit
@@ -131,7 +131,7 @@ class InContext:
             if all(isinstance(each, int | np.integer | np.bool_) for each in documents):
                 return self._windows, _mask(documents, self.corpus.documents)
         if not isinstance(documents, Corpus):
-            documents = read_documents(documents, self.corpus.options, self.corpus.phrases)
+            documents = Corpus.read_new(documents, self.corpus.reading)
         return Windows(self._index, documents, self.window).transform(self.matrix), None
 
     def _mean_contexts(self) -> tuple[Rows, Doubles]:
@@ -244,9 +244,7 @@ def term_ids(corpus: Corpus, term: Any) -> Rows:
     if not (is_word(term) and term in vocabulary) and vocabulary.is_text:
         is_split = not isinstance(term, str) or corpus.options["tokenize"] != "custom"
         sentence = term if isinstance(term, str) else tokens
-        [tokens] = split_sentences(
-            [sentence if is_split else term.split()], corpus.options, corpus.phrases
-        )
+        tokens = corpus.reading.split(sentence if is_split else term.split())
     if not tokens:
         raise ValueError(f"the term {term!r} has no token")
     ids = vocabulary.find_all(tokens)
@@ -290,7 +288,12 @@ def read_for_model(source: Any, arrays: StoredArrays | None, reading: Mapping[st
     if isinstance(source, Corpus):
         cut = {name: source.options[name] for name in ("min_count", "max_vocab")}
         return Corpus(source, **{**cut, **reading}) if reading else source
-    settled = reading_as_before(arrays.options, arrays.phrases) if arrays else {}
-    if arrays and arrays.options.get("tokenize") == "custom":
-        settled["tokenize"] = refuse_text
-    return Corpus(source, **{**settled, **reading})
+    given = {name: value for name, value in reading.items() if value is not None}
+    resources = Resources.resolve(
+        **{name: given.pop(name, None) for name in ("workers", "memory", "temp_dir", "progress")}
+    )
+    cut = {name: given.pop(name) for name in ("min_count", "max_vocab") if name in given}
+    if arrays is None:
+        return Corpus.read(source, resources, Reading(**given), **cut)
+    own = Reading.of(arrays.options, arrays.phrases, **given).in_case_of(arrays.vocabulary)
+    return Corpus.read(source, resources, own, **cut)

@@ -2,7 +2,7 @@
 
 from ._columns import Column
 from ._corpus import Corpus, read_documents, reading_as_before
-from ._new_texts import split_sentences
+from ._new_texts import split_texts
 from ._phrases import ENGLISH_CONNECTOR_WORDS, Phrases, mikolov_score, npmi_score
 from ._reading import Boundary, Format, Reading, StopWords, Tokenize
 from ._records import read_columns
@@ -26,5 +26,5 @@ __all__ = [
     "read_columns",
     "read_documents",
     "reading_as_before",
-    "split_sentences",
+    "split_texts",
 ]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -19,11 +20,10 @@ from . import _storage as storage
 from ._id_stream import IdStream
 from ._indices import checked_ends, checked_ids, checked_indices
 from ._phrases import Phrases
-from ._reading import Boundary, Format, Reading, StopWords, Tokenize, refuse_text
+from ._pipeline import read_source, refuse_empty
+from ._reading import SPLITTING, Boundary, Format, Reading, StopWords, Tokenize
 from ._shards import Shard
-from ._sources import Source, read_source, refuse_empty
-
-_SENTENCES_PER_BATCH = 256
+from ._sources import Source
 
 
 class Corpus:
@@ -63,7 +63,7 @@ class Corpus:
             tokenize, lowercase, boundary, padding, encoding, errors, field, format, stop_words
         )
         resources = Resources.resolve(workers, memory, temp_dir, progress)
-        self._read(source, reading, resources, min_count, max_vocab, phrases)
+        self._read(source, replace(reading, phrases=phrases), resources, min_count, max_vocab)
 
     @classmethod
     def read(
@@ -79,7 +79,7 @@ class Corpus:
         """The constructor, for a run that has already settled its resources."""
         corpus = cls.__new__(cls)
         reading = reading or Reading(**options)
-        corpus._read(source, reading, resources, min_count, max_vocab, reading.phrases)
+        corpus._read(source, reading, resources, min_count, max_vocab)
         return corpus
 
     @classmethod
@@ -87,8 +87,13 @@ class Corpus:
         cls, source: Source, reading: Reading, resources: Resources | None = None
     ) -> Corpus:
         """New documents for a model with this reading. Every word is kept; there may be none."""
+        if isinstance(source, str) and not os.path.exists(source):  # noqa: PTH110 (long text)
+            raise TypeError(
+                f"expected a list of texts, not one string; pass [text]. As a path, "
+                f"{source[:60]!r} does not exist"
+            )
         corpus, resources = cls.__new__(cls), resources or Resources.resolve(progress=False)
-        corpus._read(source, reading, resources, 1, None, reading.phrases, is_for_training=False)
+        corpus._read(source, reading, resources, 1, None, is_for_training=False)
         return corpus
 
     @classmethod
@@ -144,19 +149,22 @@ class Corpus:
         resources: Resources,
         min_count: int,
         max_vocab: int | None,
-        phrases: object,
         is_for_training: bool = True,
     ) -> None:
         cut = min_count, max_vocab = _checked_cut(min_count, max_vocab)
+        phrases = reading.phrases
         if phrases is not None and not isinstance(phrases, Phrases):
             raise TypeError(f"phrases must be a wordvec_rs.Phrases, not {type(phrases).__name__}")
         if storage.is_saved(source):
             source = Corpus.load(source)
-        self._options = {"min_count": min_count, "max_vocab": max_vocab} | reading.stored
         self._phrases = phrases
 
         if isinstance(source, Corpus):
-            source._check_reuse(reading, phrases)
+            reading.check_matches(source._options, for_a_model=not is_for_training)
+            if phrases is not None and source.phrases not in (None, phrases):
+                raise ValueError(
+                    "this Corpus already has phrases; for others, read its source again"
+                )
             self._options = source._options | {"min_count": min_count, "max_vocab": max_vocab}
             stream = source._stream
             if phrases is None or phrases == source.phrases:
@@ -166,17 +174,16 @@ class Corpus:
         else:
             # A rare word may be part of a phrase, so nothing is dropped before they are joined.
             first_cut = cut if phrases is None else (1, None)
-            stream = read_source(source, reading, resources, *first_cut, is_for_training)
+            reading = phrases.settle(reading) if phrases is not None else reading
+            # A new text's tokens must not depend on the texts that come with it.
+            reading = reading if is_for_training else reading.chosen(is_prose=False)
+            stream, reading = read_source(source, reading, resources, *first_cut)
+            self._options = {"min_count": min_count, "max_vocab": max_vocab} | reading.stored
         self._stream = stream if phrases is None else phrases.join_stream(stream, resources, *cut)
 
         if is_for_training and not isinstance(source, Shard):
             refuse_empty(source, self._stream)
             self.kept(*cut)
-
-    def _check_reuse(self, reading: Reading, phrases: Phrases | None) -> None:
-        reading.check_matches(self._options)
-        if phrases is not None and self._phrases is not None and phrases != self._phrases:
-            raise ValueError("this Corpus already has phrases; for others, read its source again")
 
     @property
     def stream(self) -> IdStream:
@@ -198,7 +205,7 @@ class Corpus:
 
     def count(self, word: str | int) -> int:
         """How often the word occurs. It is 0 for a word that was never seen, or was dropped."""
-        row = self.vocabulary.find(word)
+        row = self.vocabulary.folding(self.reading.fold).find(word)
         return 0 if row < 0 else int(self.counts[row])
 
     def most_common(self, n: int | None = None) -> list[tuple[Any, int]]:
@@ -253,7 +260,7 @@ class Corpus:
     def options(self) -> dict[str, Any]:
         return dict(self._options)
 
-    @property
+    @cached_property
     def reading(self) -> Reading:
         """What splits other text as this was split."""
         return Reading.of(self._options, self._phrases)
@@ -293,12 +300,11 @@ class Corpus:
 
     def __iter__(self) -> Iterator[list[Any]]:
         """Each sentence as a list of tokens, without the dropped words."""
-        start = 0
-        for first in range(0, self.sentences, _SENTENCES_PER_BATCH):
-            for end in self.sentence_ends[first : first + _SENTENCES_PER_BATCH].tolist():
-                ids = self.ids[start:end]
-                yield self.vocabulary.keys_at(ids[ids < len(self.vocabulary)])
-                start = end
+        return self._stream.token_lists(self.sentence_ends)
+
+    def token_lists(self) -> Iterator[list[Any]]:
+        """Each document as a list of tokens, without the dropped words."""
+        return self._stream.token_lists(self.document_ends)
 
     def __repr__(self) -> str:
         words = f"{len(self.vocabulary):,}"
@@ -312,7 +318,8 @@ class Corpus:
 
     def __getstate__(self) -> dict[str, Any]:
         stream = {each.name: getattr(self._stream, each.name) for each in fields(IdStream)}
-        return vars(self) | {"_stream": stream | {"vocabulary": self.vocabulary.to_tensors()}}
+        stream["vocabulary"] = self.vocabulary.to_tensors()
+        return {"_stream": stream, "_options": self._options, "_phrases": self._phrases}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -349,13 +356,10 @@ def _checked_cut(min_count: int, max_vocab: int | None) -> tuple[int, int | None
 
 def reading_as_before(options: Mapping[str, Any], phrases: Phrases | None) -> dict[str, Any]:
     """The arguments of `Corpus` that split new text as that of a model or corpus was split."""
-    defaults = {"tokenize": ("whitespace", "custom"), "lowercase": (False,), "stop_words": (None,)}
-    reading = {
-        name: options[name]
-        for name, plain in defaults.items()
-        if options.get(name, plain[0]) not in plain
-    }
-    return reading | ({"phrases": phrases} if phrases else {})
+    stored = {name: options[name] for name in SPLITTING if name in options}
+    if stored.get("tokenize") == "custom":
+        stored["tokenize"] = "whitespace"
+    return stored | {"segmenter": Reading.of(options).segmenter, "phrases": phrases}
 
 
 def read_documents(
@@ -367,9 +371,4 @@ def read_documents(
 ) -> Corpus:
     """New documents, split as those of a model with these options were. Every word is kept, and
     there may be none."""
-    reading = reading_as_before(options, None) | reading
-    if options.get("tokenize") == "custom" and not isinstance(source, Corpus):
-        reading.setdefault("tokenize", refuse_text)
-    corpus, resources = Corpus.__new__(Corpus), resources or Resources.resolve(progress=False)
-    corpus._read(source, Reading(**reading), resources, 1, None, phrases, is_for_training=False)
-    return corpus
+    return Corpus.read_new(source, Reading.of(options, phrases, **reading), resources)

@@ -1,28 +1,24 @@
-"""Feeds each kind of source to the encoder, in batches that keep every thread busy."""
+"""Feeds the parts of a source to the encoder, in batches that keep every thread busy."""
 
 import math
-import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import partial
-from itertools import groupby, pairwise
-from pathlib import Path
-from typing import Any, AnyStr
+from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._utils.resources import Resources
-from . import _tables as tables
 from . import _text as text
-from ._columns import Column, Kind, Packed, as_int64, numbered
-from ._files import CHUNK_BYTES, File, files_of, is_stream, to_utf8
+from ._columns import Column, Kind, Packed, as_int64
+from ._files import to_utf8
 from ._id_stream import IdStream
 from ._reading import ASCII_WHITESPACE, Reading, as_token_list
-from ._records import check_is_text, read_columns
-from ._shards import Shard
+from ._sources import Lines, Lists, Mark, Matrix, Part, Records, Text
 
 _MOST_WAITING = 4096
 
@@ -36,129 +32,56 @@ class Feeder:
         counts_bytes: bool,
     ) -> None:
         self._reading, self._advance, self._counts_bytes = reading, advance, counts_bytes
-        self._resources, self._memory = resources, resources.memory_limit
-        limits = resources.workers, self._memory, resources.temp_dir
+        limits = resources.workers, resources.memory_limit, resources.temp_dir
         self._encoder = _core.Encoder(reading.tokenizer, reading.padding, *limits, advance)
-        for word in reading.stored.get("stop_words", ()):
+        for word in reading.dropped:
             is_text = isinstance(word, str)
             self._encoder.add_stop_word(to_utf8(word) if is_text else np.int64(word).tobytes())
         # Small inputs wait, so that threads can share them. At most one of the lists holds any.
-        self._pieces: list[tuple[text.Piece, bool]] = []
+        self._pieces: list[Text] = []
         self._columns: list[tuple[Packed, Callable[[int], str]]] = []
         self._waiting_bytes = 0
-        self._items = self._nulls = 0
-        self._warned: set[str] = set()
-        self.has_split_text = False
+        self._lines = self._nulls = 0
 
-    def read(self, source: Any, min_count: int, max_vocab: int | None) -> IdStream:
-        """Encode the whole source. A feeder does this once."""
-        surplus: int | None = 0
-        if self._reading.field is not None:
-            for (column,) in read_columns(
-                source, [self._reading.field], self._reading, self._resources
-            ):
-                self._add_column(column)
-        elif isinstance(source, Path | Shard) or is_stream(source):
-            surplus = self._add_lone(source)
-        else:
-            self._add(source)
+    def read(self, parts: Iterable[Part], min_count: int, max_vocab: int | None) -> IdStream:
+        """Encode a whole source. A feeder does this once."""
+        first_document: int | None = 0
+        for part in parts:
+            match part:
+                case Text(piece):
+                    self._make_room(piece.stop - piece.start, self._columns)
+                    self._pieces.append(part)
+                case Lines(lines, are_documents):
+                    for line in lines:
+                        self._add_by_function(line, are_documents)
+                case Records(column, are_lines):
+                    self._add_column(column, are_lines)
+                case Lists(lists):
+                    self._flush()
+                    add_tokens = self._encoder.add_tokens
+                    for number, tokens in lists:
+                        add_tokens(tokens, number, True, True)
+                case Matrix(rows):
+                    self._add_matrix(rows)
+                case Mark.SECOND_FILE:
+                    self._flush()
+                    first_document = self._encoder.documents()
+                    self._end(document=True)
+                case Mark.SENTENCES_ARE_DOCUMENTS:
+                    first_document = None
+                case _:
+                    self._end(document=part is Mark.END_OF_DOCUMENT)
         self._flush()
         stream = IdStream.of(self._encoder.finish(min_count, max_vocab))
-        ends = None if surplus is None else stream.document_ends[surplus:]
+        ends = None if first_document is None else stream.document_ends[first_document:]
         return replace(stream, own_document_ends=ends, nulls=self._nulls)
-
-    def _files(self, source: Any) -> Iterator[File]:
-        if isinstance(source, Shard):
-            return source.files(self._reading, self._memory)
-        return files_of(source if is_stream(source) else Path(source), self._memory)
-
-    def _add_lone(self, source: Any) -> int | None:
-        """Add a path or stream that is the whole corpus. Returns how many leading document ends
-        to drop, or None if the documents are the sentences.
-
-        The documents are files if there are several, and else lines. A streamed archive shows
-        which only after its first file, so that file's lines are marked until a second comes.
-        """
-        by_line = self._reading.boundary in ("line", "sentence")
-        surplus = 0 if by_line else None
-        for number, file in enumerate(self._files(source)):
-            if number == 1:
-                self._flush()
-                surplus = self._encoder.documents()
-                self._end(document=True)
-            self._add_file(file, by_line and number == 0)
-        return surplus
-
-    def _add(self, source: Any) -> None:
-        if isinstance(source, os.PathLike | Shard) or is_stream(source):
-            for file in self._files(source):
-                self._add_file(file, by_line=False)
-        elif tables.is_column(source):
-            for column in tables.bare_columns(source):
-                self._add_column(column, are_lines=True)
-            self._end_lines()
-        elif type(source) is np.ndarray and source.ndim == 2 and source.dtype.kind in "iuf":
-            self._add_matrix(source)
-        else:
-            for kind, items in groupby(source, type):
-                self._add_items(kind, items)
-
-    def _add_items(self, kind: type, items: Iterator[Any]) -> None:
-        """Add consecutive items of one type."""
-        if issubclass(kind, str | bytes):
-            self._add_lines(items, issubclass(kind, bytes))
-        elif kind is Column:
-            for column in items:
-                self._add_column(column)
-        elif (
-            issubclass(kind, os.PathLike | Shard) or hasattr(kind, "read") or hasattr(kind, "tocsr")
-        ):
-            for item in items:
-                self._add(item)
-                self._items += 1
-        else:
-            self._flush()
-            add_tokens, number = self._encoder.add_tokens, self._items
-            for item in items:
-                tokens = item if kind is list else as_token_list(item, f"corpus item {number}")
-                add_tokens(tokens, number, True, True)
-                number += 1
-            self._items = number
-
-    def _add_lines(self, lines: Iterator[Any], are_bytes: bool) -> None:
-        if are_bytes:
-            ended = (line.removesuffix(b"\n") + b"\n" for line in lines)
-            lines = text.transcode(ended, "the corpus", self._reading)
-        for batch in _batches(lines):
-            where = numbered("the corpus, line", self._items + 1)
-            self._add_column(Column(Packed.of_utf8(batch) if are_bytes else batch, where), True)
-            self._items += len(batch)
-        self._end_lines()
-
-    def _end_lines(self) -> None:
-        if self._reading.boundary in ("paragraph", "file"):
-            self._end(document=False)
 
     def _end(self, document: bool) -> None:
         """End the sentence, and perhaps the document."""
         self._flush()
-        self._encoder.add_tokens([], self._items, True, document)
+        self._encoder.add_tokens([], self._lines, True, document)
 
-    def _add_file(self, file: File, by_line: bool) -> None:
-        reading, self.has_split_text = self._reading, True
-        check_is_text(file, reading, self._warned)
-        pieces = text.file_pieces(file, reading, self._encoder.batch_bytes)
-        if callable(reading.tokenize):
-            for line in text.lines_of(pieces, reading.errors):
-                self._add_by_function(line, ends_document=by_line)
-                self._items += 1
-            self._end(document=not by_line)
-            return
-        for piece in pieces:
-            self._make_room(piece.stop - piece.start, self._columns)
-            self._pieces.append((piece, by_line))
-
-    def _add_column(self, column: Column, are_lines: bool = False) -> None:
+    def _add_column(self, column: Column, are_lines: bool) -> None:
         values, errors = column.values, self._reading.errors
         if not isinstance(values, Packed):
             self._add_values(values, column.where, are_lines)
@@ -174,13 +97,9 @@ class Feeder:
                 raise _undecodable(values, column.where) from None
             self._add_values(listed, column.where, are_lines)
         else:
-            self._add_packed(replace(values, are_lines=are_lines), column.where)
-
-    def _add_packed(self, packed: Packed, where: Callable[[int], str]) -> None:
-        self.has_split_text = self.has_split_text or bool((packed.kinds == Kind.TEXT).any())
-        self._nulls += packed.nulls
-        self._make_room(packed.nbytes, self._pieces)
-        self._columns.append((packed, where))
+            self._nulls += values.nulls
+            self._make_room(values.nbytes, self._pieces)
+            self._columns.append((replace(values, are_lines=are_lines), column.where))
 
     def _add_values(self, values: list[Any], where: Callable[[int], str], are_lines: bool) -> None:
         kinds = set(map(type, values))
@@ -223,8 +142,9 @@ class Feeder:
         tokenize, boundary = self._reading.tokenize, self._reading.boundary
         assert callable(tokenize)
         line, add_tokens = line.removeprefix("\ufeff"), self._encoder.add_tokens
+        item, self._lines = self._lines, self._lines + 1
         if not line.strip(ASCII_WHITESPACE):
-            add_tokens([], self._items, boundary == "paragraph", ends_document)
+            add_tokens([], item, boundary == "paragraph", ends_document)
             return
         sentences = _sentences(line) if boundary == "sentence" else (line,)
         for number, sentence in enumerate(sentences, 1):
@@ -232,7 +152,7 @@ class Feeder:
             if type(tokens) is not list:
                 tokens = as_token_list(tokens, "what the tokenize function returned")
             is_last = ends_document and number == len(sentences)
-            add_tokens(tokens, self._items, boundary in ("line", "sentence"), is_last)
+            add_tokens(tokens, item, boundary in ("line", "sentence"), is_last)
 
     def _add_matrix(self, matrix: NDArray[Any]) -> None:
         if matrix.dtype.kind == "f":
@@ -266,18 +186,18 @@ class Feeder:
         tokens = self._encode_pieces(pieces) if pieces else self._encode_columns(columns)
         self._advance(size if self._counts_bytes else tokens)
 
-    def _encode_pieces(self, waiting: list[tuple[text.Piece, bool]]) -> int:
+    def _encode_pieces(self, waiting: list[Text]) -> int:
         errors = self._reading.errors
         if errors not in ("strict", "surrogateescape"):
             waiting = [
-                (piece if _core.is_utf8(piece.text) else text.repaired(piece, errors), by_line)
+                Text(piece if _core.is_utf8(piece.text) else text.repaired(piece, errors), by_line)
                 for piece, by_line in waiting
             ]
         chunks = [(piece.text, piece.ends_file, by_line) for piece, by_line in waiting]
         tokens, error = self._encoder.add_text(chunks, errors == "strict")
         if error:
             index, offset, is_undecodable = error
-            piece = waiting[index][0]
+            piece = waiting[index].piece
             raise piece.undecodable(offset) if is_undecodable else _too_long(piece.where(offset))
         return tokens
 
@@ -295,17 +215,6 @@ def _after(where: Callable[[int], str], before: int, record: int) -> str:
     return where(before + record)
 
 
-def _batches(lines: Iterable[AnyStr]) -> Iterator[list[AnyStr]]:
-    batch, size = [], 0
-    for line in lines:
-        batch.append(line)
-        size += len(line) + 64  # with the object's own size
-        if size > CHUNK_BYTES:
-            yield batch
-            batch, size = [], 0
-    yield batch
-
-
 def _sentences(line: str) -> list[str]:
     utf8 = to_utf8(line)
     bounds = pairwise([0, *_core.sentence_starts(utf8), len(utf8)])
@@ -315,7 +224,7 @@ def _sentences(line: str) -> list[str]:
 def _too_long(where: str) -> ValueError:
     return ValueError(
         f"{where}: a token is longer than the limit of {_core.MAX_TOKEN_BYTES:,} bytes; "
-        "for text without spaces, pass tokenize="
+        'for text without spaces, pass tokenize="words"'
     )
 
 

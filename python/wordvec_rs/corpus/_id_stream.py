@@ -3,6 +3,7 @@ which sentences and documents end."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from numpy.typing import NDArray
 from .. import _core
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
+from ._reading import Tokenizer
+
+_ENDS_PER_BATCH = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +59,15 @@ class IdStream:
     def document_ends(self) -> NDArray[np.uint64]:
         return self.sentence_ends if self.own_document_ends is None else self.own_document_ends
 
+    def token_lists(self, ends: NDArray[np.uint64]) -> Iterator[list[Any]]:
+        """The kept words before each of these ends."""
+        start = 0
+        for first in range(0, len(ends), _ENDS_PER_BATCH):
+            for end in ends[first : first + _ENDS_PER_BATCH].tolist():
+                ids = self.ids[start:end]
+                yield self.vocabulary.keys_at(ids[ids < len(self.vocabulary)])
+                start = end
+
     def select(self, documents: NDArray[np.int64] | None, temp_dir: Path) -> IdStream:
         """These documents or all of them, with the words counted and sorted afresh."""
         words = self.vocabulary
@@ -89,6 +102,6 @@ class IdStream:
             return self
         with resources.progress.phase("joining phrases", len(self.ids)) as phase:
             limits = resources.workers, resources.memory_limit, resources.temp_dir
-            encoder = _core.Encoder(("whitespace", False, "line"), None, *limits, phase.advance)
+            encoder = _core.Encoder(Tokenizer(), None, *limits, phase.advance)
             encoder.add_joined(arrays, table)
             return replace(IdStream.of(encoder.finish(min_count, max_vocab)), nulls=self.nulls)

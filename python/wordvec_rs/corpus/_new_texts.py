@@ -1,53 +1,56 @@
-"""Texts for a trained model, split as its corpus was: one list of tokens for each, in order."""
+"""New texts for a trained model, read as its corpus was: one list of tokens for each, in order."""
 
-import os
-from collections.abc import Container, Iterable, Iterator, Mapping
-from itertools import chain
+from collections.abc import Container, Iterator, Mapping
+from itertools import chain, islice
 from typing import Any
 
 from . import _tables as tables
-from ._phrases import Phrases
-from ._reading import split_sentence
-from ._sources import names_a_file
+from ._corpus import Corpus
+from ._reading import Reading
+from ._sample import SAMPLE_LISTS, refuse_sentences
+from ._sources import has_files, names_a_file, refuse_file_names
 
-_READ_THE_FILES = "pass [Path(name).read_text() for name in names], or an open file for its lines"
 
-
-def split_sentences(
-    sentences: Iterable[Any],
-    options: Mapping[str, Any],
-    phrases: Phrases | None = None,
-    words: Container[object] = (),
+def split_texts(
+    source: Any, reading: Reading, words: Container[object] = ()
 ) -> Iterator[list[Any]]:
-    """Split new lines or token lists as a corpus with these options was: one list for each.
+    """The tokens of each document of any source.
 
-    One of the model's `words` is text, even where a file has the same name.
+    Texts in memory are split one by one, which for a few is far quicker than starting an encoder.
+    One of the model's `words` is a word, though it may look like a sentence or name a file.
     """
-    texts = _without_file_names(iter(_elements(sentences)), words)
-    tokens = (split_sentence(_plain(text), options) for text in texts)
-    return tokens if phrases is None else map(phrases.join, tokens)
+    if isinstance(source, Corpus):
+        return map(reading.split, source.token_lists())
+    if reading.field is None and not isinstance(source, str) and not has_files(source):
+        texts = plain_texts(source)
+        first = [text[:] if type(text) is list else text for text in islice(texts, SAMPLE_LISTS)]
+        source = chain(first, texts)
+        if not (first and has_files(first[0])):
+            _refuse_mistakes(first, words)
+            return map(reading.split, source)
+    return Corpus.read_new(source, reading).token_lists()
 
 
-def plain_texts(texts: Iterable[Any]) -> Iterator[Any]:
+def _refuse_mistakes(texts: list[Any], words: Container[object]) -> None:
+    if texts and all(names_a_file(text) and text not in words for text in texts):
+        refuse_file_names(texts[0])
+    lists = [text for text in texts if isinstance(text, list | tuple)]
+    if not any(tokens and tokens[0] in words for tokens in lists):
+        refuse_sentences(lists)
+
+
+def plain_texts(texts: Any) -> Iterator[Any]:
     """The elements of any iterable or column, as Python's own values."""
     if type(texts) is list and set(map(type, texts)) <= {str}:
         return iter(texts)
-    return map(_plain, _elements(texts))
-
-
-def _elements(source: Any) -> Any:
-    """Refuse a source that iterates over something other than its texts."""
-    if isinstance(source, str):
-        raise TypeError("expected a list of sentences, not one string; pass [text]")
-    if isinstance(source, os.PathLike):
-        raise TypeError(f"expected a list of sentences, not a path; {_READ_THE_FILES}")
-    if isinstance(source, Mapping):
-        raise TypeError("expected a list of sentences, not a mapping; pass its .values()")
-    if tables.is_table(source):
-        raise TypeError('a table is not a list of sentences; pass one column, as frame["text"]')
-    if hasattr(type(source), "tocsr") and source.ndim != 2:
-        raise TypeError(f"a sparse array needs a row for each basket, not the shape {source.shape}")
-    return _values(source) if tables.is_column(source) else source
+    if isinstance(texts, Mapping) or tables.is_table(texts):
+        raise TypeError(
+            "a table or a mapping is not a list of sentences; name the field that holds the text "
+            "with field=, or pass one column or the .values()"
+        )
+    if hasattr(type(texts), "tocsr") and texts.ndim != 2:
+        raise TypeError(f"a sparse array needs a row for each basket, not the shape {texts.shape}")
+    return map(_plain, _values(texts) if tables.is_column(texts) else texts)
 
 
 def _values(source: Any) -> Iterator[Any]:
@@ -59,24 +62,8 @@ def _plain(text: Any) -> Any:
     """An element of an Arrow array, or a sparse row, as Python's own values."""
     if type(text) in (str, list):
         return text
-    if isinstance(text, os.PathLike):
-        raise TypeError(f"{text!r} is a path, not a sentence; {_READ_THE_FILES}")
     if hasattr(type(text), "tocsr"):
         return next(_values(text.reshape(1, text.shape[-1])))
     if hasattr(type(text), "to_pylist"):
         return text.to_pylist()
     return text.as_py() if hasattr(type(text), "as_py") else text
-
-
-def _without_file_names(texts: Iterator[Any], words: Container[object]) -> Iterator[Any]:
-    names: list[str] = []
-    for text in map(_plain, texts):
-        if not names_a_file(text) or text in words:
-            return chain(names, [text], texts)
-        names.append(text)
-    if names:
-        raise ValueError(
-            f"every string in this list names a file, such as {names[0]!r}, but strings are read "
-            f"as text; {_READ_THE_FILES}. If they are text, pass lists of tokens"
-        )
-    return texts

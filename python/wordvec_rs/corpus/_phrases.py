@@ -6,6 +6,7 @@ import json
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from numbers import Real
@@ -21,9 +22,9 @@ from .._utils.tables import Columns, columns_of, data_frame
 from .._utils.validation import check_integer
 from . import _storage as storage
 from ._id_stream import IdStream
-from ._reading import SPLITTING, Boundary, Format, Reading, StopWords, Tokenize, split_sentence
-from ._shards import Shard
-from ._sources import Source, read_source, refuse_empty
+from ._pipeline import read_source, refuse_empty
+from ._reading import SPLITTING, Boundary, Format, Reading, StopWords, Tokenize
+from ._sources import Source
 
 Scores: TypeAlias = dict[tuple[str, ...], float]
 Scoring: TypeAlias = Literal["mikolov", "npmi"] | Callable[..., Any]
@@ -218,9 +219,21 @@ class Phrases:
     def _tables(self) -> list[_core.PhraseTable]:
         return [self._table(each) for each in self._passes]
 
+    @cached_property
+    def _reading(self) -> Reading:
+        return Reading.of(self._options)
+
+    def settle(self, reading: Reading) -> Reading:
+        """A corpus is split as the phrases' source was, unless its options say otherwise."""
+        own = self._reading
+        if reading.tokenize is not None or not isinstance(own.tokenize, str):
+            return reading
+        lowercase = own.lowercase if reading.lowercase is None else reading.lowercase
+        return replace(reading, tokenize=own.tokenize, lowercase=lowercase, segmenter=own.segmenter)
+
     def apply(self, sentence: str | Iterable[str]) -> list[str]:
         """One line or token list, split as the phrases' source was, with its phrases joined."""
-        return self.join(split_sentence(sentence, self._options))
+        return self.join(self._reading.split(sentence))
 
     def join(self, tokens: Sequence[str]) -> list[str]:
         """Join the phrases in one sentence's tokens, from left to right."""
@@ -295,13 +308,12 @@ def _read(source: Any, reading: Reading, resources: Resources) -> tuple[IdStream
     elif isinstance(getattr(source, "stream", None), IdStream):  # a Corpus, which imports Phrases
         stream, options, has_phrases = source.stream, source.options, source.phrases is not None
     else:
-        stream = read_source(source, reading, resources, 1, None)
+        stream, reading = read_source(source, reading, resources)
         options, has_phrases = reading.stored, False
     reading.check_matches(options)
     if has_phrases:
         raise ValueError("this Corpus already has phrases; for longer ones, raise passes=")
-    if not isinstance(source, Shard):
-        refuse_empty(source, stream)
+    refuse_empty(source, stream)
     return stream, options
 
 

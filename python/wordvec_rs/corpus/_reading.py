@@ -8,16 +8,20 @@ import reprlib
 import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NoReturn, Protocol, TypeAlias, get_args
+from functools import cached_property
+from itertools import islice
+from typing import Any, Literal, NamedTuple, NoReturn, Protocol, TypeAlias, get_args
 
 import numpy as np
 
 from .. import _core
 from .._io.text_files import read_text
+from .._options import READING, refuse_unknown
 from .._utils.validation import check_choice, check_flag, check_integer
 
 Tokenize: TypeAlias = (
-    Literal["whitespace", "words", "hyphenated", "segmented"] | Callable[[str], Iterable[Any]]
+    Literal["whitespace", "words", "hyphenated", "segmented", "punctuated"]
+    | Callable[[str], Iterable[Any]]
 )
 Boundary: TypeAlias = Literal["line", "paragraph", "file", "sentence"]
 Format: TypeAlias = Literal[
@@ -25,11 +29,23 @@ Format: TypeAlias = Literal[
 ]
 StopWords: TypeAlias = Iterable[str] | Iterable[int] | os.PathLike[str]
 
-TOKENIZERS = ("whitespace", "words", "hyphenated", "segmented")
+TOKENIZERS = ("whitespace", "words", "hyphenated", "segmented", "punctuated")
 BOUNDARIES, FORMATS = get_args(Boundary), get_args(Format)
-SPLITTING = ("tokenize", "lowercase", "stop_words")
+SPLITTING = ("tokenize", "lowercase", "stop_words", "segmenter")
 """The stored options that new text is split by."""
 ASCII_WHITESPACE = " \t\n\v\f\r"
+
+_SEGMENTING = ("words", "hyphenated", "punctuated")
+_WORDS_SEEN = 10_000
+
+
+class Tokenizer(NamedTuple):
+    """What the core needs to split text."""
+
+    rule: str = "whitespace"
+    lowercase: bool = False
+    boundary: str = "line"
+    dictionary: bool = True
 
 
 class Joining(Protocol):
@@ -55,17 +71,26 @@ class Reading:
     format: Format | None = None
     stop_words: StopWords | None = None
     phrases: Joining | None = None
+    segmenter: Literal["dictionary"] | None = "dictionary"
+    """Without one, each character of Chinese or Thai is a word, as in the models of release 0.1."""
+    inherited: frozenset[str] = frozenset()
+    """The options that came from a model, not from the caller."""
 
     @classmethod
     def of(
         cls, options: Mapping[str, Any], phrases: Joining | None = None, /, **given: Any
     ) -> Reading:
         """The reading of a model or corpus with these stored options, but for what is `given`."""
+        for name in given.keys() - set(READING):
+            raise refuse_unknown(name, READING)
         kept = {name: options[name] for name in (*SPLITTING, "boundary") if name in options}
         if kept.get("tokenize") == "custom":
             kept["tokenize"] = refuse_text
+        elif kept.get("tokenize") in _SEGMENTING:
+            kept.setdefault("segmenter", None)
         changes = {name: value for name, value in given.items() if value is not None}
-        return replace(cls(phrases=phrases, **kept), **changes)
+        inherited = frozenset(kept.keys() - changes.keys())
+        return cls(**{**kept, "phrases": phrases, **changes}, inherited=inherited)
 
     def __post_init__(self) -> None:
         if not callable(self.tokenize) and self.tokenize not in (None, *TOKENIZERS):
@@ -97,20 +122,39 @@ class Reading:
     def is_utf8(self) -> bool:
         return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
 
-    @property
-    def tokenizer(self) -> tuple[str, bool, str]:
-        """What the core needs to split text."""
+    @cached_property
+    def tokenizer(self) -> Tokenizer:
         rule = self.tokenize if isinstance(self.tokenize, str) else "whitespace"
-        return rule, bool(self.lowercase), self.boundary
+        return Tokenizer(rule, bool(self.lowercase), self.boundary, self.segmenter is not None)
+
+    @cached_property
+    def dropped(self) -> frozenset[Any]:
+        """The stop words, as they are spelled among the tokens."""
+        return frozenset(map(self.fold, self.stop_words))  # type: ignore[arg-type]
 
     @property
     def stored(self) -> dict[str, Any]:
         """What is needed to split new text in the same way, as JSON values."""
-        tokenize = "custom" if callable(self.tokenize) else self.tokenizer[0]
-        lowercase = bool(self.lowercase)
-        stored = {"tokenize": tokenize, "lowercase": lowercase, "boundary": self.boundary}
-        words = fold_stop_words(self.stop_words, stored)
-        return stored | ({"stop_words": words} if words else {})
+        rule, lowercase, boundary, _ = self.tokenizer
+        tokenize = "custom" if callable(self.tokenize) else rule
+        stored = {"tokenize": tokenize, "lowercase": lowercase, "boundary": boundary}
+        if self.dropped:
+            stored["stop_words"] = sorted(self.dropped)
+        if self.segmenter and rule in _SEGMENTING:
+            stored["segmenter"] = self.segmenter
+        return stored
+
+    def chosen(self, is_prose: bool) -> Reading:
+        """With the options that were left open settled, for raw prose or for tokenised text."""
+        if self.tokenize is not None:
+            return self
+        lowercase = is_prose if self.lowercase is None else self.lowercase
+        return replace(self, tokenize="words" if is_prose else "whitespace", lowercase=lowercase)
+
+    def in_case_of(self, words: Iterable[Any]) -> Reading:
+        """For vectors from a file that stores no options: text keeps its case if they did."""
+        is_cased = any(word != word.lower() for word in map(str, islice(words, _WORDS_SEEN)))
+        return replace(self, lowercase=False) if self.lowercase is None and is_cased else self
 
     def fold(self, word: Any) -> Any:
         """One word, in the case and the Unicode form that it would have in the corpus."""
@@ -121,17 +165,37 @@ class Reading:
 
     def split(self, sentence: Any) -> list[Any]:
         """The tokens of one line or token list, without stop words and with phrases joined."""
-        tokens = split_sentence(sentence, self.stored)
+        if isinstance(sentence, str) and not callable(self.tokenize):
+            tokens = _core.split_text(sentence.encode("utf-8", "surrogateescape"), self.tokenizer)
+        else:
+            if isinstance(sentence, str) and callable(self.tokenize):
+                sentence = self.tokenize(sentence)
+            tokens = as_token_list(sentence, "a sentence")
+            if self.lowercase:
+                tokens = [token.lower() if isinstance(token, str) else token for token in tokens]
+        if self.dropped:
+            tokens = [token for token in tokens if token not in self.dropped]
         return tokens if self.phrases is None else self.phrases.join(tokens)
 
-    def check_matches(self, stored: Mapping[str, Any]) -> None:
-        """Refuse to read an encoded corpus in another way than it was read."""
-        for name, value in self.stored.items():
-            if name == "tokenize" and self.tokenize is refuse_text:
-                continue
-            if name == "stop_words":
-                value = fold_stop_words(value, stored)
-            if value not in (Reading().stored.get(name), stored.get(name)):
+    def check_matches(self, stored: Mapping[str, Any], for_a_model: bool = False) -> None:
+        """Refuse a corpus that was read with other options than the caller gave.
+
+        New text `for_a_model` must also have had whatever the model's corpus had done to it.
+        """
+        stop_words = Reading.of(stored, stop_words=self.stop_words).stored.get("stop_words")
+        wanted = self.stored | {"stop_words": stop_words}
+        for name in ("tokenize", "lowercase", "boundary", "stop_words"):
+            value = wanted[name]
+            if name in self.inherited:
+                is_binding = for_a_model and value not in (
+                    *BOUNDARIES,
+                    "whitespace",
+                    "custom",
+                    False,
+                )
+            else:
+                is_binding = getattr(self, name) not in (None, "line", [])
+            if is_binding and value != stored.get(name):
                 raise ValueError(
                     f"this Corpus was read with {name}={stored.get(name)!r:.60}; "
                     f"for {name}={value!r:.60}, read its source again"
@@ -156,13 +220,7 @@ def _listed_stop_words(given: StopWords | None) -> list[Any]:
 
 def fold_stop_words(given: StopWords | None, options: Mapping[str, Any]) -> list[Any]:
     """The words, sorted, as they would be spelled among tokens read with these options."""
-    words = _listed_stop_words(given)
-    if words and isinstance(words[0], str):
-        if options.get("lowercase"):
-            words = [word.lower() for word in words]
-        if options.get("tokenize") in TOKENIZERS[1:]:
-            words = [unicodedata.normalize("NFC", word) for word in words]
-    return sorted(set(words))
+    return sorted(Reading.of(options, stop_words=_listed_stop_words(given)).dropped)
 
 
 def as_token_list(sentence: Any, where: str) -> list[Any]:
@@ -189,24 +247,9 @@ def as_token_list(sentence: Any, where: str) -> list[Any]:
     raise TypeError(f"{where} is {reprlib.repr(sentence)}, not a list of tokens; {advice}")
 
 
-def split_sentence(sentence: Any, options: Mapping[str, Any]) -> list[Any]:
-    """The tokens of one line or token list, by stored options."""
-    tokenize, lowercase = options.get("tokenize", "whitespace"), options.get("lowercase", False)
-    if not isinstance(sentence, str):
-        tokens = as_token_list(sentence, "a sentence")
-        tokens = [t.lower() if isinstance(t, str) else t for t in tokens] if lowercase else tokens
-    elif tokenize == "custom":
-        refuse_text(sentence)
-    else:
-        tokenizer = tokenize, lowercase, options.get("boundary", "line")
-        tokens = _core.split_text(sentence.encode("utf-8", "surrogateescape"), tokenizer)
-    stop_words = frozenset(options.get("stop_words", ()))
-    return [token for token in tokens if token not in stop_words] if stop_words else tokens
-
-
 def refuse_text(line: str) -> NoReturn:
     """Stands for the function that split a stored model's corpus."""
     raise ValueError(
         "the corpus was split by a function, which is not stored; "
-        "apply that function and pass lists of tokens"
+        "apply that function and pass lists of tokens, or pass it as tokenize="
     )

@@ -11,13 +11,14 @@ from .. import _core
 from .._io.tensorfile import checked, read_tensors, write_tensors
 from .._vocabulary import Vocabulary
 from ._id_stream import IdStream
+from ._reading import Reading
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 
-VERSION = 2
-"""Version 1 had no documents. It opens with one for each sentence."""
+VERSION = 3
+"""Version 1 had no documents. It opens with one for each sentence. Version 2 had no segmenter."""
 _PHRASES = "phrases."
-_OPTIONS = {"min_count", "max_vocab", "tokenize", "lowercase", "boundary"}
+_OPTIONS = ("min_count", "max_vocab", "tokenize", "lowercase", "boundary")
 
 
 def is_saved(source: Any) -> TypeGuard[str | os.PathLike[str]]:
@@ -67,9 +68,8 @@ def read(path: str | os.PathLike[str], mmap: bool) -> tuple[IdStream, dict[str, 
             for name, tensor in tensors.items()
             if name.startswith(_PHRASES)
         }
-        options = {name: metadata["options"][name] for name in sorted(_OPTIONS)}
-        if "stop_words" in metadata["options"]:
-            options["stop_words"] = list(metadata["options"]["stop_words"])
+        options = {name: metadata["options"][name] for name in _OPTIONS}
+        options |= Reading.of(metadata["options"]).stored
         return stream, options, stored
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is a corrupt corpus file: {error}") from None

@@ -10,7 +10,6 @@ use pyo3::types::{PyBool, PyDict, PyList, PyString};
 use super::columns::ColumnArrays;
 use super::id_stream::{self, IdStreamArrays};
 use super::phrases::PhraseTable;
-use super::to_tokenizer;
 use crate::corpus::array::ArrayChunk;
 use crate::corpus::column::{self, ColumnReader, kind};
 use crate::corpus::encoder;
@@ -52,7 +51,7 @@ pub struct Encoder {
 impl Encoder {
     #[new]
     fn new(
-        tokenizer: (String, bool, String),
+        tokenizer: Tokenizer,
         padding: Option<Padding>,
         workers: usize,
         memory: usize,
@@ -65,7 +64,7 @@ impl Encoder {
             encoder: Some(encoder),
             full_chunks: Vec::new(),
             open_chunk: TokenChunk::default(),
-            tokenizer: to_tokenizer(tokenizer)?,
+            tokenizer,
             padding,
             workers,
             is_text: None,

@@ -1,0 +1,131 @@
+"""From any source to ids: cut it into parts, choose the reading from a sample, and encode."""
+
+import os
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from .._utils.errors import NoTrainingData
+from .._utils.progress import log
+from .._utils.resources import Resources
+from ._columns import Kind, Packed
+from ._feeder import Feeder
+from ._files import open_plain
+from ._id_stream import IdStream
+from ._reading import Reading
+from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_sentences
+from ._shards import Shard
+from ._sources import Lists, Mark, Part, Records, Source, Text, checked, parts_of
+
+_STRETCHES, _STRETCH_TOKENS = 64, 128
+
+
+def read_source(
+    source: Source,
+    reading: Reading,
+    resources: Resources,
+    min_count: int = 1,
+    max_vocab: int | None = None,
+) -> tuple[IdStream, Reading]:
+    """The ids, and the reading with what was left open chosen."""
+    source = checked(source, reading)
+    sample, parts = _sampled(parts_of(source, reading, resources))
+    if reading.tokenize is None and isinstance(source, Shard) and source.count > 1:
+        # Every shard must choose alike, so each looks at the start of the whole.
+        sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources))[0]
+    chosen = reading.chosen(reading.tokenize is None and is_prose(sample.decode(errors="ignore")))
+
+    size = _size_to_show(source, reading)
+    with resources.progress.phase("reading", size, "bytes" if size else "tokens") as phase:
+        feeder = Feeder(chosen, resources, phase.advance, counts_bytes=bool(size))
+        stream = feeder.read(parts, min_count, max_vocab)
+
+    is_in_doubt = reading.tokenize is None and len(sample) == SAMPLE_BYTES
+    if is_in_doubt and chosen.tokenize == "whitespace" and is_prose(_stretches_of(stream)):
+        if not _can_be_read_again(source):
+            raise ValueError(
+                "the corpus starts as tokenised text, and goes on as raw prose. Pass "
+                'tokenize="words" and lowercase=True, or tokenize="whitespace" to leave it as it is'
+            )
+        return read_source(source, reading.chosen(True), resources, min_count, max_vocab)
+    if stream.nulls:
+        log.info("reading: skipped %s null values", f"{stream.nulls:,}")
+    return stream, chosen
+
+
+def refuse_empty(source: Source, stream: IdStream) -> None:
+    """A shard may be empty."""
+    if not len(stream.ids) and not isinstance(source, Shard):
+        name = f" {source}" if isinstance(source, str | os.PathLike) else ""
+        spent = "; was the iterator already used?" if isinstance(source, Iterator) else ""
+        nulls = f" and {stream.nulls:,} nulls" if stream.nulls else ""
+        raise NoTrainingData(f"the corpus{name} is empty: it has 0 tokens{nulls}{spent}")
+
+
+def _sampled(parts: Iterator[Part]) -> tuple[bytes, Iterator[Part]]:
+    """The text at the start of the parts, and the parts again. Token lists are checked instead."""
+    seen: list[Part] = []
+    sample = bytearray()
+    for part in parts:
+        lists: list[Any] = []
+        if isinstance(part, Text):
+            sample += part.piece.text[:SAMPLE_BYTES].data
+            sample += b"\n" * part.piece.ends_file
+        elif isinstance(part, Records):
+            for value in _first_values(part.column.values):
+                if isinstance(value, str):
+                    sample += value[:SAMPLE_BYTES].encode(errors="ignore") + b"\n"
+                elif isinstance(value, list | tuple | np.ndarray):
+                    lists.append(value)
+                if len(sample) >= SAMPLE_BYTES or len(lists) == SAMPLE_LISTS:
+                    break
+        elif isinstance(part, Lists):
+            # Copies, since a generator may fill one list again and again.
+            first = [(number, list(tokens)) for number, tokens in islice(part.lists, SAMPLE_LISTS)]
+            lists, part = [tokens for _, tokens in first], Lists(chain(first, part.lists))
+        seen.append(part)
+        refuse_sentences(lists)
+        if lists or len(sample) >= SAMPLE_BYTES or not isinstance(part, Text | Records | Mark):
+            break
+    return bytes(sample[:SAMPLE_BYTES]), chain(seen, parts)
+
+
+def _first_values(values: Packed | list[Any]) -> Iterator[Any]:
+    """Packed records are unpacked a few at a time, so that a sample costs little."""
+    if not isinstance(values, Packed):
+        yield from values
+        return
+    for first in range(0, len(values), SAMPLE_LISTS):
+        last = min(first + SAMPLE_LISTS, len(values))
+        kinds, starts = values.kinds[first:last], values.starts[first : last + 1]
+        if values.offsets is None or (kinds == Kind.INTEGERS).any():
+            yield []
+            continue
+        offsets = values.offsets[starts[0] : starts[-1] + np.uint64(1)]
+        data = values.data[offsets[0] : offsets[-1]]
+        yield from Packed(kinds, starts - starts[0], data, offsets - offsets[0]).to_list()
+
+
+def _stretches_of(stream: IdStream) -> str:
+    """Text from all through a corpus that was split at whitespace."""
+    starts = np.linspace(0, len(stream.ids), _STRETCHES, endpoint=False, dtype=np.int64)
+    ids = np.concatenate([stream.ids[start : start + _STRETCH_TOKENS] for start in starts])
+    return " ".join(stream.vocabulary.keys_at(ids[ids < len(stream.vocabulary)]))
+
+
+def _can_be_read_again(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return all(isinstance(item, str) or _can_be_read_again(item) for item in source)
+    return isinstance(source, Path) and (source.is_file() or source.is_dir())
+
+
+def _size_to_show(source: Any, reading: Reading) -> int | None:
+    """The time left can be shown only for a plain text file."""
+    is_plain = reading.is_utf8 and reading.field is None and not callable(reading.tokenize)
+    if not is_plain or not isinstance(source, Path):
+        return None
+    with open_plain(source) as file:
+        return source.stat().st_size if file else None
