@@ -53,7 +53,7 @@ def test_train_has_a_flag_for_every_option():
     flags = vars(build_parser().parse_args(["train", "corpus", "-o", "model"]))
     options = set(inspect.signature(wv.train).parameters) - {"unknown", "corpus"}
     assert options - set(flags) == {"cluster", "features", "on_epoch"}
-    assert {flags[name] for name in options & set(flags)} == {None}
+    assert {flags[name] for name in options & set(flags) - {"output"}} == {None}
 
 
 @pytest.mark.parametrize(

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs._documents.paragraph_vectors import Inference, ParagraphVectors, Tags
+from wordvec_rs._documents.paragraph_vectors import Inference, Tags, paragraph_training
 from wordvec_rs._model.arrays import ModelArrays
-from wordvec_rs._options import resolve
+from wordvec_rs._options import word_options
 from wordvec_rs._train.methods.word2vec import TrainerSpec
 from wordvec_rs._utils.resources import Resources
 
@@ -20,7 +20,7 @@ KINDS = {"dbow": {}, "mean": {"cbow_mean": True}, "sum": {"cbow_mean": False}}
 def options_for(kind):
     given = {"dim": DIM, "loss": "softmax", "window": WINDOW, "shrink_windows": False, "sample": 0}
     given |= {"epochs": 1, "learning_rate": RATE, "min_learning_rate": RATE} | KINDS[kind]
-    return resolve("skipgram" if kind == "dbow" else "cbow", given)
+    return word_options(given | {"method": "skipgram" if kind == "dbow" else "cbow"})
 
 
 def random_tables():
@@ -90,10 +90,13 @@ def train_from(kind, tables, texts, tags):
     starts = np.cumsum([0, *map(len, tags)], dtype=np.uint64)
     listed = Tags(np.concatenate(tags).astype(np.uint32), starts, 4)
     spec = TrainerSpec(options_for(kind), WORDS, WORDS.counts, None, None, None)
-    method = ParagraphVectors(wv.Corpus(texts), listed, spec, False, Resources.resolve(1))
-    for name, (rows, _) in method.trainer.shapes().items():
-        method.trainer.write(name, np.arange(rows), tables[name].astype(np.float32))
-    return method.run(lambda tables, _: tables, None, None)
+    trainer = paragraph_training(
+        wv.Corpus(texts), listed, spec, False, Resources.resolve(1)
+    ).trainer
+    for name, (rows, _) in trainer.shapes().items():
+        trainer.write(name, np.arange(rows), tables[name].astype(np.float32))
+    trainer.run(0, np.inf, 1, None)
+    return trainer.finish()
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -216,7 +216,7 @@ def test_any_damage_is_refused_as_damage(stopped):
         b"",
         content[:-9],
         content + b"\0",
-        content.replace(b'version\\": 2', b'version\\": 1'),
+        content.replace(b'version\\": 3', b'version\\": 1'),
     ]
     for bit in random.integers(8 * len(content), size=250).tolist():
         copies.append(flipped := bytearray(content))

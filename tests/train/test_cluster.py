@@ -12,7 +12,8 @@ import pytest
 import wordvec_rs as wv
 from topics import PLAIN, name_of, options_for, purity, same, topic_lines
 from wordvec_rs import _core
-from wordvec_rs._train.cluster import Rounds, coordinator, replica
+from wordvec_rs._train.cluster import coordinator, replica
+from wordvec_rs._train.cluster.rounds import Rounds
 from wordvec_rs.cli import main
 
 distributed = pytest.importorskip("distributed")

@@ -6,7 +6,7 @@ import pytest
 import wordvec_rs as wv
 from topics import purity, same, topic_lines, topic_of
 from wordvec_rs._options import OPTIONS
-from wordvec_rs._presets import PRESETS, CorpusSize, Preset
+from wordvec_rs._options.presets import PRESETS, CorpusSize, Preset
 from wordvec_rs.cli import main
 
 LINES = [*topic_lines(50), "w00 rare"]

@@ -9,7 +9,10 @@ import pytest
 import wordvec_rs as wv
 from topics import PLAIN, options_for, same, topic_ids, topic_lines
 from wordvec_rs import _core
-from wordvec_rs._options import OPTIONS, READING, RUNNING
+from wordvec_rs._options import OPTIONS, READING
+from wordvec_rs._options.resolver import declared
+from wordvec_rs._train.initialization import Updating
+from wordvec_rs._train.running import Running
 from wordvec_rs._utils.resources import parse_bytes
 
 LINES = topic_lines(200)
@@ -22,7 +25,7 @@ class Unread:
 
 def test_the_signature_shows_every_option():
     names = set(inspect.signature(wv.train).parameters) - {"corpus", "unknown"}
-    assert names == {*OPTIONS, *READING, *RUNNING}
+    assert names == {*OPTIONS, *READING, *declared(Running), *declared(Updating), "features"}
 
 
 @pytest.mark.parametrize(

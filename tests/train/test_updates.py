@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from topics import PLAIN, arrays_of, name_of, options_for, purity, topic_ids, topic_lines
+from topics import PLAIN, arrays_of, name_of, options_for, purity, topic_ids, topic_lines, topic_of
 
 
 def text(topics):
@@ -107,6 +107,20 @@ def test_an_explicit_rate_holds_for_one_update():
     assert (first.options["learning_rate"], second.options["learning_rate"]) == (0.003, 0.025)
     assert [each.report.details["step"] for each in (first, second)] == ["learning_rate", "counts"]
     assert second.report.details["updates"] == 2
+
+
+@pytest.mark.parametrize("order", [slice(None), slice(None, None, -1)])
+def test_vectors_without_counts_are_not_overwritten_by_a_little_data(order):
+    trained = wv.train(topic_lines(6000, topics=100), **PLAIN | {"dim": 16})
+    old = wv.Embeddings(trained.words[order], trained.vectors[order])
+    # In this day's data, two topics are mixed up.
+    words = [word for word in trained.words if topic_of(word) < 2]
+    day = np.random.default_rng(0).choice(words, (40, 16)).tolist()
+    day += [["wx0", *words[:5]]] * 5
+    assert purity(wv.train(day, init=old, sample=0, learning_rate=0.05), words) < 0.7
+    model = wv.train(day, init=old, sample=0)
+    assert purity(model, words) > 0.95
+    assert "wx0" in model and model.counts is None
 
 
 def test_another_method_brings_its_own_defaults():

@@ -1,7 +1,7 @@
 """fastText's supervised `.bin` files, and the pruned and quantised `.ftz`."""
 
 import struct
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -161,12 +161,18 @@ def write(path: Path, arrays: ClassifierArrays) -> None:
     features, prefix = arrays.features, arrays.options.get("label_prefix") or ""
     if len(features.words) + features.rule.buckets >= 2**31:
         raise ValueError("the fasttext format holds fewer than 2**31 words and buckets together")
-    for label in arrays.labels:
+    labels = label_entries(arrays.labels, prefix)
+    write_blocks(path, _blocks(arrays, keys.encode(features.words, "fasttext"), labels))
+
+
+def label_entries(labels: Iterable[Any], prefix: str = "") -> RawKeys:
+    """The labels as the file's dictionary holds them. Refuses any that would not read back."""
+    entries = []
+    for label in labels:
         if isinstance(label, str) and len(label.encode("utf-8", "surrogateescape").split()) > 1:
             raise ValueError(f"a fastText label cannot hold spaces, as {label!r} does; use save()")
-    labels = Vocabulary.from_keys([f"{prefix}{label}" for label in arrays.labels])
-    entries = [keys.encode(each, "fasttext") for each in (features.words, labels)]
-    write_blocks(path, _blocks(arrays, *entries))
+        entries.append(f"{prefix}{label}")
+    return keys.encode(Vocabulary.from_keys(entries), "fasttext")
 
 
 def _blocks(arrays: ClassifierArrays, words: RawKeys, labels: RawKeys) -> Iterator[bytes]:

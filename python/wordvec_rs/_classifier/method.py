@@ -2,25 +2,29 @@
 
 import json
 import math
-from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._embeddings import Embeddings
 from .._formats.keys import converted
 from .._model.huffman import fasttext_tree
+from .._model.report import Report
 from .._model.subwords import END_OF_SENTENCE
-from .._train.training import DIVERGED
+from .._train.method import Method, Tables, Training, digest
 from .._utils.arrays import Floats
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
-from ..corpus import Corpus
+from ..corpus import Corpus, Reading
 from . import pretrained, stability
 from .arrays import ClassifierArrays, FeatureRule, Features, encoded
+from .examples import Labeling
 from .labels import Labels
+from .model import Classifier
+from .options import ClassifierOptions
 
 INPUT_RATES = {"hinge": 0.3, "softmax": 4, "one-vs-all": 5, "hierarchical": 2, "negative": 2}
 """Under TF-IDF, what `learning_rate=1` stands for. A logit has further to go than a margin."""
@@ -36,21 +40,83 @@ _BINARY_LOSSES = {"hinge": "hinge", "one-vs-all": "logistic"}
 _RESIDENT_SHARE = 8
 
 
-class ClassifierMethod:
-    unit = "texts"
+class Examples(NamedTuple):
+    """Texts with their labels, and how both were read."""
 
+    corpus: Corpus
+    labels: Labels
+    reading: Reading
+    labeling: Labeling
+
+
+class ClassifierMethod(Method[Classifier]):
     def __init__(
         self,
-        corpus: Corpus,
-        labels: Labels,
-        options: Mapping[str, Any],
+        examples: Examples,
+        options: ClassifierOptions,
         init: Embeddings | None,
         resources: Resources,
     ) -> None:
-        self._labels, self._options = labels, options
-        self._tree = fasttext_tree(labels.counts) if options["loss"] == "hierarchical" else None
-        self.features, frequencies = _features(corpus, options, init, resources)
-        self.work_per_epoch = corpus.documents
+        corpus, labels, self._reading, labeling = examples
+        self._corpus, self._labels = corpus, labels
+        self._options, self._init, self._resources = options, init, resources
+        self._tree = fasttext_tree(labels.counts) if options.loss == "hierarchical" else None
+        splitting = {name: v for name, v in self._reading.stored.items() if name != "boundary"}
+        self._stored_options = options.stored() | splitting
+        self._stored_options |= {
+            "label_prefix": labeling.label_prefix,
+            "label_separator": labeling.label_separator,
+            "multi_label": len(labels.rows) > corpus.documents,
+        }
+        kept = corpus.kept(options.min_count, options.max_vocab)
+        self.keys = labels.names
+        self.report = Report(
+            tokens=corpus.tokens,
+            sentences=corpus.sentences,
+            words=kept,
+            words_dropped=corpus.distinct - kept,
+            tokens_dropped=corpus.tokens - int(corpus.counts[:kept].sum()),
+            fingerprint=corpus.fingerprint,
+            details={"examples": corpus.documents, "labels": len(labels.names)},
+        )
+
+    def identity(self) -> dict[str, Any]:
+        labels, ends = self._labels, self._corpus.document_ends
+        return self._stored_options | {
+            "corpus_fingerprint": self._corpus.fingerprint,
+            "labels_hash": digest(repr(labels.names).encode(), labels.rows, labels.starts, ends),
+            "init_hash": None if self._init is None else digest(self._init.vectors),
+        }
+
+    def start(self) -> Training:
+        with self._resources.progress.timing("preparing"):
+            trainer = self._trainer()
+            self._start_rows(trainer)
+        # The hinge's steps are bounded, so a run that diverges under it stays finite.
+        untrained = _UNTRAINED_HINGE if self._options.loss == "hinge" else math.inf
+        texts = self._corpus.documents
+        return Training(trainer, self._options, untrained, texts, "texts", _TOKENS_PER_EXAMPLE)
+
+    def finish(self, tables: Tables, report: Report) -> Classifier:
+        trained = (report.tokens - report.tokens_dropped) * len(report.loss)
+        details = report.details | {"features": len(self.features)}
+        arrays = ClassifierArrays(
+            self.features,
+            tables["inputs"],
+            tables["contexts" if self._tree is None else "nodes"],
+            self._labels.names,
+            self._labels.counts,
+            self._tree,
+            dict(self._stored_options),
+            replace(report, tokens_trained=trained, details=details),
+        )
+        tokenize = self._reading.tokenize
+        return Classifier(arrays, tokenize if callable(tokenize) else None)
+
+    def _trainer(self) -> _core.Trainer:
+        corpus, labels, resources = self._corpus, self._labels, self._resources
+        options = self._options
+        self.features, frequencies = _features(corpus, options, self._init, resources)
         plan = self.features.featurizer.plan(
             json.dumps(self._settings(frequencies, resources.workers)),
             encoded(corpus),
@@ -61,52 +127,38 @@ class ClassifierMethod:
         )
         resources.require(
             plan.table_bytes + plan.other_bytes,
-            f"training {len(self.features):,} features at dim={options['dim']}",
+            f"training {len(self.features):,} features at dim={options.dim}",
             "lower dim, buckets or word_ngrams, or raise min_count",
         )
-        self.trainer = plan.start()
+        return plan.start()
+
+    def _start_rows(self, trainer: _core.Trainer) -> None:
+        corpus, labels, options, init = self._corpus, self._labels, self._options, self._init
         if self.features.rule.is_tfidf:
-            codes = self._start_outputs() * (
-                1 if options["loss"] == "hinge" else _LOGITS_PER_MARGIN
+            codes = self._start_outputs(trainer) * (
+                1 if options.loss == "hinge" else _LOGITS_PER_MARGIN
             )
             if init is not None:
                 codes = pretrained.label_codes(codes, self._tree)
                 start = pretrained.regressed(init, self.features, corpus, labels, codes)
-                self.trainer.write("inputs", *start)
+                trainer.write("inputs", *start)
         elif init is not None:
             for rows, vectors in pretrained.copied(init, self.features):
-                self.trainer.write("inputs", rows, vectors)
-
-    @property
-    def steps_per_epoch(self) -> int:
-        return self.trainer.steps_per_epoch
-
-    def run(
-        self, epoch: int, seconds: float, workers: int, advance: Callable[[int, float | None], None]
-    ) -> None:
-        """As the trainer's, with progress in texts."""
-        left = 0
-
-        def advance_by_texts(tokens: int, loss: float | None) -> None:
-            nonlocal left
-            texts, left = divmod(left + tokens, _TOKENS_PER_EXAMPLE)
-            advance(texts, loss)
-
-        self.trainer.run(epoch, seconds, workers, advance_by_texts)
+                trainer.write("inputs", rows, vectors)
 
     def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> dict[str, Any]:
-        options, loss = self._options, self._options["loss"]
+        options, loss = self._options, self._options.loss
         same = ("dim", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
         if self.features.rule.is_tfidf:
             rates = {"input_rate": INPUT_RATES[loss], "output_rate": 0}
-            recipe = rates | {"input_radius": 0, "most_labels": _MOST_LABELS}
+            recipe: dict[str, float] = {**rates, "input_radius": 0, "most_labels": _MOST_LABELS}
         else:
             rates = {"input_rate": 1, "output_rate": 1}
-            recipe = rates | {"input_radius": 1 / options["dim"], "most_labels": 1}
+            recipe = rates | {"input_radius": 1 / options.dim, "most_labels": 1}
         batch = stability.batch_examples(self._labels, options)
         if loss == "hinge" and (idf := self.features.idf) is not None:
             recipe["input_rate"] *= stability.hinge_damping(self._labels, options)
-            overlap = stability.overlap(idf, frequencies / self.work_per_epoch)
+            overlap = stability.overlap(idf, frequencies / self._corpus.documents)
             most = stability.hinge_batch(
                 self._labels, options, recipe["input_rate"], overlap, workers
             )
@@ -114,48 +166,33 @@ class ClassifierMethod:
         if loss in _BINARY_LOSSES:
             recipe["most_labels"] = len(self._labels.names)
         return (
-            {name: options[name] for name in (*same, "dropout")}
+            {name: getattr(options, name) for name in (*same, "dropout")}
             | recipe
             | {
                 "workers": workers,
                 "softmax": loss == "softmax",
                 "one_vs_all": _BINARY_LOSSES.get(loss),
-                "negative": options.get("negative", 0),
+                "negative": options.negative if loss == "negative" else 0,
                 "ns_exponent": 0.5,
                 "batch_examples": batch,
                 "example_tokens": _TOKENS_PER_EXAMPLE,
             }
         )
 
-    @property
-    def loss_ceiling(self) -> float:
-        """The hinge's steps are bounded, so a run that diverges under it stays finite."""
-        return DIVERGED * _UNTRAINED_HINGE if self._options["loss"] == "hinge" else math.inf
-
-    def _start_outputs(self) -> Floats:
+    def _start_outputs(self, trainer: _core.Trainer) -> Floats:
         name = "contexts" if self._tree is None else "nodes"
-        rows, dim = self.trainer.shapes()[name]
-        codes = _output_codes(rows, dim, self._options["seed"])
-        if self._options["loss"] in ("one-vs-all", "negative"):
+        rows, dim = trainer.shapes()[name]
+        codes = _output_codes(rows, dim, self._options.seed)
+        if self._options.loss in ("one-vs-all", "negative"):
             # From even odds, the many absent labels would make the first steps huge.
             if rows > dim:
                 codes[:, 0] = _SHARED_COORDINATE
-            odds = np.full(rows, -math.log(self._options.get("negative", rows)))
+            absent = self._options.negative if self._options.loss == "negative" else rows
+            odds = np.full(rows, -math.log(absent))
             bias = np.linalg.lstsq(codes, odds, rcond=None)[0] / _BIAS_WEIGHT
-            self.trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
-        self.trainer.write(name, np.arange(rows), codes)
+            trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
+        trainer.write(name, np.arange(rows), codes)
         return codes
-
-    def assemble(self, tables: dict[str, Floats]) -> ClassifierArrays:
-        return ClassifierArrays(
-            self.features,
-            tables["inputs"],
-            tables["contexts" if self._tree is None else "nodes"],
-            self._labels.names,
-            self._labels.counts,
-            self._tree,
-            dict(self._options),
-        )
 
 
 def _output_codes(rows: int, dim: int, seed: int) -> Floats:
@@ -170,24 +207,24 @@ def _output_codes(rows: int, dim: int, seed: int) -> Floats:
 
 
 def _features(
-    corpus: Corpus, options: Mapping[str, Any], init: Embeddings | None, resources: Resources
+    corpus: Corpus, options: ClassifierOptions, init: Embeddings | None, resources: Resources
 ) -> tuple[Features, NDArray[np.uint32]]:
     """The features that get rows, the bias first and then the commonest, and how many texts have
     each."""
-    kept = corpus.vocabulary.head(corpus.kept(options["min_count"], options["max_vocab"]))
+    kept = corpus.vocabulary.head(corpus.kept(options.min_count, options.max_vocab))
     words = converted(kept, str, "the texts")
     words = _extended(words, Vocabulary.from_keys([END_OF_SENTENCE], [corpus.documents]))
     if init is not None:
         pretrained = converted(init._arrays.vocabulary, str, "init")
         words = _extended(words, pretrained.with_counts(np.ones(len(pretrained))))
-    min_n, max_n = options["subwords"] or (0, 0)
-    buckets = options["buckets"] if max_n or options["word_ngrams"] > 1 else 0
+    min_n, max_n = options.subwords or (0, 0)
+    buckets = options.buckets if max_n or options.word_ngrams > 1 else 0
     resources.require(
         8 * (len(words) + buckets), f"counting n-grams in {buckets:,} buckets", "lower buckets"
     )
-    rule = FeatureRule(min_n, max_n, buckets, options["word_ngrams"], "mean")
+    rule = FeatureRule(min_n, max_n, buckets, options.word_ngrams, "mean")
     counts = Features(rule, words, None).featurizer.frequencies(encoded(corpus), resources.workers)
-    is_tfidf = options["weighting"] == "tfidf"
+    is_tfidf = options.weighting == "tfidf"
     is_used = counts >= (2 if is_tfidf else 1)
     is_used[: len(words)] = True
     used = np.flatnonzero(is_used).astype(np.uint32)

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._io.atomic import AnyPath
 from .._model.report import Report
-from .._options import OPTIONS, READING, resolve
+from .._options import OPTIONS, READING, CountingOptions, arguments, resolve
 from .._utils.progress import log
 from .._utils.resources import Resources, format_bytes
 from .._vocabulary import DROPPED, Vocabulary
@@ -17,7 +17,6 @@ from ..corpus._windows import window_reach
 from .matrix import Budget, Cells
 from .matrix import Cooccurrences as Cooccurrences
 
-_COUNTING = ("window", "context", "min_count", "max_vocab")
 _BYTES_PER_WORD_AND_WORKER = 16
 """A thread's sums, their marks, and its part of the index."""
 _BYTES_PER_WORD = 48
@@ -51,12 +50,12 @@ def cooccurrences(
 
     The options and their defaults are those of `train(method="glove")`.
     """
-    given = {name: value for name, value in locals().items() if value is not None}
     for name in unknown.keys() & OPTIONS.keys():
         raise TypeError(f"{name} does not apply to counting; give it to train, with the counts")
-    options = resolve("glove", {name: given.get(name) for name in _COUNTING} | unknown)
+    given = arguments(locals())
+    options = resolve(CountingOptions, given)
     resources = Resources.resolve(workers, memory, temp_dir, progress)
-    cut = {name: options[name] for name in ("min_count", "max_vocab")}
+    cut: dict[str, Any] = {"min_count": options.min_count, "max_vocab": options.max_vocab}
     if isinstance(corpus, Corpus):
         if min_count is None:
             cut["min_count"] = max(cut["min_count"], corpus.options["min_count"])
@@ -68,8 +67,8 @@ def cooccurrences(
         encoded,
         encoded.vocabulary,
         np.arange(len(encoded.vocabulary), dtype=np.uint32),
-        window=options.get("window"),
-        context=options["context"],
+        window=options.radius,
+        context=options.context,
         resources=resources,
     )
 

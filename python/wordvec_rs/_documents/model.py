@@ -15,6 +15,7 @@ from .._utils.arrays import Floats
 from .._utils.resources import Resources
 from ..corpus import Corpus, Source, read_documents
 from . import storage
+from .options import inference_options
 from .paragraph_vectors import Documents, Inference
 from .sif import Whitening, weighted_sums
 
@@ -115,7 +116,7 @@ class DocumentVectors:
 
     @cached_property
     def _inference(self) -> Inference:
-        return Inference(self._words.parts, self._words.options)
+        return Inference(self._words.parts, inference_options(self._words.options))
 
     def save(self, path: PathOrFile) -> None:
         """Write one file, to a path atomically or to an open binary file."""

@@ -1,72 +1,33 @@
-"""The options of `train_documents`: those of `train` that apply, its own, and their defaults."""
+"""The options of `train_documents`: its own, and those of `train` that apply."""
 
 from collections.abc import Mapping
-from functools import partial
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
-from .._options import OPTIONS, Option, number, refuse_unknown, resolve
+from .._options import OPTIONS as WORD_OPTIONS
+from .._options import (
+    Given,
+    Options,
+    Word2VecOptions,
+    arguments,
+    catalogue,
+    resolve_method,
+    word_options,
+)
+from .._options.resolver import choice, flag, integer, number
+from .._options.words import Method
 from .._query.sif import SMOOTHING
-from .._utils.validation import check_choice, check_flag, check_integer
+from .._train.request import Request
 
-METHODS = ("sif", "dbow", "dm")
-WORD_METHODS = {"sif": "skipgram", "dbow": "skipgram", "dm": "cbow"}
-"""The method of `train` whose options each takes."""
 _WINDOWS = ("context", "window", "shrink_windows")
-
 SHARED = (
     *("loss", "dim", "min_count", "max_vocab", "epochs", *_WINDOWS, "negative", "ns_exponent"),
     *("sample", "learning_rate", "min_learning_rate", "cbow_mean", "subwords", "buckets"),
     *("seed", "deterministic"),
 )
-OWN = {
-    "method": Option(
-        str, partial(check_choice, choices=METHODS), f"one of {', '.join(METHODS)}", "sif"
-    ),
-    "train_words": Option(
-        bool, check_flag, "train skip-gram beside the documents", False, methods=("dbow",)
-    ),
-    "word_method": Option(
-        str,
-        partial(check_choice, choices=("dbow", "skipgram")),
-        "what trains the word vectors: dbow, or skipgram, which an option of its own implies",
-        "dbow",
-        methods=("sif",),
-    ),
-    "smoothing": Option(
-        float,
-        number(0, above=True),
-        "the a in a word's weight, a / (a + its frequency)",
-        SMOOTHING,
-        methods=("sif",),
-    ),
-    "whiten": Option(
-        float,
-        number(0, 1),
-        "how far to even out the variance of the directions; 0 only centres",
-        0.4,
-        methods=("sif",),
-    ),
-    "sublinear_tf": Option(
-        bool,
-        check_flag,
-        "count a word n times in a document as 1 + ln n; off unless dbow trains the words",
-        True,
-        methods=("sif",),
-    ),
-    "refine": Option(
-        int,
-        partial(check_integer, least=0),
-        "rounds that move each of dbow's words to the centroid of its documents",
-        2,
-        methods=("sif",),
-    ),
-}
+"""The options of `train` that `train_documents` has too."""
 AFTER_TRAINING = ("sublinear_tf", "refine")
 """A checkpoint does not depend on these."""
-_DBOW_DEFAULTS = {
-    "dbow": {"min_count": 2, "learning_rate": 0.075},
-    "sif": {"min_count": 2, "learning_rate": 0.075, "dim": 200},
-}
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_TOKENS = 20, 100, 10**7
 _GENSIMS_NAMES = {
     "method='dm' or method='dbow'": "dm",
@@ -78,65 +39,128 @@ _GENSIMS_NAMES = {
 }
 
 
-def resolve_own(given: Mapping[str, Any], unknown: Mapping[str, Any]) -> dict[str, Any]:
-    """The method and its own options. `given` has every argument, with None for the absent."""
-    for name in unknown:
-        if name in OPTIONS or name in ("init", "freeze", "grow", "cluster", "features"):
-            raise TypeError(f"{name} is an option of train, and not of train_documents")
-        raise refuse_unknown(name, given, _GENSIMS_NAMES)
-    method = given["method"]
-    if method is None:
-        method = "sif" if given["words"] is not None else OWN["method"].default
-    own = {"method": OWN["method"].check("method", method)}
-    only_for = {name: option.methods for name, option in OWN.items() if name != "method"}
-    only_for |= {"cbow_mean": ("dm",)} | dict.fromkeys(("words", "subwords", "buckets"), ("sif",))
-    for name, methods in only_for.items():
-        if given[name] is not None and method not in methods:
-            raise ValueError(f"{name} does not apply to method={method!r}, only to {methods[0]}")
-        if name in OWN and method in methods:
-            option = OWN[name]
-            own[name] = option.default if given[name] is None else option.check(name, given[name])
-    if given["words"] is not None:
-        for name in (*SHARED, "word_method", "refine", "checkpoint", "on_epoch"):
-            if given[name] is not None:
+@dataclass(frozen=True, kw_only=True)
+class DocumentOptions(Options):
+    method: Method
+
+    @property
+    def has_windows(self) -> bool:
+        """All but DBOW by itself."""
+        return True
+
+    def shown_with(self, of_words: Mapping[str, Any]) -> dict[str, Any]:
+        """What `DocumentVectors.options` shows."""
+        hidden = () if self.has_windows else _WINDOWS
+        return {name: of_words[name] for name in of_words if name not in hidden} | self.stored()
+
+
+@dataclass(frozen=True, kw_only=True)
+class SifOptions(DocumentOptions):
+    also_takes = ("words", "subwords", "buckets")
+
+    method: Method = "sif"
+    word_method: Annotated[
+        str | None,
+        choice(
+            ("dbow", "skipgram"),
+            "what trains the word vectors: dbow, or skipgram, which an option of its own implies",
+        ),
+    ] = "dbow"
+    smoothing: Annotated[
+        float, number("the a in a word's weight, a / (a + its frequency)", 0, above=True)
+    ] = SMOOTHING
+    whiten: Annotated[
+        float, number("how far to even out the variance of the directions; 0 only centres", 0, 1)
+    ] = 0.4
+    sublinear_tf: Annotated[
+        bool,
+        flag("count a word n times in a document as 1 + ln n; off unless dbow trains the words"),
+    ] = True
+    refine: Annotated[
+        int, integer("rounds that move each of dbow's words to the centroid of its documents", 0)
+    ] = 2
+
+    @property
+    def has_windows(self) -> bool:
+        return self.word_method != "dbow"
+
+    def reconciled(self, given: Given) -> "SifOptions":
+        word_method = self.word_method
+        if "words" in given:
+            for name in given.keys() & {*SHARED, "word_method", "refine", "checkpoint", "on_epoch"}:
                 raise ValueError(f"{name} does not apply with words=, since no word is trained")
-        return own | {"word_method": None} | _without_dbow(given)
-    for name in (*_WINDOWS, "subwords", "buckets"):
-        if given[name] is None or has_windows(own):
-            continue
-        if method == "dbow":
+            word_method = None
+        for name in given.keys() & {*_WINDOWS, "subwords", "buckets"}:
+            if given.get("word_method") == "dbow":
+                raise ValueError(f"{name} applies only with word_method='skipgram'")
+            word_method = "skipgram"
+        if word_method == "dbow":
+            return self
+        if given.get("refine"):
+            raise ValueError("refine applies only with word_method='dbow'")
+        # Other words are averaged as they are.
+        sublinear_tf = "sublinear_tf" in given and self.sublinear_tf
+        return replace(self, word_method=word_method, refine=0, sublinear_tf=sublinear_tf)
+
+
+@dataclass(frozen=True, kw_only=True)
+class DbowOptions(DocumentOptions):
+    method: Method = "dbow"
+    train_words: Annotated[bool, flag("train skip-gram beside the documents")] = False
+
+    @property
+    def has_windows(self) -> bool:
+        return self.train_words
+
+    def reconciled(self, given: Given) -> "DbowOptions":
+        for name in () if self.train_words else given.keys() & _WINDOWS:
             raise ValueError(f"{name} applies to method='dbow' only with train_words=True")
-        if given["word_method"] is not None:
-            raise ValueError(f"{name} applies only with word_method='skipgram'")
-        own["word_method"] = "skipgram"
-    return own | _without_dbow(given) if own.get("word_method") == "skipgram" else own
+        return self
 
 
-def _without_dbow(given: Mapping[str, Any]) -> dict[str, Any]:
-    """Other words are averaged as they are."""
-    if given["refine"]:
-        raise ValueError("refine applies only with word_method='dbow'")
-    return {"refine": 0, "sublinear_tf": bool(given["sublinear_tf"])}
+@dataclass(frozen=True, kw_only=True)
+class DmOptions(DocumentOptions):
+    also_takes = ("cbow_mean",)
+
+    method: Method = "dm"
 
 
-def has_windows(own: Mapping[str, Any]) -> bool:
-    """All but DBOW by itself."""
-    return "dbow" not in (own["method"], own.get("word_method")) or own.get("train_words", False)
+METHODS: dict[str, type[DocumentOptions]] = {
+    "sif": SifOptions,
+    "dbow": DbowOptions,
+    "dm": DmOptions,
+}
+OWN = catalogue(METHODS)
 
 
-def word_options(own: Mapping[str, Any], given: Mapping[str, Any]) -> dict[str, Any]:
-    """The options as `train` would hold them. `epochs_for` completes them."""
-    shared = {name: given.get(name) for name in SHARED}
-    defaults = {} if has_windows(own) else _DBOW_DEFAULTS[own["method"]]
-    return resolve(WORD_METHODS[own["method"]], shared, defaults)
+def document_arguments(parameters: Mapping[str, Any]) -> Given:
+    of_train = {*WORD_OPTIONS, "init", "freeze", "grow", "cluster", "features"}
+    for name in parameters["unknown"].keys() & of_train:
+        raise TypeError(f"{name} is an option of train, and not of train_documents")
+    return arguments(parameters, _GENSIMS_NAMES)
+
+
+def document_options(given: Given) -> DocumentOptions:
+    return resolve_method(METHODS, given)
+
+
+def words_request(own: DocumentOptions, given: Given) -> Request:
+    """DM takes the options of CBOW, and the others those of skip-gram."""
+    defaults: dict[str, Any] = {} if own.has_windows else {"min_count": 2, "learning_rate": 0.075}
+    if defaults and isinstance(own, SifOptions):
+        defaults["dim"] = 200
+    shared = {name: given[name] for name in SHARED if name in given}
+    return Request(shared | {"method": "cbow" if own.method == "dm" else "skipgram"}, defaults)
+
+
+def inference_options(of_words: Mapping[str, Any]) -> Word2VecOptions:
+    """The structure again, from the stored options of the words of DBOW or DM."""
+    options = word_options({}, of_words)
+    if not isinstance(options, Word2VecOptions):
+        raise ValueError(f"method={options.method!r} infers no documents")
+    return options
 
 
 def epochs_for(tokens: int) -> int:
     """The default of DBOW and DM. A small corpus needs more passes to leave its random start."""
     return min(_MOST_EPOCHS, max(_LEAST_EPOCHS, _LEAST_TOKENS // tokens))
-
-
-def combined(own: Mapping[str, Any], of_words: Mapping[str, Any]) -> dict[str, Any]:
-    """What `DocumentVectors.options` shows."""
-    hidden = () if has_windows(own) else _WINDOWS
-    return {name: of_words[name] for name in of_words if name not in hidden} | dict(own)

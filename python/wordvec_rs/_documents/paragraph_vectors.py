@@ -3,27 +3,23 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._model.arrays import ModelArrays
-from .._options import losses
-from .._train.checkpoint import Checkpoint, LossTotals
-from .._train.epochs import Epoch, Run
-from .._train.methods.word2vec import TrainerSpec, core_settings, untrained_loss
-from .._train.training import DIVERGED
+from .._options import Word2VecOptions
+from .._train.method import Training
+from .._train.methods.word2vec import TrainerSpec, core_settings
 from .._utils.arrays import Floats, Rows, blocks, read_only
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Vocabulary
 from ..corpus import Corpus
 from ..corpus._windows import MAX_REACH, window_reach
-
-_Model = TypeVar("_Model")
 
 MOST_EPOCHS = 10_000
 """Of inference. The number comes from a file, and must not keep a query busy for ever."""
@@ -70,66 +66,45 @@ class Documents(NamedTuple):
         return ~has_words
 
 
-class ParagraphVectors:
+def paragraph_training(
+    corpus: Corpus, tags: Tags, spec: TrainerSpec, train_words: bool, resources: Resources
+) -> Training:
     """`spec` has the options of skip-gram for DBOW, and those of CBOW for DM."""
-
-    unit = "tokens"
-
-    def __init__(
-        self, corpus: Corpus, tags: Tags, spec: TrainerSpec, train_words: bool, resources: Resources
-    ) -> None:
-        self._spec, self._resources, options = spec, resources, spec.options
-        self.documents = documents = Documents.of(corpus, spec.vocabulary)
-        lengths = np.diff(documents.ends.astype(np.int64), prepend=0)
-        passes = np.diff(tags.starts).astype(np.int64) if options["method"] == "skipgram" else 1
-        self.work_per_epoch = int((lengths * passes).sum())
-        reach = window_reach(corpus, options.get("window"))
-        plan = _core.documents_plan(
-            json.dumps(core_settings(options, reach, resources.workers)),
-            documents[:3],
-            documents.ends,
-            tags,
-            spec.counts.astype(np.uint64),
-            _flat_tree(spec.children),
-            spec.plan(corpus, documents.rows, resources.workers) if train_words else None,
-        )
-        resources.require(
-            plan.table_bytes + plan.other_bytes,
-            f"training {tags.size:,} documents at dim={options['dim']}",
-            "lower dim, or train on a sample and infer the rest",
-        )
-        self.trainer = plan.start()
-
-    def assemble(self, tables: dict[str, Floats]) -> dict[str, Floats]:
-        return tables
-
-    def run(
-        self,
-        describe: Callable[[dict[str, Floats], list[LossTotals]], _Model],
-        on_epoch: Callable[[Epoch], object] | None,
-        checkpoint: Checkpoint | None,
-    ) -> _Model:
-        options = self._spec.options
-        ceiling = DIVERGED * untrained_loss(options, len(self._spec.vocabulary))
-        return Run(
-            self, self.trainer, options, self._resources, describe, ceiling, on_epoch, checkpoint
-        ).to_the_end()
+    options, documents = spec.options, Documents.of(corpus, spec.vocabulary)
+    lengths = np.diff(documents.ends.astype(np.int64), prepend=0)
+    passes = np.diff(tags.starts).astype(np.int64) if options.method == "skipgram" else 1
+    reach = window_reach(corpus, options.radius)
+    plan = _core.documents_plan(
+        json.dumps(core_settings(options, reach, resources.workers)),
+        documents[:3],
+        documents.ends,
+        tags,
+        spec.counts.astype(np.uint64),
+        _flat_tree(spec.children),
+        spec.plan(corpus, documents.rows, resources.workers) if train_words else None,
+    )
+    resources.require(
+        plan.table_bytes + plan.other_bytes,
+        f"training {tags.size:,} documents at dim={options.dim}",
+        "lower dim, or train on a sample and infer the rest",
+    )
+    return Training(plan.start(), options, spec.untrained_loss, int((lengths * passes).sum()))
 
 
 class Inference:
     """Holds a copy of the rows that it needs, padded as the kernels read them."""
 
-    def __init__(self, words: ModelArrays, options: Mapping[str, Any]) -> None:
+    def __init__(self, words: ModelArrays, options: Word2VecOptions) -> None:
         """`options` are those of skip-gram for DBOW, and of CBOW for DM."""
-        tables = [words.vectors] if options["method"] == "cbow" else []
-        if losses(options) != ["hierarchical"]:
+        tables = [words.vectors] if options.method == "cbow" else []
+        if options.loss != "hierarchical":
             assert words.context_vectors is not None
             tables.append(words.context_vectors)
-        tree = words.tree if "hierarchical" in losses(options) else None
+        tree = words.tree if "hierarchical" in options.losses else None
         tables += [tree.vectors] if tree else []
         assert words.vocabulary.counts is not None
         self._core = _core.Inference(
-            json.dumps(core_settings(options, min(options.get("window", MAX_REACH), MAX_REACH), 1)),
+            json.dumps(core_settings(options, min(options.radius or MAX_REACH, MAX_REACH), 1)),
             words.vocabulary.counts.astype(np.uint64),
             _flat_tree(tree.children if tree else None),
             tables,

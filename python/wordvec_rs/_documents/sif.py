@@ -6,11 +6,9 @@ and then every component is shrunk by a power of its variance.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +20,7 @@ from .._query.index import unit
 from .._query.sif import SifWeights
 from .._utils.arrays import Floats, Rows, blocks
 from ..corpus import Corpus
+from .options import SifOptions
 
 _TOKENS_AT_ONCE = 1 << 18
 _CENTROID_POWER = 0.8
@@ -79,17 +78,17 @@ def weighted_sums(
     return _TermFrequencies(corpus, places, sublinear).sum_words(table, workers)
 
 
-def refined(words: ModelArrays, corpus: Corpus, options: Mapping[str, Any], workers: int) -> Floats:
+def refined(words: ModelArrays, corpus: Corpus, options: SifOptions, workers: int) -> Floats:
     """Word vectors after `refine` rounds, in each of which a word moves to the centroid of its
     documents. That of a word which all topics use is near zero, so it then weighs little."""
     vectors, count = words.vectors, len(words.vocabulary)
     rows = words.vocabulary.find_all(corpus.vocabulary)
-    frequencies = _TermFrequencies(corpus, rows, options["sublinear_tf"])
-    weights = SifWeights(words.vocabulary, options["smoothing"]).of(np.arange(count))[:, None]
+    frequencies = _TermFrequencies(corpus, rows, options.sublinear_tf)
+    weights = SifWeights(words.vocabulary, options.smoothing).of(np.arange(count))[:, None]
     totals = frequencies.sum_documents(np.ones((corpus.documents, 1), np.float32), count)
-    for _ in range(options["refine"]):
+    for _ in range(options.refine):
         documents = frequencies.sum_words(vectors * weights, workers)
-        Whitening.fit(documents, options["whiten"]).apply(documents)
+        Whitening.fit(documents, options.whiten).apply(documents)
         for run in blocks(*documents.shape):
             documents[run] = unit(documents[run])
         vectors = frequencies.sum_documents(documents, count)

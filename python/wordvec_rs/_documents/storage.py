@@ -10,8 +10,7 @@ from .._formats import native
 from .._io.open_files import PathOrFile, name_of
 from .._io.tensorfile import checked, read_tensors, write_tensors
 from .._model.arrays import StoredArrays
-from .._options import losses, resolve
-from .options import OWN, SHARED, WORD_METHODS
+from .options import OWN, SHARED, inference_options
 from .sif import Whitening
 
 
@@ -49,11 +48,11 @@ def from_tensors(tensors: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any
 
 
 def _check_for_inference(method: str, words: StoredArrays) -> None:
-    shared = {name: words.options[name] for name in SHARED if name in words.options}
-    options = resolve(WORD_METHODS[method], shared) | {"dim": words.vectors.shape[1]}
-    needed = [words.tree if n == "hierarchical" else words.context_vectors for n in losses(options)]
-    is_whole = all(words.options.get(name) == options[name] for name in ("method", *shared))
-    is_whole &= all(name in shared for name in SHARED if options.get(name) is not None)
+    options = inference_options(words.options)
+    needed = [words.tree if n == "hierarchical" else words.context_vectors for n in options.losses]
+    expected = options.stored() | {"dim": words.vectors.shape[1]}
+    expected["method"] = "cbow" if method == "dm" else "skipgram"
+    is_whole = all(words.options.get(name) == expected.get(name) for name in ("method", *SHARED))
     if not is_whole or any(each is None for each in (words.vocabulary.counts, *needed)):
         raise ValueError("it lacks the options, the counts or the output rows that inference needs")
 

@@ -1,5 +1,6 @@
 """Writing files so that readers see the old ones or the new ones, never a part."""
 
+import errno
 import glob
 import os
 import secrets
@@ -53,6 +54,16 @@ def replacing(path: PathOrFile) -> Iterator[IO[bytes]]:
         _rename({temporary: target})
     else:
         finished[temporary] = target
+
+
+def require_writable(path: AnyPath) -> None:
+    """Fail now as `replacing` would later, after long work."""
+    folder = Path(os.path.realpath(path)).parent
+    if Path(path).is_dir():
+        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), os.fspath(path))
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        code = errno.EACCES if folder.is_dir() else errno.ENOENT
+        raise OSError(code, os.strerror(code), str(folder))
 
 
 @contextmanager

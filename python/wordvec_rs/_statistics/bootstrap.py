@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from .._embeddings import Embeddings
-from .._options import ITERATIVE, METHODS
+from .._options import ITERATIVE, OPTIONS
 from .._query.index import as_list
 from .._train.epochs import Epoch
 from .._train.training import train
@@ -146,7 +146,7 @@ def _on_threads(resampler: _Resampler, runs: int, resources: Resources) -> _Runs
         return record.levelno > logging.INFO or not str(record.threadName).startswith(THREAD_NAME)
 
     running: dict[str, Any] = {}
-    if resampler.options.get("method", METHODS[0]) in ITERATIVE:
+    if resampler.options.get("method", OPTIONS["method"].default) in ITERATIVE:
         running["on_epoch"] = stop_if_abandoned
     if resources.memory is not None:
         running["memory"] = resources.memory // side_by_side

@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._embeddings import Embeddings
-from .._options import READING, RUNNING, resolve
+from .._options import READING
 from .._query.in_context import read_for_model
+from .._train.training import check_options
 from ..corpus import Corpus, read_columns
 from ..corpus._reading import Reading
 
@@ -25,8 +26,7 @@ def read_once(
     given = {name: value for name, value in options.items() if value is not None}
     reading = {name: given.pop(name) for name in READING if name in given}
     resources = {name: given[name] for name in RESOURCES if name in given}
-    if "init" not in given:  # which would change the defaults
-        resolve(given.get("method"), {n: v for n, v in given.items() if n not in RUNNING})
+    check_options(given)
     arrays = model._arrays if isinstance(model, Embeddings) else None
     return read_for_model(source, arrays, reading | resources), given
 

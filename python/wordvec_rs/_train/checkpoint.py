@@ -11,26 +11,23 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 
 from .. import _core
-from .._io.atomic import AnyPath, discard_temporaries
+from .._io.atomic import discard_temporaries
 from .._io.lock import FileLock
 from .._io.tensorfile import CHECKSUM, Blocks, checked, checksum_holds, read_tensors, write_tensors
-from .._options import OPTIONS
 from .._utils.arrays import blocks
 from .._utils.progress import log
 from .._utils.warning import warn
-
-LossTotals: TypeAlias = tuple[float, int, int]
-"""An epoch's summed loss, its predictions and its trained tokens."""
+from .history import Best, History
+from .method import Tables
 
 FILE_NAME = "checkpoint.safetensors"
 LOCK_NAME = ".checkpoint.lock"
-VERSION = 2
-DEFAULT_SECONDS = 300.0
+VERSION = 3
 _LARGEST_STORED_VALUE = 1e15
 
 _LABELS = {
@@ -38,6 +35,7 @@ _LABELS = {
     "word_count": "the number of words",
     "init_hash": "the hash of init",
     "freeze_hash": "the hash of freeze",
+    "validation_hash": "the hash of validation",
 }
 """For messages. Files hold the keys, which must never change."""
 _KEYS_OF_VERSION_1 = {
@@ -46,15 +44,19 @@ _KEYS_OF_VERSION_1 = {
     "the hash of init": "init_hash",
     "the hash of freeze": "freeze_hash",
 }
+_DEFAULTS_SINCE_VERSION_2 = {"combine": "input"}
+"""A release that lacked an option ran as its default does."""
+_FACTS_SINCE_VERSION_3 = ("validation_hash", "patience")
+"""Earlier files hold no scores, so any validation may go on from them."""
 
 
 @contextmanager
-def checkpoint_in(folder: AnyPath | None, seconds: float | None) -> Iterator["Checkpoint | None"]:
+def checkpoint_in(folder: Path | None, seconds: float) -> Iterator["Checkpoint | None"]:
     """Take the folder for one run, having checked that it can be written."""
     if folder is None:
         yield None
         return
-    folder, lock = Path(folder), None
+    lock = None
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as probe:
@@ -70,7 +72,7 @@ def checkpoint_in(folder: AnyPath | None, seconds: float | None) -> Iterator["Ch
     except OSError as error:  # some cluster file systems have no locks
         warn(f"{folder} is not locked against a second run: {error}")
     try:
-        yield Checkpoint(folder / FILE_NAME, DEFAULT_SECONDS if seconds is None else seconds)
+        yield Checkpoint(folder / FILE_NAME, seconds)
     finally:
         if lock:
             lock.release()
@@ -80,59 +82,81 @@ class Checkpoint:
     def __init__(self, path: Path, seconds: float) -> None:
         self._path, self._seconds, self._due = path, seconds, math.inf
         self._identity: dict[str, Any] = {}
-        self._stored_identity = self._verified_identity() if path.exists() else None
+        self._stored, self._version = self._verified_identity() if path.exists() else ({}, 0)
 
-    def stored(self, fact: str) -> Any:
-        """A fact about the run that wrote the checkpoint, if there is one."""
-        return (self._stored_identity or {}).get(fact)
+    @property
+    def settled(self) -> dict[str, Any]:
+        """What the call that resumes takes from the file, unless it says otherwise."""
+        # Runs before version 3 split text by other defaults than the same call would now.
+        names = ("shards", "tokenize", "lowercase") if self._version < 3 else ("shards",)
+        return {name: self._stored[name] for name in names if name in self._stored}
 
     def identify(self, facts: Mapping[str, Any]) -> None:
         """Say what identifies the run, and refuse a checkpoint that disagrees with it."""
         self._identity = json.loads(json.dumps(facts))
-        if self._stored_identity is None:
+        if not self._version:
             return
-        if differences := list(_differences(self._identity, self._stored_identity)):
+        unknown = _FACTS_SINCE_VERSION_3 if self._version < 3 else ()
+        here = {key: fact for key, fact in self._identity.items() if key not in unknown}
+        if differences := list(_differences(here, self._stored)):
             raise ValueError(
                 f"{self._path} belongs to another run: {'; '.join(differences)}. "
                 "Delete it to start again, or name another folder"
             )
 
-    def restore(self, trainer: _core.Trainer) -> list[LossTotals]:
-        """Put the trainer where the checkpoint was, and return the epochs finished by then."""
+    def restore(self, trainer: _core.Trainer) -> History:
+        """Put the trainer where the checkpoint was, and return what had happened by then."""
         discard_temporaries(self._path)  # of a process that was killed while it wrote
         self._due = time.monotonic() + self._seconds
-        if self._stored_identity is None:
-            return []
+        if not self._version:
+            return History()
         tensors, state, _ = read_tensors(self._path, "checkpoint", VERSION)
         try:
+            best: Tables = {}
             for name, shape in trainer.shapes().items():
                 table = checked(tensors, name, np.float32, shape)
                 # Version 1 has no checksum, and such a number would pass for divergence.
                 if not max(table.max(initial=0), -table.min(initial=0)) <= _LARGEST_STORED_VALUE:
                     raise ValueError(f"{name} holds a number that training cannot have given")
                 trainer.write(name, np.arange(shape[0]), table)
+                if state.get("best_epoch"):
+                    best[name] = checked(tensors, f"best/{name}", np.float32, shape).copy()
             trainer.step = state["step"]
             *finished, trainer.loss_totals = map(tuple, state["tallies"])
+            history = History(
+                finished,
+                state.get("stopped", False),
+                dict(state.get("scores", [])),
+                Best(state["best_epoch"], best) if best else None,
+            )
         except (KeyError, TypeError, ValueError, OverflowError) as error:
             raise self._damaged(str(error)) from None
         log.info("resuming in epoch %d from %s", len(finished) + 1, self._path)
-        return finished
+        return history
 
     def seconds_left(self) -> float:
         return self._due - time.monotonic()
 
-    def save(self, trainer: _core.Trainer, finished: list[LossTotals]) -> None:
+    def save(self, trainer: _core.Trainer, history: History) -> None:
         """A failure is a warning: ending the run would lose what the checkpoint is to protect."""
 
         def table(name: str, shape: tuple[int, int]) -> Blocks:
             runs = (np.arange(run.start, run.stop) for run in blocks(*shape))
             return Blocks(shape, np.float32, (trainer.read(name, rows) for rows in runs))
 
-        tables = {name: table(name, shape) for name, shape in sorted(trainer.shapes().items())}
+        finished, best = history.finished, history.best
+        tables: dict[str, Any] = {
+            n: table(n, shape) for n, shape in sorted(trainer.shapes().items())
+        }
+        if best:
+            tables |= {f"best/{name}": rows for name, rows in best.tables.items()}
         state = {
             "identity": self._identity,
             "step": trainer.step,
             "tallies": [*finished, trainer.loss_totals],
+            "stopped": history.stopped,
+            "scores": list(history.scores.items()),
+            "best_epoch": best.epoch if best else None,
         }
         try:
             write_tensors(self._path, "checkpoint", VERSION, tables, state, checksum=True)
@@ -154,17 +178,18 @@ class Checkpoint:
         except OSError as error:  # which must not cost the finished model
             warn(f"the checkpoint could not be deleted: {error}")
 
-    def _verified_identity(self) -> dict[str, Any]:
+    def _verified_identity(self) -> tuple[dict[str, Any], int]:
+        """With the version of the file."""
         # The checksum comes first, since damage can also change the kind or the version.
         if checksum_holds(self._path):
-            identity = read_tensors(self._path, "checkpoint", VERSION)[1].get("identity")
-            if isinstance(identity, dict):
-                return identity
+            _, state, version = read_tensors(self._path, "checkpoint", VERSION)
+            if isinstance(identity := state.get("identity"), dict):
+                return identity, version
             raise self._damaged("it does not say whose it is")
         with suppress(ValueError):
             tensors, state, _ = read_tensors(self._path, "checkpoint", newest_version=1)
             if CHECKSUM not in tensors and isinstance(identity := state.get("identity"), dict):
-                return {_KEYS_OF_VERSION_1.get(key) or key: fact for key, fact in identity.items()}
+                return {_KEYS_OF_VERSION_1.get(k) or k: fact for k, fact in identity.items()}, 1
         raise self._damaged("its checksum does not match")
 
     def _damaged(self, sign: str) -> ValueError:
@@ -181,8 +206,7 @@ def _differences(here: Mapping[str, Any], there: Mapping[str, Any]) -> Iterator[
         if key in there:
             if value != there[key]:
                 yield f"{label} is {value!r} here and {there[key]!r} there"
-        # A release that lacked an option ran as its default does.
-        elif value != (OPTIONS[key].default if key in OPTIONS else None):
+        elif value != _DEFAULTS_SINCE_VERSION_2.get(key):
             yield f"{label} is {value!r} here and not recorded there"
     for key, value in there.items():
         if key not in here:

@@ -1,22 +1,25 @@
-"""The epochs of a run, with their callbacks, checkpoints and the watch for divergence."""
+"""The epochs of a run, with their progress, callbacks, validation and checkpoints."""
 
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
-from dataclasses import dataclass
-from typing import Any, Generic, TypeVar
+from dataclasses import replace
+from typing import Any, Generic
 
 import numpy as np
 
+from .. import _core
+from .._model.report import Report
 from .._utils.errors import NoTrainingData
-from .._utils.progress import log
+from .._utils.progress import Phase, log
 from .._utils.resources import Resources
-from .checkpoint import Checkpoint, LossTotals, exiting_on_sigterm
-from .methods import EpochRunner, Trainable, copy_of_tables
+from .checkpoint import Checkpoint, exiting_on_sigterm
+from .history import Best, History
+from .host import Host
+from .method import LossTotals, Method, Model, Training, copy_of_tables, mean_loss
 
-_Arrays = TypeVar("_Arrays")
-_Model = TypeVar("_Model")
-
+_DIVERGED = 5
+"""Times the loss of an untrained model."""
 _WATCHED_ROWS = 256
 _LARGEST_SANE_VALUE = 1e12
 
@@ -46,107 +49,151 @@ class Epoch:
         return f"<Epoch {self.number}, loss {self.loss:.4f}>"
 
 
-def mean_loss(totals: LossTotals) -> float:
-    return totals[0] / max(1, totals[1])
+class Epochs(Generic[Model]):
+    def __init__(
+        self,
+        method: Method[Model],
+        training: Training,
+        host: Host,
+        on_epoch: Callable[[Epoch], object] | None,
+        checkpoint: Checkpoint | None,
+    ) -> None:
+        self._method, self._training, self._trainer = method, training, training.trainer
+        self._runner, self._resources = host.runner(training), host.resources
+        self._on_epoch, self._checkpoint = on_epoch, checkpoint
+        self._uncounted_tokens = 0
+        self.history = checkpoint.restore(self._trainer) if checkpoint else History()
 
-
-@dataclass(frozen=True)
-class Run(Generic[_Arrays, _Model]):
-    method: Trainable[_Arrays]
-    runner: EpochRunner
-    options: Mapping[str, Any]
-    resources: Resources
-    describe: Callable[[_Arrays, list[LossTotals]], _Model]
-    """Adds the options and the report to the trained arrays."""
-    loss_ceiling: float
-    """A mean loss above this is divergence, even while every number is finite."""
-    on_epoch: Callable[[Epoch], object] | None
-    checkpoint: Checkpoint | None
-
-    def to_the_end(self) -> _Model:
-        trainer, work = self.method.trainer, self.method.work_per_epoch
-        finished = self.checkpoint.restore(trainer) if self.checkpoint else []
-        epochs = self.options["epochs"]
-        done = int(work * (len(finished) + trainer.step / max(1, self.runner.steps_per_epoch)))
+    def run(self) -> None:
+        trainer, training, history = self._trainer, self._training, self.history
+        work, epochs = training.work_per_epoch, training.options.epochs
+        done = len(history.finished) + trainer.step / max(1, self._runner.steps_per_epoch)
         with (
-            exiting_on_sigterm() if self.checkpoint else nullcontext(),
-            self.resources.progress.phase(
-                "training", work * epochs, self.method.unit, done
+            exiting_on_sigterm() if self._checkpoint else nullcontext(),
+            self._resources.progress.phase(
+                "training", work * epochs, training.unit, int(work * done)
             ) as phase,
         ):
-            while len(finished) < epochs:
-                with self._saving_if_stopped(finished):
-                    self._finish_epoch(finished, phase.advance)
-                    stopped = self._call_back([*finished, trainer.loss_totals])
-                finished.append(trainer.loss_totals)
-                trainer.step, trainer.loss_totals = 0, (0.0, 0, 0)
-                if stopped:
-                    break
-        if finished and not any(totals[1] for totals in finished):
+            while len(history.finished) < epochs and not history.stopped:
+                # A run that is interrupted in here does the rest of it again when it resumes.
+                with self._saving_if_interrupted():
+                    self._train_epoch(phase)
+                    stops = self._validate(), self._call_back()
+                history.finished.append(trainer.loss_totals)
+                history.stopped, trainer.step, trainer.loss_totals = any(stops), 0, (0.0, 0, 0)
+        if history.finished and not any(totals[1] for totals in history.finished):
             raise NoTrainingData(
                 "nothing was trained: no sentence has two words left after min_count and "
                 "subsampling. Check that a line holds a whole sentence, or set sample=0"
             )
-        model = self.describe(self.method.assemble(trainer.finish()), finished)
-        if self.checkpoint:
-            self.checkpoint.remove()
-        return model
 
-    def _finish_epoch(
-        self, finished: list[LossTotals], advance: Callable[[int, float | None], None]
-    ) -> None:
-        trainer, workers, number = self.method.trainer, self.resources.workers, len(finished) + 1
+    def finish(self) -> Model:
+        """The model of the last epoch, or of the best. This uses the trainer up."""
+        report, last, best = self._report(), self._trainer.finish(), self.history.best
+        return self._method.finish(best.tables if best else last, report)
+
+    def _report(self, *current: LossTotals) -> Report:
+        epochs, report = [*self.history.finished, *current], self._method.report
+        details = report.details | {
+            name: int(value) if float(value).is_integer() else value
+            for name, value in sorted(self._runner.facts().items())
+        }
+        if epochs:
+            details["predictions"] = [totals[1] for totals in epochs]
+        if best := self.history.best:
+            details["validation_accuracy"] = list(self.history.scores.values())
+            details["best_epoch"] = best.epoch
+        return replace(
+            stamped(report, self._resources),
+            tokens_trained=sum(totals[2] for totals in epochs),
+            loss=list(map(mean_loss, epochs)),
+            details=details,
+        )
+
+    @property
+    def _number(self) -> int:
+        return len(self.history.finished) + 1
+
+    def _train_epoch(self, phase: Phase) -> None:
+        trainer, checkpoint, options = self._trainer, self._checkpoint, self._training.options
+
+        def advance(tokens: int, loss: float | None) -> None:
+            tokens += self._uncounted_tokens
+            units, self._uncounted_tokens = divmod(tokens, self._training.tokens_per_unit)
+            phase.advance(units, loss)
+
         while True:
-            seconds = self.checkpoint.seconds_left() if self.checkpoint else math.inf
-            self.runner.run(len(finished), seconds, workers, advance)
+            seconds = checkpoint.seconds_left() if checkpoint else math.inf
+            self._runner.run(self._number - 1, seconds, self._resources.workers, advance)
             loss = mean_loss(trainer.loss_totals)
             if sign := self._sign_of_divergence(loss):
                 raise FloatingPointError(
-                    f"training diverged in epoch {number} ({sign}); "
-                    f"lower learning_rate={self.options['learning_rate']}"
+                    f"training diverged in epoch {self._number} ({sign}); "
+                    f"lower learning_rate={options.learning_rate}"
                 )
-            if self.checkpoint and self.checkpoint.seconds_left() <= 0:
-                self.checkpoint.save(trainer, finished)
-            if trainer.step >= self.runner.steps_per_epoch:
-                log.info("epoch %d of %d: loss %.4f", number, self.options["epochs"], loss)
+            if checkpoint and checkpoint.seconds_left() <= 0:
+                checkpoint.save(trainer, self.history)
+            if trainer.step >= self._runner.steps_per_epoch:
+                log.info("epoch %d of %d: loss %.4f", self._number, options.epochs, loss)
                 return
 
     def _sign_of_divergence(self, loss: float) -> str | None:
-        if not math.isfinite(loss) or loss > self.loss_ceiling:
+        if not math.isfinite(loss) or loss > _DIVERGED * self._training.untrained_loss:
             return f"the mean loss is {loss:.3g}"
-        trainer = self.method.trainer
         # Once scores overflow, the loss can look small. The most frequent rows grow first.
         frequent = (
-            trainer.read(name, np.arange(min(rows, _WATCHED_ROWS)))
-            for name, (rows, _) in trainer.shapes().items()
+            self._trainer.read(name, np.arange(min(rows, _WATCHED_ROWS)))
+            for name, (rows, _) in self._trainer.shapes().items()
         )
-        if not trainer.is_finite(self.resources.workers) or any(
+        if not self._trainer.is_finite(self._resources.workers) or any(
             np.abs(rows).max(initial=0) > _LARGEST_SANE_VALUE for rows in frequent
         ):
             return "the vectors overflowed"
         return None
 
-    def _call_back(self, finished: list[LossTotals]) -> bool:
-        """Call `on_epoch`, and say whether it stopped the run."""
-        if self.on_epoch is None:
+    def _snapshot(self) -> Model:
+        report = self._report(self._trainer.loss_totals)
+        return self._method.finish(copy_of_tables(self._trainer), report)
+
+    def _validate(self) -> bool:
+        """Score the epoch, and say whether patience has run out."""
+        if (validation := self._method.validation) is None:
             return False
+        scores = self.history.scores
+        scores[self._number] = score = validation.score(self._snapshot())
+        log.info("epoch %d: validation accuracy %.4f", self._number, score)
+        # Of equals the later is kept, whose learning rate was lower.
+        if score >= max(scores.values()):
+            self.history.best = Best(self._number, copy_of_tables(self._trainer))
+        return self._number - max(scores, key=scores.__getitem__) >= validation.patience
 
-        def snapshot() -> _Model:
-            tables = copy_of_tables(self.method.trainer)
-            return self.describe(self.method.assemble(tables), finished)
-
-        epoch = Epoch(len(finished), finished[-1], snapshot)
+    def _call_back(self) -> bool:
+        """Call `on_epoch`, and say whether it stopped the run."""
+        if self._on_epoch is None:
+            return False
+        epoch = Epoch(self._number, self._trainer.loss_totals, self._snapshot)
         try:
-            self.on_epoch(epoch)
+            self._on_epoch(epoch)
         finally:
             epoch._snapshot = None
         return epoch.stopped
 
     @contextmanager
-    def _saving_if_stopped(self, finished: list[LossTotals]) -> Iterator[None]:
+    def _saving_if_interrupted(self) -> Iterator[None]:
         try:
             yield
         except (KeyboardInterrupt, SystemExit):
-            if self.checkpoint:
-                self.checkpoint.save(self.method.trainer, finished)
+            if self._checkpoint:
+                self._checkpoint.save(self._trainer, self.history)
             raise
+
+
+def stamped(report: Report, resources: Resources) -> Report:
+    """With what the run ran on, and for how long."""
+    return replace(
+        report,
+        seconds=dict(resources.progress.seconds),
+        kernel=_core.kernel_name(),
+        workers=resources.workers,
+        version=_core.__version__,
+    )

@@ -2,19 +2,52 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._embeddings import Embeddings
 from .._model.arrays import ModelArrays
 from .._model.pending import Pending, vector_capacity
-from .._utils.arrays import Rows
+from .._options.resolver import Given, Needs, Option, Options, flag
+from .._utils.arrays import Floats, Rows
 from .._utils.errors import NoTrainingData
 from .._vocabulary import DROPPED, Key, Vocabulary
+from ..corpus import Reading
 
 PRIOR_TOKENS = 1_000_000
 """How many tokens of the old data an update's word frequencies are smoothed with."""
+_LEAST_ASSUMED_COUNT = 5
+"""Of the last word of vectors that came without counts. Trainers drop rarer words by default."""
+
+
+def _model(name: str, value: Any) -> Embeddings:
+    if not isinstance(value, Embeddings):
+        raise TypeError(
+            f"{name} must be a model, as from wv.load(path), not {type(value).__name__}"
+        )
+    return value
+
+
+def _words_or_flag(name: str, value: Any) -> bool | list[Key]:
+    if isinstance(value, bool):
+        return value
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        raise TypeError(f"{name} must be True or a list of words, not {value!r}")
+    return list(value)
+
+
+_FROM_A_MODEL = Needs("init=", lambda updating: updating.init is not None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Updating(Options):
+    """The options of a run that goes on from an earlier model."""
+
+    init: Annotated[Embeddings | None, Option(object, _model)] = None
+    freeze: Annotated[bool | list[Key], Option(object, _words_or_flag), _FROM_A_MODEL] = False
+    grow: Annotated[bool, flag("add new words"), _FROM_A_MODEL] = True
 
 
 @dataclass(frozen=True)
@@ -31,36 +64,36 @@ class Initialization:
     frozen: NDArray[np.bool_] | None = None
     pending: Pending | None = None
     """The words that are still too rare after this run."""
-    scaled: bool = False
-    """Whether each row's change is scaled by its old and new counts."""
+    past: NDArray[np.int64] | None = None
+    """How often each old word was seen before, if each row's change is to be scaled by that."""
     provisional: int = 0
     """How many of the last rows are the first words of `pending`, which the model leaves out."""
     features: Mapping[Key, list[Key]] | None = None
     """The side features given for this run. It is empty if only the old model has any."""
 
+    def restore_frozen(self, vectors: Floats) -> None:
+        """Give frozen words back every bit of their vectors."""
+        if self.old and self.frozen is not None:
+            held = self.frozen[self.old_rows]
+            vectors[self.old_rows[held]] = self.old.vectors[held]
 
-def inherited_options(
-    old: ModelArrays, method: str | None, given: Mapping[str, Any]
-) -> dict[str, Any]:
+
+def inherited_options(old: ModelArrays, given: Given) -> dict[str, Any]:
     """What `init=` changes the defaults to: its own options, unless the method is another."""
     fixed: dict[str, Any] = {"dim": old.vectors.shape[1]}
     if old.subwords:
         fixed |= {"subwords": list(old.subwords.rule[:2]), "buckets": old.subwords.buckets}
     for name, value in fixed.items():
-        if given.get(name) is not None and not np.array_equal(given[name], value):
+        if name in given and not np.array_equal(given[name], value):
             raise ValueError(f"{name}={given[name]!r}, but the model in init= has {name}={value}")
-    same_method = old.options.get("method") != "svd" and method in (None, old.options.get("method"))
+    method = old.options.get("method")
+    same_method = method != "svd" and given.get("method", method) == method
     inherited = (old.options if same_method else {}) | {"max_vocab": None} | fixed
     # Sums that came without their two parts, as from `slim`, can only be trained as input rows.
     inherited["combine"] = "input" if old.centres is None else "sum"
-    if same_method and is_scaled(old, given) and (rate := base_learning_rate(old)):
+    if same_method and (rate := base_learning_rate(old)):
         inherited["learning_rate"] = rate
     return inherited
-
-
-def is_scaled(old: ModelArrays, given: Mapping[str, Any]) -> bool:
-    """Whether the step comes from the counts. An explicit rate is plain SGD at that rate."""
-    return old.vocabulary.counts is not None and given.get("learning_rate") is None
 
 
 def base_learning_rate(model: ModelArrays) -> float | None:
@@ -85,18 +118,20 @@ def from_scratch(words: Vocabulary, kept: int) -> Initialization:
 def from_model(
     old: ModelArrays,
     words: Vocabulary,
-    given: Mapping[str, Any],
+    updating: Updating,
+    scaled: bool,
     min_count: int = 0,
     max_vocab: int | None = None,
 ) -> Initialization:
     """Train the old words, and unless `grow` is off, the new ones that pass the cut.
 
-    A new word's count includes what earlier updates saw of it.
+    A new word's count includes what earlier updates saw of it. `scaled` asks for steps that go by
+    the counts, in the place of plain SGD.
     """
     if words.is_text != old.vocabulary.is_text:
         kinds = ("strings", "integers") if words.is_text else ("integers", "strings")
         raise TypeError(f"the corpus holds {kinds[0]}, but the keys of init= are {kinds[1]}")
-    grow, freeze = given.get("grow", True), given.get("freeze")
+    grow, freeze = updating.grow, updating.freeze
     pending = old.pending_or_empty()
     rows, counted = old.vocabulary.find_all(words), pending.counted_with(words)
     joins = (rows < 0) & (_counts(counted) >= min_count) & grow
@@ -119,8 +154,11 @@ def from_model(
         order = np.argsort(-totals, kind="stable")
         vocabulary = vocabulary.with_counts(totals).take(order)
     place = np.argsort(order)
-    scaled = is_scaled(old, given) and words.counts is not None
-    if scaled:
+    past = None
+    if scaled and words.counts is not None:
+        past = old.vocabulary.counts
+        past = _assumed_counts(seen[: len(old.vocabulary)]) if past is None else past
+    if past is not None and vocabulary.counts is not None:
         # A small day says little about which words are frequent, and a large one is its own guide.
         counts = before + seen * max(1, int(before.sum()) // PRIOR_TOKENS)
     else:
@@ -135,13 +173,24 @@ def from_model(
         old,
         place[: len(old.vocabulary)],
         pending=pending or None,
-        scaled=scaled,
+        past=past,
     )
-    if freeze is None or freeze is False:
+    if freeze is False:
         return initial
     frozen = np.zeros(len(vocabulary), bool)
-    frozen[initial.old_rows[_rows_to_freeze(old.vocabulary, freeze)]] = True
+    frozen[initial.old_rows[_rows_to_freeze(old, freeze)]] = True
     return replace(initial, frozen=frozen)
+
+
+def _assumed_counts(seen: NDArray[np.int64]) -> NDArray[np.int64]:
+    """For vectors that came without counts, which plain training would overwrite.
+
+    Their files list the commonest word first, and by Zipf's law a count is inverse to its rank. In
+    case this file does not, a word was also at least as frequent as it is `seen` to be now.
+    """
+    by_rank = _LEAST_ASSUMED_COUNT * len(seen) / np.arange(1, len(seen) + 1)
+    by_share = seen * (by_rank.sum() / max(1, int(seen.sum())))
+    return np.asarray(np.maximum(by_rank, by_share), np.int64)
 
 
 def with_provisional_rows(initial: Initialization, words: Vocabulary) -> Initialization:
@@ -163,13 +212,12 @@ def with_provisional_rows(initial: Initialization, words: Vocabulary) -> Initial
     )
 
 
-def _rows_to_freeze(vocabulary: Vocabulary, freeze: bool | Iterable[Key]) -> Rows:
-    if freeze is True:
+def _rows_to_freeze(old: ModelArrays, words: bool | list[Key]) -> Rows:
+    vocabulary = old.vocabulary
+    if isinstance(words, bool):
         return np.arange(len(vocabulary))
-    if isinstance(freeze, str) or not isinstance(freeze, Iterable):
-        raise TypeError(f"freeze must be True or a list of words, not {freeze!r}")
-    words = list(freeze)
-    rows = vocabulary.find_all(words)
+    rows, fold = vocabulary.find_all(words), Reading.of(old.options).fold
+    rows = np.where(rows < 0, vocabulary.find_all(list(map(fold, words))), rows)
     if (rows < 0).any():
         raise vocabulary.unknown(words[rows.argmin()], "is in freeze=, but not in init=")
     return rows

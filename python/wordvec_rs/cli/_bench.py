@@ -21,8 +21,8 @@ from .. import _core
 from .._embeddings import Embeddings
 from .._evaluate.datasets import read_items
 from .._evaluate.evaluation import evaluate
-from .._options import WORD2VEC, resolve
-from .._train.training import train
+from .._options import WORD2VEC
+from .._train.training import check_options, train
 from .._utils.resources import Resources
 from .._utils.tables import Table, columns_of, markdown_text
 from ..corpus import Corpus
@@ -79,7 +79,7 @@ def run_bench(args: argparse.Namespace) -> Output:
     if args.loss == "negative":
         options |= {"negative": 5, "ns_exponent": 0.75}
     try:
-        resolve(args.method, options)
+        check_options(options)
         resources = Resources.resolve(counts[-1], None, args.temp_dir)
     except ValueError as error:
         raise UsageError(*error.args) from error

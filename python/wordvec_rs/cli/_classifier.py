@@ -5,11 +5,19 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
+from .._classifier.fasttext_files import label_entries
 from .._classifier.model import Classifier
-from .._classifier.options import CLASSIFIER_OPTIONS, FROM_THE_DATA, resolve
-from .._classifier.training import PATIENCE, train_classifier
+from .._classifier.options import (
+    CLASSIFIER_OPTIONS,
+    FROM_THE_DATA,
+    PATIENCE,
+    classifier_options,
+    default_splitting,
+)
+from .._classifier.training import train_classifier
 from .._io.compression import suffix_of
 from .._quantization.matrix import QuantizedMatrix
+from .._train.running import Destination
 from .._utils.tables import Table, printable
 from .._utils.warning import warn
 from ..corpus._reading import FORMATS
@@ -127,10 +135,11 @@ def run_train(args: argparse.Namespace) -> Output:
     if args.quiet:
         options["progress"] = False
     try:
-        resolved = resolve(options, {})
+        resolved = classifier_options(options)
     except (ValueError, TypeError) as error:
         raise UsageError(*error.args) from error
-    splitting = resolved["weighting"], resolved["tokenize"], resolved["lowercase"], args.stop_words
+    chosen = default_splitting(resolved) | options
+    splitting = resolved.weighting, chosen["tokenize"], chosen["lowercase"], args.stop_words
     if _is_fasttexts(args.output) and splitting != ("mean", "whitespace", False, None):
         raise UsageError(
             f"{args.output} would be a fastText file, which needs --preset fasttext and its "
@@ -138,8 +147,10 @@ def run_train(args: argparse.Namespace) -> Output:
         )
     if args.validation and args.validation.replace(".", "", 1).isdecimal():
         options["validation"] = float(args.validation)
-    classifier = train_classifier(corpus_source(args.texts), **options)
-    _write(classifier, args.output)
+    output = Destination(lambda classifier: _write(classifier, args.output))
+    if _is_fasttexts(args.output):
+        output = replace(output, check=label_entries)
+    classifier = train_classifier(corpus_source(args.texts), output=output, **options)
     assert classifier.report
     data = {"output": args.output, **asdict(classifier.report), "options": classifier.options}
     shown = {"wrote": args.output, **classifier.report.details}

@@ -6,14 +6,17 @@ import argparse
 import errno
 import inspect
 import os
+import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
+
+import numpy as np
 
 from .._embeddings import Embeddings, load
 from .._formats import FORMAT_BY_SUFFIX, READABLE, WRITABLE
 from .._io.compression import suffix_of
-from .._train.checkpoint import DEFAULT_SECONDS
+from .._train.running import Destination, Running
 from .._utils.extras import extra
 from .._vocabulary import Key
 from ._files import Writes
@@ -140,7 +143,12 @@ def add_output(
 def add_checkpoint(parser: argparse._ActionsContainer) -> None:
     add, help = parser.add_argument, "the same command resumes from it"
     add("--checkpoint", action=Writes, format="checkpoint", metavar="FOLDER", help=help)
-    add("--checkpoint-every", type=float, metavar="SECONDS", help=f"default: {DEFAULT_SECONDS:g}")
+    add(
+        "--checkpoint-every",
+        type=float,
+        metavar="SECONDS",
+        help=f"default: {Running.checkpoint_every:g}",
+    )
 
 
 def add_output_format(parser: argparse.ArgumentParser) -> None:
@@ -160,6 +168,18 @@ def model_format(path: str, args: argparse.Namespace) -> str:
         with extra("arrow", "writing Parquet"):
             import pyarrow  # noqa: F401
     return format
+
+
+def model_destination(args: argparse.Namespace) -> Destination:
+    def rehearse(keys: Iterable[Key]) -> None:
+        """A format refuses a key that it cannot hold, whatever its vector."""
+        if (format := model_format(args.output, args)) != "native":
+            words, chosen = list(keys), cast(Any, format)
+            with tempfile.TemporaryDirectory(dir=args.temp_dir) as folder:
+                model = Embeddings(words, np.ones((len(words), 1), np.float32))
+                model.export(Path(folder, "keys"), chosen, replace_spaces=args.replace_spaces)
+
+    return Destination(lambda model: write_model(model, args), rehearse)
 
 
 def write_model(model: Embeddings, args: argparse.Namespace) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._documents.keys import read_keyed
 from .._documents.model import DocumentVectors
-from .._documents.options import OWN, SHARED, resolve_own, word_options
+from .._documents.options import METHODS, OWN, SHARED, document_options, words_request
 from .._documents.training import train_documents
 from .._embeddings import Embeddings, load
 from .._options import OPTIONS
@@ -26,7 +26,7 @@ from ._common import (
     write_model,
 )
 from ._corpora import add_corpus, column, corpus_options, corpus_source, flag_for
-from ._training import parsing_of
+from ._training import add_flag, parsing_of
 
 _KEYS_HELP = "the field that names each record (default: numbers from 0)"
 
@@ -38,9 +38,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--keys", type=column, metavar="FIELD", help=_KEYS_HELP)
     group = parser.add_argument_group("what to train")
     for name, option in OWN.items():
-        only = "" if name == "method" else f"; only for {option.methods[0]}"
-        help = f"{option.help} (default: {option.default}{only})"
-        group.add_argument(flag_for(name), help=help, **parsing_of(name, option))
+        add_flag(group, name, option, METHODS)
     group.add_argument("--words", metavar="MODEL", help="for sif: word vectors to use as they are")
     for name in SHARED:
         help = OPTIONS[name].help.replace("%", "%%")
@@ -62,18 +60,21 @@ def register(commands: Commands) -> None:
 def run_train_documents(args: argparse.Namespace) -> Output:
     """Train a vector for each line, record or file."""
     names = (*OWN, *SHARED, "keys", "words", "checkpoint", "checkpoint_every")
-    options: dict[str, Any] = {name: getattr(args, name) for name in names}
+    options: dict[str, Any] = {
+        name: getattr(args, name) for name in names if getattr(args, name) is not None
+    }
     try:
         Resources.resolve(args.workers, args.memory, args.temp_dir)
-        word_options(resolve_own(options | {"on_epoch": None}, {}), options)
+        words_request(document_options(options), options)
     except (ValueError, TypeError) as error:
         raise UsageError(*error.args) from error
     if args.words:
         options["words"] = load(args.words)
     if args.phrases:
         options["phrases"] = Phrases.load(args.phrases)
-    model = train_documents(corpus_source(args.corpus), **options, **corpus_options(args))
-    model.save(args.output)
+    model = train_documents(
+        corpus_source(args.corpus), output=args.output, **options, **corpus_options(args)
+    )
     assert model.report is not None
     report = {"documents": len(model.documents), "method": model.options["method"]}
     report |= asdict(model.report)

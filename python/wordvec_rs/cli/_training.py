@@ -1,14 +1,15 @@
 """The commands that read a corpus: train and phrases."""
 
 import argparse
+from collections.abc import Collection
 from contextlib import ExitStack
 from dataclasses import asdict
 from typing import Any
 
 from .._embeddings import load
 from .._io.atomic import replacing
-from .._options import METHODS, OPTIONS, Option, resolve
-from .._train.training import train
+from .._options import METHODS, OPTIONS, Option
+from .._train.training import check_options, train
 from .._utils.extras import extra
 from .._utils.resources import Resources
 from .._utils.tables import Table
@@ -27,9 +28,9 @@ from ._common import (
     facts,
     keys,
     may_map,
+    model_destination,
     model_format,
     positive,
-    write_model,
 )
 from ._corpora import add_corpus, corpus_options, corpus_source, flag_for
 from ._files import Writes
@@ -76,8 +77,7 @@ def run_train(args: argparse.Namespace) -> Output:
     options = {name: getattr(args, name) for name in OPTIONS}
     try:
         Resources.resolve(args.workers, args.memory, args.temp_dir)
-        if args.init is None:  # which would change the defaults
-            resolve(args.method, options)
+        check_options(options | {"init": args.init})
     except (ValueError, TypeError) as error:
         raise UsageError(*error.args) from error
 
@@ -100,8 +100,7 @@ def run_train(args: argparse.Namespace) -> Output:
     with ExitStack() as stack:
         if args.scheduler:
             options["cluster"] = stack.enter_context(connect(args.scheduler))
-        model = train(corpus_source(args.corpus), **options)
-    write_model(model, args)
+        model = train(corpus_source(args.corpus), output=model_destination(args), **options)
 
     # An empty update gives back the old model, whose report is of another run.
     is_new = not args.init or model.report is not options["init"].report
@@ -144,7 +143,7 @@ def connect(scheduler: str) -> Any:
 def add_training_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("what to train")
     for name, option in OPTIONS.items():
-        add_flag(group, name, option)
+        add_flag(group, name, option, METHODS)
     group.add_argument(
         "--no-subwords",
         dest="subwords",
@@ -155,8 +154,10 @@ def add_training_options(parser: argparse.ArgumentParser) -> argparse._ArgumentG
     return group
 
 
-def add_flag(group: argparse._ArgumentGroup, name: str, option: Option) -> None:
-    group.add_argument(flag_for(name), help=_explain(option), **parsing_of(name, option))
+def add_flag(
+    group: argparse._ArgumentGroup, name: str, option: Option, methods: Collection[str] = ()
+) -> None:
+    group.add_argument(flag_for(name), help=_explain(option, methods), **parsing_of(name, option))
 
 
 def parsing_of(name: str, option: Option) -> dict[str, Any]:
@@ -170,14 +171,18 @@ def parsing_of(name: str, option: Option) -> dict[str, Any]:
     return {"type": option.kind, "metavar": {int: "N", float: "X"}.get(option.kind, "NAME")}
 
 
-def _explain(option: Option) -> str:
+def _explain(option: Option, methods: Collection[str]) -> str:
     def spell(value: Any) -> str:
         if isinstance(value, bool) or value is None:
             return "on" if value else "off"
-        return " ".join(map(str, value)) if isinstance(value, list) else str(value)
+        return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
 
     notes = [f"default: {spell(option.default)}"]
-    notes += [f"{method}: {spell(value)}" for method, value in option.by_method.items()]
-    if option.methods != METHODS:
-        notes.append(f"only for {', '.join(option.methods)}")
+    notes += [
+        f"{method}: {spell(value)}"
+        for method, value in option.defaults.items()
+        if value != option.default
+    ]
+    if 0 < len(option.defaults) < len(methods):
+        notes.append(f"only for {', '.join(option.defaults)}")
     return f"{option.help} ({'; '.join(notes)})".replace("%", "%%")

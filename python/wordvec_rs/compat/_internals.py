@@ -4,7 +4,7 @@ gensim's objects own writable arrays, so `compat` works with the arrays behind `
 and reads files without the read-only wrapper.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -13,11 +13,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import Classifier, Corpus, Embeddings, Evaluation, _core
+from .. import Classifier, Corpus, Embeddings, Evaluation, Report, _core
 from .._classifier.fasttext_files import is_supervised
 from .._classifier.fasttext_tables import FastTextTables
 from .._core import usable_cpus
-from .._documents.paragraph_vectors import Inference, ParagraphVectors, Tags
+from .._documents.options import inference_options
+from .._documents.paragraph_vectors import Inference, Tags, paragraph_training
 from .._evaluate.datasets import Item, Items
 from .._evaluate.evaluation import score_items
 from .._formats import keys, streams, word2vec
@@ -31,12 +32,14 @@ from .._model.arrays import ModelArrays, Tree
 from .._model.quantization import decoded
 from .._model.subwords import Subwords, ngram_buckets
 from .._model.summation import exported, separated
-from .._options import losses, resolve
+from .._options import resolve
 from .._query.top_k import top_k
+from .._train.driver import drive
+from .._train.method import Method, Tables, Training
 from .._train.methods.word2vec import TrainerSpec
+from .._train.running import Running
 from .._utils.errors import NothingCovered, NoTrainingData
 from .._utils.extras import extra
-from .._utils.resources import Resources
 from .._utils.warning import warn
 from .._vocabulary import Vocabulary
 
@@ -103,25 +106,36 @@ def paragraph_vectors(
     documents: Array,
     given: dict[str, Any],
     train_words: bool,
-    workers: int,
-) -> ParagraphVectors:
-    """A trainer that goes on from these rows. `given` are options of `train`."""
-    options, counts = resolve(given["method"], given), words.vocabulary.counts
-    tree = words.tree if "hierarchical" in losses(options) else None
+    describe: Callable[[Tables, Report], Embeddings],
+) -> Embeddings:
+    """Go on from these rows. `given` are options of `train`."""
+    options, counts = inference_options(given), words.vocabulary.counts
+    tree = words.tree if "hierarchical" in options.losses else None
     assert counts is not None
-    children = tree.children if tree else None
-    spec = TrainerSpec(options, words.vocabulary, counts, None, None, children)
-    resources = Resources.resolve(workers, progress=False)
-    method = ParagraphVectors(corpus, tags, spec, train_words, resources)
+    spec = TrainerSpec(
+        options, words.vocabulary, counts, None, None, tree.children if tree else None
+    )
+    running = resolve(Running, {name: v for name, v in given.items() if v is not None})
     tables: dict[str, Any] = {"documents": documents, "words": words.vectors}
     tables |= {"contexts": words.context_vectors, "nodes": tree and tree.vectors}
-    for name, (rows, _) in method.trainer.shapes().items():
-        method.trainer.write(name, np.arange(rows), tables[name])
-    return method
+
+    class Continued(Method[Embeddings]):
+        report = Report()
+
+        def start(self) -> Training:
+            training = paragraph_training(corpus, tags, spec, train_words, running.resources())
+            for name, (rows, _) in training.trainer.shapes().items():
+                training.trainer.write(name, np.arange(rows), tables[name])
+            return training
+
+        def finish(self, tables: Tables, report: Report) -> Embeddings:
+            return describe(tables, report)
+
+    return drive(lambda host: Continued(), running)
 
 
 def text_inference(words: ModelArrays) -> Inference:
-    return Inference(words, resolve(words.options["method"], words.options))
+    return Inference(words, inference_options(words.options))
 
 
 def score_rows(

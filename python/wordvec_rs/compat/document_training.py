@@ -39,29 +39,25 @@ class DocumentRun(Run):
         model, tree = self._model, start.tree
         if model._frozen_keys() or not (np.asarray(model.dv.vectors_lockf) == 1).all():
             raise NotImplementedError("Doc2Vec trains every row, so vectors_lockf must hold ones")
-        method = paragraph_vectors(
-            corpus,
-            self._tags,
-            start,
-            np.require(model.dv.vectors, np.float32),
-            options,
-            bool(model.dbow and model.dbow_words),
-            usable_workers(model.workers),
-        )
 
-        def describe(tables: dict[str, Array], epochs: list[Any]) -> Embeddings:
+        def describe(tables: dict[str, Array], report: Report) -> Embeddings:
             arrays = DocumentArrays(
                 start.vocabulary,
                 tables.get("words", start.vectors),
                 tables.get("contexts"),
                 tree=tree and replace(tree, vectors=tables.get("nodes", tree.vectors)),
-                report=Report(
-                    tokens_trained=sum(tokens for _, _, tokens in epochs),
-                    loss=[loss / max(1, predictions) for loss, predictions, _ in epochs],
-                    details={"predictions": [predictions for _, predictions, _ in epochs]},
-                ),
+                report=report,
                 documents=tables["documents"],
             )
             return Embeddings.from_parts(arrays)
 
-        return method.run(describe, self._on_epoch if self._callbacks else None, None)
+        running = {"workers": usable_workers(model.workers), "progress": False}
+        return paragraph_vectors(
+            corpus,
+            self._tags,
+            start,
+            np.require(model.dv.vectors, np.float32),
+            options | running | {"on_epoch": self._on_epoch if self._callbacks else None},
+            bool(model.dbow and model.dbow_words),
+            describe,
+        )

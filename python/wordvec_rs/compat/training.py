@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import logging
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -82,17 +82,21 @@ class Run:
         return trained
 
     def _fit(self, corpus: Corpus, start: ModelArrays, options: dict[str, Any]) -> Embeddings:
-        # Unwrapped, it raises NoTrainingData rather than warn; gensim only logs.
-        trained: Embeddings = inspect.unwrap(train)(
-            corpus,
-            init=Embeddings.from_parts(start),
-            grow=False,
-            freeze=self._model._frozen_keys() or None,
-            workers=usable_workers(self._model.workers),
-            progress=False,
-            on_epoch=self._on_epoch if self._callbacks else None,
-            **options,
-        )
+        init = Embeddings.from_parts(start)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "the model is unchanged")  # gensim only logs
+            trained = train(
+                corpus,
+                init=init,
+                grow=False,
+                freeze=self._model._frozen_keys() or None,
+                workers=usable_workers(self._model.workers),
+                progress=False,
+                on_epoch=self._on_epoch if self._callbacks else None,
+                **options,
+            )
+        if trained is init:
+            raise NoTrainingData("no sentence has two words left to pair")
         return trained
 
     def _rate(self, epochs_done: float) -> float:

@@ -6,7 +6,7 @@ The client holds the tables as of the last time that it fetched them, and goes b
 worker is lost.
 """
 
-from .coordinator import Coordinator, check_client
-from .rounds import Rounds
+from .coordinator import check_client
+from .host import Cluster
 
-__all__ = ["Coordinator", "Rounds", "check_client"]
+__all__ = ["Cluster", "check_client"]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import math
-import os
 import time
 import uuid
 from collections import Counter
@@ -16,10 +15,9 @@ from typing import Any, TypeVar
 from ..._io.atomic import AnyPath
 from ..._utils.extras import extra
 from ..._utils.progress import log
-from ..._utils.resources import Resources
-from ...corpus import Corpus, Shard
+from ...corpus import Reading, Shard
 from .exchange import SECONDS_BETWEEN_LOOKS, Interrupted, Peer, wait
-from .merged_vocabulary import MergedVocabulary, ShardCounts
+from .merged_vocabulary import ShardCounts
 from .replica import Assignment, Replica, abandon, call, is_idle
 
 MAX_LOSSES_IN_A_ROW = 5
@@ -72,34 +70,13 @@ class Coordinator:
         self._homes: dict[int, _Home] = {}
         self._paused_since: dict[str, float] = {}
 
-    def read(
-        self,
-        source: Any,
-        resources: Resources,
-        *,
-        min_count: int = 1,
-        max_vocab: int | None = None,
-        **reading: Any,
-    ) -> Corpus:
-        """`Corpus.read`, by the workers. The cut is left to the run."""
-        paths = _paths(source)
+    def count(self, paths: list[AnyPath], reading: Reading, memory: int | None) -> None:
+        """Have each worker read its shard."""
+        shards = (Shard(paths, index, self.shards) for index in range(self.shards))
         self._assignments = [
-            Assignment(
-                Shard(paths, index, self.shards),
-                reading,
-                self.threads,
-                resources.memory,
-                self._temp_dir,
-            )
-            for index in range(self.shards)
+            Assignment(shard, reading, self.threads, memory, self._temp_dir) for shard in shards
         ]
-
-        with resources.progress.phase("reading") as phase:
-            self.counts = self.retrying(lambda: self.ask_all(Replica.count))
-            merged = MergedVocabulary(self.counts, reading.get("phrases"))
-            phase.advance(merged.tokens)
-        merged.kept(min_count, max_vocab)
-        return merged
+        self.counts = self.retrying(lambda: self.ask_all(Replica.count))
 
     def retrying(self, work: Callable[[], _Result]) -> _Result:
         """Do `work` with a replica for every shard, and again if it loses a worker."""
@@ -231,14 +208,3 @@ class Coordinator:
         for home in self._homes.values():
             if home.actor.status == "error":
                 raise home.actor.exception()
-
-
-def _paths(source: Any) -> list[AnyPath]:
-    if isinstance(source, str | os.PathLike):
-        return [source]
-    if isinstance(source, list | tuple) and all(isinstance(each, os.PathLike) for each in source):
-        return list(source)
-    raise TypeError(
-        "with cluster=, the corpus is a path, or a list of Path objects, that every worker can "
-        f"read; write this {type(source).__name__} to a shared folder as text first"
-    )

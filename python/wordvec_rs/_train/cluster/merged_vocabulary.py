@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._utils.arrays import blocks
 from ..._vocabulary import Vocabulary
-from ...corpus import Corpus, Phrases
+from ...corpus import Corpus
 from ...corpus._id_stream import IdStream
 
 
@@ -36,7 +36,7 @@ class ShardCounts:
 class MergedVocabulary(Corpus):
     """A corpus as the client knows it: every word with its count, and none of the text."""
 
-    def __init__(self, shards: Sequence[ShardCounts], phrases: Phrases | None) -> None:
+    def __init__(self, shards: Sequence[ShardCounts], phrases: Any) -> None:
         words, totals = shards[0].words.head(0), np.zeros(0, np.int64)
         for shard in shards:
             rows = words.find_all(shard.words)

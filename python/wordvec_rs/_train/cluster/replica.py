@@ -3,7 +3,7 @@
 import math
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 from weakref import WeakValueDictionary
@@ -15,9 +15,8 @@ from ..._io.atomic import AnyPath
 from ..._utils.arrays import Floats
 from ..._utils.resources import Resources
 from ..._vocabulary import DROPPED
-from ...corpus import Corpus, Shard
-from ..checkpoint import LossTotals
-from ..methods import copy_of_tables
+from ...corpus import Corpus, Reading, Shard
+from ..method import LossTotals, copy_of_tables
 from ..methods.word2vec import TrainerSpec
 from . import exchange
 from .exchange import Interrupted, Peer, RowUpdates
@@ -30,7 +29,7 @@ _HOSTED: WeakValueDictionary[str, "Replica"] = WeakValueDictionary()
 @dataclass(frozen=True)
 class Assignment:
     shard: Shard
-    reading: Mapping[str, Any]
+    reading: Reading
     threads: int
     memory: int | None
     temp_dir: AnyPath | None
@@ -100,10 +99,12 @@ class Replica:
         if corpus.fingerprint != fingerprint:
             raise ValueError(f"the corpus changed during the run: {self._shard} is not as it was")
         if not hasattr(self, "_trainer"):
-            own = dict(spec.options)
-            own["seed"] = (own["seed"] + self._shard.index) % 2**64
-            own["learning_rate"] *= rate_factor
-            own["min_learning_rate"] *= rate_factor
+            own = replace(
+                spec.options,
+                seed=(spec.options.seed + self._shard.index) % 2**64,
+                learning_rate=spec.options.learning_rate * rate_factor,
+                min_learning_rate=spec.options.min_learning_rate * rate_factor,
+            )
             found = spec.vocabulary.find_all(corpus.vocabulary)
             rows = np.where(found < 0, DROPPED, found).astype(np.uint32)
             # Beside its own tables, a replica holds the agreed ones, and once those that arrive.
@@ -166,5 +167,5 @@ class Replica:
     def _read(self) -> Corpus:
         if self._corpus is None:
             # A word that is rare here may be frequent elsewhere, so none is dropped.
-            self._corpus = Corpus.read(self._shard, self._resources(), **self._assignment.reading)
+            self._corpus = Corpus.read(self._shard, self._resources(), self._assignment.reading)
         return self._corpus

@@ -2,16 +2,13 @@
 
 import math
 import time
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from ... import _core
 from ..._utils.arrays import Floats
-from ..checkpoint import LossTotals
-from ..methods import copy_of_tables
-from ..methods.word2vec import Word2Vec
+from ..method import Advance, LossTotals, Training, copy_of_tables
+from ..methods.word2vec import TrainerSpec
 from .coordinator import Coordinator
 from .exchange import aligned
 from .replica import Replica
@@ -27,9 +24,10 @@ SECONDS_BETWEEN_FETCHES = 120.0
 class Rounds:
     """Moves the method's own trainer forward, which has the tables and none of the text."""
 
-    def __init__(self, coordinator: Coordinator, method: Word2Vec, details: dict[str, Any]) -> None:
-        self._coordinator, self._trainer, self._spec = coordinator, method.trainer, method.spec
-        self._details, self._tokens = details, method.work_per_epoch
+    def __init__(self, coordinator: Coordinator, training: Training) -> None:
+        self._coordinator, self._trainer = coordinator, training.trainer
+        self._spec: TrainerSpec = training.spec
+        self._tokens = training.work_per_epoch
         longest = max(count.tokens for count in coordinator.counts)
         self.steps_per_epoch = max(
             min(MIN_ROUNDS, math.ceil(longest / LEAST_TOKENS_PER_ROUND)),
@@ -38,9 +36,7 @@ class Rounds:
         self._started_attempt = -1
         self._bytes = self._tokens_read = self._shown = 0
 
-    def run(
-        self, epoch: int, seconds: float, workers: int, advance: Callable[[int, float | None], None]
-    ) -> None:
+    def run(self, epoch: int, seconds: float, workers: int, advance: Advance) -> None:
         deadline = time.monotonic() + min(seconds, SECONDS_BETWEEN_FETCHES)
         self._shown = self._tokens_before(self._trainer.step)
         state = self._coordinator.retrying(lambda: self._train(epoch, deadline, advance))
@@ -49,7 +45,9 @@ class Rounds:
         except (KeyboardInterrupt, SystemExit):
             self._adopt(*state)  # the checkpoint that follows must not hold half of each state
             raise
-        self._details |= {
+
+    def facts(self) -> dict[str, float]:
+        return {
             "shards": self._coordinator.shards,
             "rounds_per_epoch": self.steps_per_epoch,
             "workers_lost": self._coordinator.losses,
@@ -58,7 +56,7 @@ class Rounds:
         }
 
     def _train(
-        self, epoch: int, deadline: float, advance: Callable[[int, float | None], None]
+        self, epoch: int, deadline: float, advance: Advance
     ) -> tuple[dict[str, Floats], int, LossTotals]:
         coordinator, step, totals = self._coordinator, self._trainer.step, self._trainer.loss_totals
         if self._started_attempt != coordinator.attempt:
@@ -81,7 +79,7 @@ class Rounds:
         coordinator, compensation = self._coordinator, _core.merge_compensation
         replicas = sum(count.tokens > 0 for count in coordinator.counts)
         # Deterministic threads are replicas too, for which the core already makes up.
-        inner = coordinator.threads if self._spec.options["deterministic"] else 1
+        inner = coordinator.threads if self._spec.options.deterministic else 1
         factor = compensation(replicas * inner) / compensation(inner)
         spec, tables = (
             coordinator.share(self._spec),

@@ -2,7 +2,6 @@
 
 import inspect
 import math
-from collections.abc import Mapping
 from concurrent.futures import Executor, ThreadPoolExecutor
 from typing import Any
 
@@ -11,10 +10,13 @@ from numpy.typing import NDArray
 
 from ..._cooccurrence.matrix import Cells, Cooccurrences
 from ..._model.arrays import ModelArrays
+from ..._options import SvdOptions
 from ..._utils.arrays import Floats
 from ..._utils.extras import extra
 from ..._utils.progress import Phase
 from ..._utils.resources import Resources
+from ..data import WordMethod
+from ..method import Tables
 
 _LARGEST_DENSE = 500
 """Up to this many words, a full decomposition is quick, and exact for repeated singular values."""
@@ -23,14 +25,20 @@ _NEGLIGIBLE = 1e-4
 _TOLERANCE = 1e-5
 
 
-def factorize(
-    counts: Cooccurrences, options: Mapping[str, Any], resources: Resources
-) -> ModelArrays:
+class Svd(WordMethod[SvdOptions]):
+    def start(self) -> None:
+        self._arrays = _factorize(self.data.cooccurrences(), self.data.options, self.data.resources)
+
+    def assemble(self, tables: Tables) -> ModelArrays:
+        return self._arrays
+
+
+def _factorize(counts: Cooccurrences, options: SvdOptions, resources: Resources) -> ModelArrays:
     with extra("svd", 'method="svd"'):
         import scipy.sparse.linalg  # noqa: F401
 
     counts.require_trainable()
-    words, dim = len(counts), options["dim"]
+    words, dim = len(counts), options.dim
     if dim > words:
         raise ValueError(
             f"dim={dim} is above the rank that SVD can give {words:,} words; lower dim"
@@ -44,7 +52,7 @@ def factorize(
     with ThreadPoolExecutor(resources.workers) as pool:
         bands, size = [], solver_bytes
         with resources.progress.phase("weighting", counts.pairs, "pairs") as phase:
-            logs = _log_margins(counts, options["shift"], options["ns_exponent"])
+            logs = _log_margins(counts, options.shift, options.ns_exponent)
             pieces = list(counts.cells.bands())
             made = pool.map(lambda piece: _ppmi(piece[1], logs[0][piece[0]], logs[1]), pieces)
             try:
@@ -58,14 +66,14 @@ def factorize(
         squared_norm = sum(float(np.square(band.data).sum(dtype=np.float64)) for band in bands)
         if not squared_norm:
             raise ValueError(
-                f"no pair has a PMI above ln(shift) with shift={options['shift']}, so the PPMI "
+                f"no pair has a PMI above ln(shift) with shift={options.shift}, so the PPMI "
                 "matrix has rank 0; lower shift or use more text"
             )
         with resources.progress.phase("factorizing", None, "products") as phase:
             if dense:
                 right = np.linalg.svd(np.vstack([band.toarray() for band in bands]))[2][:dim].T
             else:
-                right = _leading_directions(bands, dim, options["seed"], pool, phase)
+                right = _leading_directions(bands, dim, options.seed, pool, phase)
             right = np.ascontiguousarray(right, np.float32)
             scaled_left = np.vstack(list(pool.map(lambda band: band @ right, bands)))
     return _model(counts, scaled_left, right, squared_norm)
@@ -142,5 +150,4 @@ def _model(
         right.take(order, axis=1),
         singular_values=values[order].astype(np.float32),
         singular_share=share.astype(np.float32),
-        phrases=counts.phrases,
     )

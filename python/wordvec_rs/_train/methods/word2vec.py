@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,15 +13,17 @@ from ..._model.arrays import ModelArrays, Tree
 from ..._model.huffman import extended_tree, huffman
 from ..._model.subwords import END_OF_SENTENCE
 from ..._model.summation import separated, summed
-from ..._options import losses
-from ..._utils.arrays import Floats, Rows, read_only
+from ..._options.words import CbowOptions, Word2VecOptions
+from ..._utils.arrays import Rows, read_only
 from ..._utils.resources import Resources
 from ..._vocabulary import Vocabulary
 from ...corpus import Corpus
 from ...corpus._windows import MAX_REACH, window_reach
-from ..initialization import Initialization
-from .feature_table import FeatureTable
-from .ngram_table import NgramTable, PartTable
+from ..data import TrainingData, WordMethod
+from ..feature_table import FeatureTable
+from ..initialization import Initialization, updates_of
+from ..method import Tables, Training
+from ..ngram_table import NgramTable, PartTable
 
 MAX_SOFTMAX_WORDS = 20_000
 
@@ -31,7 +32,7 @@ MAX_SOFTMAX_WORDS = 20_000
 class TrainerSpec:
     """All that a trainer is made from, but for the text."""
 
-    options: Mapping[str, Any]
+    options: Word2VecOptions
     vocabulary: Vocabulary
     counts: NDArray[np.int64]
     frozen: NDArray[np.bool_] | None
@@ -41,9 +42,9 @@ class TrainerSpec:
     """The tree of hierarchical softmax."""
 
     @classmethod
-    def of(cls, initial: Initialization, options: Mapping[str, Any]) -> "TrainerSpec":
+    def of(cls, initial: Initialization, options: Word2VecOptions) -> "TrainerSpec":
         words, old = len(initial.vocabulary), initial.old
-        if "softmax" in losses(options) and words > MAX_SOFTMAX_WORDS:
+        if "softmax" in options.losses and words > MAX_SOFTMAX_WORDS:
             raise ValueError(
                 f"loss='softmax' scores every word at every step, and takes at most "
                 f"{MAX_SOFTMAX_WORDS:,} words, not {words:,}; use loss='negative' or "
@@ -53,18 +54,25 @@ class TrainerSpec:
         children = None
         if initial.features is not None:
             ngrams = FeatureTable.of(initial.vocabulary, initial.counts, initial.features, old)
-        if options["subwords"]:
-            rule = (*options["subwords"], options["buckets"])
+        if options.subwords:
+            rule = (*options.subwords, options.buckets)
             ngrams = NgramTable.of(
                 initial.vocabulary, initial.counts, rule, old.subwords if old else None
             )
-        if "hierarchical" in losses(options):
+        if "hierarchical" in options.losses:
             children = (
                 extended_tree(old.tree.children, initial.old_rows, initial.counts)
                 if old and old.tree
                 else huffman(initial.counts)
             )
         return cls(options, initial.vocabulary, initial.counts, initial.frozen, ngrams, children)
+
+    @property
+    def untrained_loss(self) -> float:
+        """About the loss of a prediction while the output rows are all zero."""
+        path = math.log2(len(self.vocabulary)) + 1
+        sampled = 1 + self.options.negative
+        return math.log(2) * sum(sampled if n == "negative" else path for n in self.options.losses)
 
     def trainer(
         self, corpus: Corpus, rows: NDArray[np.uint32], resources: Resources, copies: int = 1
@@ -74,17 +82,17 @@ class TrainerSpec:
         plan = self.plan(corpus, rows, resources.workers)
         estimate = copies * plan.table_bytes + plan.other_bytes
         if self.ngrams:  # the composed vectors, and the lists that they are composed from
-            estimate += 4 * words * options["dim"] + self.ngrams.rows.nbytes
-        elif options.get("combine") == "sum":
-            estimate += 4 * words * options["dim"]
+            estimate += 4 * words * options.dim + self.ngrams.rows.nbytes
+        elif options.combine == "sum":
+            estimate += 4 * words * options.dim
         advice = "lower dim or max_vocab, or raise min_count"
-        if options["deterministic"]:
+        if options.deterministic:
             advice += "; each deterministic thread also copies the rows that it touches"
-        resources.require(estimate, f"training {words:,} words at dim={options['dim']}", advice)
+        resources.require(estimate, f"training {words:,} words at dim={options.dim}", advice)
         return plan.start()
 
     def plan(self, corpus: Corpus, rows: NDArray[np.uint32], workers: int) -> _core.Plan:
-        ngrams, window = self.ngrams, window_reach(corpus, self.options.get("window"))
+        ngrams, window = self.ngrams, window_reach(corpus, self.options.radius)
         return _core.word2vec_plan(
             json.dumps(core_settings(self.options, window, workers)),
             (corpus.ids, corpus.sentence_ends, rows),
@@ -103,28 +111,31 @@ class TrainerSpec:
         )
 
 
-class Word2Vec:
-    unit = "tokens"
-
-    def __init__(
-        self,
-        corpus: Corpus,
-        initial: Initialization,
-        options: Mapping[str, Any],
-        resources: Resources,
-    ) -> None:
-        self._initial, self.work_per_epoch = initial, corpus.tokens
-        self._sums, old = options.get("combine") == "sum", initial.old
+class Word2Vec(WordMethod[Word2VecOptions]):
+    def __init__(self, data: TrainingData[Word2VecOptions]) -> None:
+        super().__init__(data)
+        options, initial, old = data.options, data.initial, data.initial.old
+        self._sums = options.combine == "sum"
         if old and initial.frozen is not None and self._sums != (old.centres is not None):
             raise ValueError(
                 "freeze= keeps vectors as they are, so combine= must stay as it is in init="
             )
-        self.spec = TrainerSpec.of(initial, options)
+        if old and initial.past is not None:
+            # With the seed that they inherit, all updates would draw the same negative samples.
+            options = replace(options, seed=(options.seed + ((updates_of(old) + 1) << 32)) % 2**64)
+        with data.resources.progress.timing("preparing"):
+            self.spec = TrainerSpec.of(initial, options)
         self._ngrams, self._children = self.spec.ngrams, self.spec.children
-        self.trainer = self.spec.trainer(corpus, initial.rows, resources)
 
-    def start_from(self, old: ModelArrays, rows: Rows) -> None:
-        trainer, shapes, old = self.trainer, self.trainer.shapes(), separated(old)
+    def start(self) -> Training:
+        corpus, resources, spec = self.data.source, self.data.resources, self.spec
+        assert isinstance(corpus, Corpus)
+        with resources.progress.timing("preparing"):
+            trainer = spec.trainer(corpus, self.data.initial.rows, resources)
+        return Training(trainer, spec.options, spec.untrained_loss, corpus.tokens, spec=spec)
+
+    def start_from(self, trainer: _core.Trainer, old: ModelArrays, rows: Rows) -> None:
+        shapes, old = trainer.shapes(), separated(old)
         if (
             old.context_vectors is not None
             and "contexts" in shapes
@@ -156,8 +167,8 @@ class Word2Vec:
             # It has no n-grams here, though it may have had some where the old model was made.
             trainer.write("words", rows[row : row + 1], old.vectors[row : row + 1])
 
-    def assemble(self, tables: dict[str, Floats]) -> ModelArrays:
-        initial, ngrams, vectors = self._initial, self._ngrams, tables["words"]
+    def assemble(self, tables: Tables) -> ModelArrays:
+        initial, ngrams, vectors = self.data.initial, self._ngrams, tables["words"]
         if ngrams:
             vectors = ngrams.compose(vectors, tables["ngrams"])
         arrays = ModelArrays(
@@ -173,39 +184,30 @@ class Word2Vec:
             arrays = replace(arrays, features=ngrams.with_vectors(tables["ngrams"]))
         if self._sums:
             arrays = summed(arrays, np.diff(ngrams.starts) if ngrams else None, initial.old)
-        if (ngrams or self._sums) and initial.old and initial.frozen is not None:
+        if ngrams or self._sums:
             # A frozen word's context row moves, and the mean of its n-grams may round another way.
-            held = initial.frozen[initial.old_rows]
-            arrays.vectors[initial.old_rows[held]] = initial.old.vectors[held]
+            initial.restore_frozen(arrays.vectors)
         return arrays
 
 
-def untrained_loss(options: Mapping[str, Any], words: int) -> float:
-    """About the loss of a prediction while the output rows are all zero."""
-    decisions = {"negative": 1 + options.get("negative", 0)}
-    return sum(decisions.get(loss, math.log2(words) + 1) for loss in losses(options)) * math.log(2)
-
-
-def core_settings(options: Mapping[str, Any], window: int, workers: int) -> dict[str, Any]:
+def core_settings(options: Word2VecOptions, window: int, workers: int) -> dict[str, Any]:
     model = "skipgram"
-    if options["method"] == "cbow":
-        model = "cbow_mean" if options["cbow_mean"] else "cbow_sum"
-    reach = {"left": (window, 0), "right": (0, window)}.get(options["context"], (window, window))
-    same = (
-        "dim",
-        "sample",
-        "learning_rate",
-        "min_learning_rate",
-        "epochs",
-        "seed",
-        "deterministic",
-    )
-    return {name: options[name] for name in same} | {
+    if isinstance(options, CbowOptions):
+        model = "cbow_mean" if options.cbow_mean else "cbow_sum"
+    is_sampled, radius = "negative" in options.losses, options.radius
+    return {
         "model": model,
-        "negative": options.get("negative", 0),
-        "ns_exponent": options.get("ns_exponent", 0),
-        "softmax": "softmax" in losses(options),
-        "reach": reach,
-        "shrink_windows": options.get("shrink_windows", False) and options["window"] <= MAX_REACH,
+        "dim": options.dim,
+        "sample": options.sample,
+        "learning_rate": options.learning_rate,
+        "min_learning_rate": options.min_learning_rate,
+        "epochs": options.epochs,
+        "seed": options.seed,
+        "deterministic": options.deterministic,
+        "negative": options.negative if is_sampled else 0,
+        "ns_exponent": options.ns_exponent if is_sampled else 0,
+        "softmax": options.loss == "softmax",
+        "reach": {"left": (window, 0), "right": (0, window)}.get(options.context, (window, window)),
+        "shrink_windows": options.shrink_windows and radius is not None and radius <= MAX_REACH,
         "workers": workers,
     }

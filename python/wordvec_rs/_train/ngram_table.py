@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._model import composition
-from ..._model.subwords import Subwords, ngram_buckets
-from ..._utils.arrays import Floats, Rows
-from ..._vocabulary import Vocabulary
+from .._model import composition
+from .._model.subwords import Subwords, ngram_buckets
+from .._utils.arrays import Floats, Rows
+from .._vocabulary import Vocabulary
 
 BUSY_ROWS = 4096
 """These lead the table, most frequent first, since threads keep copies of its leading rows. The

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._model.arrays import ModelArrays
-from ..._model.features import Features, feature_list
-from ..._utils.arrays import Floats
-from ..._vocabulary import Vocabulary
+from .._model.arrays import ModelArrays
+from .._model.features import Features, feature_list
+from .._utils.arrays import Floats
+from .._vocabulary import Vocabulary
 from .ngram_table import PartTable
 
 

@@ -7,21 +7,20 @@ they meet better contexts than the old ones did. And a row needs some s occurren
 optimum, so the change that fewer make is already small.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._model.arrays import ModelArrays
 from .._model.retirement import keeping
 from .._model.tree import subtree_sums
-from .._options import losses
+from .._options.shared import Iterative
 from .._utils.arrays import Doubles, Floats, Rows, blocks
-from .._utils.resources import Resources
-from .initialization import Initialization
-from .methods import Iterative
+from .method import Tables
 from .methods.glove import Glove
 from .methods.word2vec import TrainerSpec, Word2Vec
 
@@ -33,9 +32,9 @@ SETTLING = 5.0
 StepRule: TypeAlias = Callable[[NDArray[Any], NDArray[Any]], Floats]
 
 
-def step_rule(options: Mapping[str, Any]) -> StepRule:
+def step_rule(options: Iterative) -> StepRule:
     """From rows' new and old counts to the share of its change that each keeps."""
-    settled = SETTLING / (max(1, options["epochs"]) * options["learning_rate"])
+    settled = SETTLING / (max(1, options.epochs) * options.learning_rate)
 
     def steps(new: NDArray[Any], old: NDArray[Any]) -> Floats:
         weight = NEW_WEIGHT * new + settled * np.minimum(new, 1)
@@ -59,41 +58,31 @@ class _Start:
             table[rows] = values + self.steps[part, None] * (table[rows] - values)
 
 
-class ScaledUpdate:
-    """A method whose change to each row is scaled whenever a model is made of its tables.
+class ScaledStep:
+    """Scales the change to each row since now, whenever a model is made of the tables.
 
     The trainer is left alone, so checkpoints and replicas hold what they would in any other run.
     """
 
-    def __init__(
-        self,
-        method: Word2Vec | Glove,
-        initial: Initialization,
-        options: Mapping[str, Any],
-        resources: Resources,
-    ) -> None:
-        self._method: Iterative = method
-        self.trainer, self.work_per_epoch = method.trainer, method.work_per_epoch
-        self.unit, self._resources = method.unit, resources
-        old = initial.old
-        assert old is not None
-        assert old.vocabulary.counts is not None
+    def __init__(self, method: Word2Vec | Glove, old: ModelArrays, trainer: _core.Trainer) -> None:
+        self._method, initial = method, method.data.initial
         before = np.zeros(len(initial.vocabulary))
-        before[initial.old_rows] = old.vocabulary.counts
-        self._initial, step_sizes = initial, step_rule(options)
+        before[initial.old_rows] = initial.past
+        step_sizes = step_rule(method.data.options)
         # A pending word has an input row, and no other.
         pending = old.pending_or_empty()
         assert pending.words.counts is not None
-        self._resumed, places = pending.trained(initial.vocabulary)
+        resumed, places = pending.trained(initial.vocabulary)
         if isinstance(method, Glove) or method.spec.ngrams:
-            self._resumed, places = self._resumed[:0], places[:0]
-        self._resumed_vectors = pending.vectors[places]
+            resumed, places = resumed[:0], places[:0]
+        if len(resumed):
+            trainer.write("words", resumed, pending.vectors[places])
         as_input = before.copy()
-        as_input[self._resumed] = pending.words.counts[places]
+        as_input[resumed] = pending.words.counts[places]
         self._word_steps = step_sizes(initial.seen, as_input)
         self._ngrams = None
         if isinstance(method, Glove):
-            steps = np.ones(self.trainer.shapes()["words"][0], np.float32)
+            steps = np.ones(trainer.shapes()["words"][0], np.float32)
             steps[method.places] = self._word_steps
             self._steps = {"words": steps, "contexts": steps}
         else:
@@ -101,29 +90,26 @@ class ScaledUpdate:
             seen = initial.seen.astype(float)
             self._steps = _shared_steps(step_sizes, method.spec, old, seen, before)
             self._steps["words"] = self._word_steps
-        self._starts: dict[str, _Start] = {}
+        self._starts = self._noted_starts(trainer)
 
-    def start_from(self, old: ModelArrays, rows: Rows) -> None:
-        self._method.start_from(old, rows)
-        if len(self._resumed):
-            self.trainer.write("words", self._resumed, self._resumed_vectors)
+    def _noted_starts(self, trainer: _core.Trainer) -> dict[str, _Start]:
         # A step of 0 belongs to a row that the new data never reaches.
         scaled = {name: np.flatnonzero((s > 0) & (s < 1)) for name, s in self._steps.items()}
-        shapes = self.trainer.shapes()
+        shapes = trainer.shapes()
         numbers = sum(height * width for height, width in shapes.values())
         numbers += sum(len(some) * shapes[name][1] for name, some in scaled.items())
-        self._resources.require(
+        self._method.data.resources.require(
             4 * numbers,
             f"updating {len(self._word_steps):,} words",
             "an explicit learning_rate= keeps no copy of the old rows",
         )
-        for name, some in scaled.items():
-            self._starts[name] = _Start(
-                some, self._steps[name][some], self.trainer.read(name, some)
-            )
+        return {
+            name: _Start(some, self._steps[name][some], trainer.read(name, some))
+            for name, some in scaled.items()
+        }
 
-    def assemble(self, tables: dict[str, Floats]) -> ModelArrays:
-        initial = self._initial
+    def assemble(self, tables: Tables) -> ModelArrays:
+        initial = self._method.data.initial
         wanted = self._composed(tables) if self._ngrams else None
         for name, start in self._starts.items():
             start.scale_change(tables[name])
@@ -141,7 +127,7 @@ class ScaledUpdate:
         pending = initial.pending.with_first(tables["words"][words:])
         return replace(keeping(self._method.assemble(tables), np.arange(words)), pending=pending)
 
-    def _composed(self, tables: Mapping[str, Floats]) -> Floats:
+    def _composed(self, tables: Tables) -> Floats:
         """Each word's mean of its own row and its n-grams, with the change to that mean scaled."""
         assert self._ngrams is not None
         own, ngrams = tables["words"], tables["ngrams"]
@@ -165,7 +151,7 @@ def _shared_steps(
     """For the tables but the words' own. One that the old model did not bring has no past."""
     steps = {}
     has_outputs = old.biases is None and old.singular_values is None
-    if losses(spec.options) != ["hierarchical"] and has_outputs and old.context_vectors is not None:
+    if spec.options.loss != "hierarchical" and has_outputs and old.context_vectors is not None:
         # A word that the new data lacks is still trained, as a wrong answer.
         expected = before * (seen.sum() / max(1.0, before.sum()))
         steps["contexts"] = step_sizes(np.maximum(seen, expected), before)

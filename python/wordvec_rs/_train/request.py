@@ -1,0 +1,161 @@
+"""From what a call of `train` asks for to the data and the options that it trains with."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from .._cooccurrence.matrix import Cooccurrences
+from .._model.arrays import ModelArrays
+from .._model.report import Report
+from .._options import READING, Given, Word2VecOptions, WordOptions, word_options
+from .._options.presets import CorpusSize
+from .._utils.resources import Resources
+from .._vocabulary import DROPPED, Key
+from ..corpus import Corpus, Reading
+from ..corpus._reading import SPLITTING, fold_stop_words
+from .data import COUNTED, TrainingData
+from .feature_table import checked_features
+from .host import Host
+from .initialization import (
+    Initialization,
+    Updating,
+    from_model,
+    from_scratch,
+    with_provisional_rows,
+)
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a call asks for, before its data is known."""
+
+    given: Given
+    inherited: dict[str, Any] = field(default_factory=dict)
+    """These take the place of the defaults."""
+    old: ModelArrays | None = None
+    updating: Updating = field(default_factory=Updating)
+
+    def __post_init__(self) -> None:
+        _ = self.features  # a wrong option is refused before any work
+
+    @cached_property
+    def options(self) -> WordOptions:
+        """As far as they are known without the data."""
+        return word_options(self.given, self.inherited)
+
+    def read(self, source: Any, host: Host) -> Corpus | Cooccurrences:
+        options, old = self.options, self.old
+        reading = {name: self.given[name] for name in READING if name in self.given}
+        if isinstance(source, Corpus | Cooccurrences) and host.shards is None:
+            self._refuse_changes(source, options)
+            return source
+        if old:
+            # Its words train however rare they are now, so none may be dropped yet.
+            return host.read(source, Reading.of(old.options, old.phrases, **reading))
+        how = Reading.of(host.settled, **reading)
+        return host.read(source, how, options.min_count, options.max_vocab)
+
+    def data(self, source: Corpus | Cooccurrences, resources: Resources) -> TrainingData[Any]:
+        if isinstance(source, Cooccurrences):
+            return self._of_counts(source, resources)
+        cut = {
+            "min_count": max(self.options.min_count, source.options["min_count"]),
+            "max_vocab": source.options["max_vocab"],
+        }
+        options = word_options(self.given, self.inherited, cut)
+        initial = self._initialization(source, options)
+        size = CorpusSize(source.tokens, len(initial.vocabulary))
+        settled = cut | ({} if self.features is None else {"combine": "input"})
+        options = word_options(self.given, self.inherited, settled, size)
+        report = Report(
+            tokens=source.tokens,
+            sentences=source.sentences,
+            words=len(initial.vocabulary),
+            words_dropped=source.distinct - int(np.count_nonzero(initial.rows != DROPPED)),
+            tokens_dropped=source.tokens - int(initial.seen.sum()),
+            fingerprint=source.fingerprint,
+            details={"nulls": source.nulls} if source.nulls else {},
+        )
+        if initial.past is not None and self.updating.grow and _trains_pending(options, initial):
+            initial = with_provisional_rows(initial, source.vocabulary)
+        return TrainingData(source, initial, options, self._read_as(source), report, resources)
+
+    def _read_as(self, corpus: Corpus) -> dict[str, Any]:
+        """An update on a Corpus of ready tokens does not change how the model splits text."""
+        options = corpus.options
+        if self.old and options["tokenize"] == "whitespace" and not options["lowercase"]:
+            kept = self.old.options.keys() & set(SPLITTING)
+            if not self.given.keys() & set(SPLITTING):
+                return options | {name: self.old.options[name] for name in sorted(kept)}
+        return options
+
+    def _initialization(self, corpus: Corpus, options: WordOptions) -> Initialization:
+        cut, words = (options.min_count, options.max_vocab), corpus.vocabulary
+        if self.old:
+            initial = from_model(self.old, words, self.updating, self._is_scaled, *cut)
+        else:
+            initial = from_scratch(words, corpus.kept(*cut))
+        if len(initial.vocabulary) < 2:
+            raise ValueError(
+                f"the vocabulary has one word, {initial.vocabulary[0]!r}, and training needs two; "
+                f"the corpus has {corpus.distinct:,} before min_count={cut[0]} and max_vocab"
+            )
+        return replace(initial, features=self.features)
+
+    @property
+    def _is_scaled(self) -> bool:
+        """An update with an explicit rate is plain SGD at that rate."""
+        return "learning_rate" not in self.given
+
+    @cached_property
+    def features(self) -> dict[Key, list[Key]] | None:
+        options = self.options
+        has_features = "features" in self.given or (self.old and self.old.features)
+        if not has_features or not isinstance(options, Word2VecOptions):
+            return None
+        if options.subwords:
+            raise ValueError("a model has features or subwords, not both; list n-grams as features")
+        if self.given.get("combine") == "sum":
+            raise ValueError(
+                "combine='sum' does not apply with features: a new item has no context row"
+            )
+        return checked_features(self.given.get("features", {}))
+
+    def _of_counts(self, counts: Cooccurrences, resources: Resources) -> TrainingData[Any]:
+        words = counts.vocabulary
+        if self.old:
+            initial = from_model(self.old, words, self.updating, self._is_scaled)
+        else:
+            initial = from_scratch(words, len(words))
+        report = replace(counts.report, words=len(initial.vocabulary))
+        size = CorpusSize(report.tokens, report.words)
+        options = word_options(self.given, self.inherited, size=size)
+        return TrainingData(counts, initial, options, counts.options, report, resources)
+
+    def _refuse_changes(self, source: Corpus | Cooccurrences, options: WordOptions) -> None:
+        is_counts, settled = isinstance(source, Cooccurrences), source.options
+        if is_counts and isinstance(options, Word2VecOptions):
+            raise TypeError(
+                f"method={options.method!r} needs a corpus; "
+                "co-occurrence counts serve 'glove' and 'svd'"
+            )
+        if is_counts and not self.updating.grow:
+            raise ValueError(
+                "grow=False needs a corpus: co-occurrence counts bring their own words"
+            )
+        for name in self.given.keys() & set(COUNTED if is_counts else READING):
+            value = self.given[name]
+            if name == "stop_words":
+                value = fold_stop_words(value, settled) or None
+            if value != (source.phrases if name == "phrases" else settled.get(name)):
+                kind = type(source).__name__
+                raise ValueError(f"{name} was settled when this {kind} was made; give it there")
+
+
+def _trains_pending(options: WordOptions, initial: Initialization) -> bool:
+    """A word with parts starts from those, and softmax scores every row at each step."""
+    if not isinstance(options, Word2VecOptions) or initial.features is not None:
+        return False
+    return not options.subwords and options.loss != "softmax"

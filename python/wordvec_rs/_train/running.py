@@ -1,0 +1,62 @@
+"""The options that say how a run goes, whatever it trains."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from .._io.atomic import require_writable
+from .._options.resolver import Needs, Option, Options, flag, number
+from .._utils.resources import Resources
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Where a run's model goes. Its checkpoint is kept until `write` has succeeded."""
+
+    write: Callable[[Any], object]
+    check: Callable[[Iterable[Any]], object] = lambda keys: None
+    """Refuses, before training, words or labels that `write` could not store."""
+
+
+def _path(name: str, value: Any) -> Path:
+    if not isinstance(value, str | os.PathLike):
+        raise TypeError(f"{name} must be a path, not {value!r}")
+    return Path(value)
+
+
+def _function(name: str, value: Any) -> Any:
+    if not callable(value):
+        raise TypeError(f"{name} must be a function of one argument, not {value!r}")
+    return value
+
+
+def _destination(name: str, value: Any) -> Destination:
+    if isinstance(value, Destination):
+        return value
+    require_writable(path := _path(name, value))
+    return Destination(lambda model: model.save(path))
+
+
+_CHECKED_LATER = Option(object, lambda _, value: value)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Running(Options):
+    workers: Annotated[int | None, _CHECKED_LATER] = None
+    memory: Annotated[int | str | None, _CHECKED_LATER] = None
+    temp_dir: Annotated[Path | None, Option(str, _path)] = None
+    progress: Annotated[bool | None, flag("draw bars")] = None
+    cluster: Annotated[Any, _CHECKED_LATER] = None
+    on_epoch: Annotated[Callable[[Any], object] | None, Option(object, _function)] = None
+    output: Annotated[Destination | None, Option(str, _destination)] = None
+    checkpoint: Annotated[Path | None, Option(str, _path)] = None
+    checkpoint_every: Annotated[
+        float, number("in seconds", 0), Needs("checkpoint=", lambda running: running.checkpoint)
+    ] = 300.0
+
+    def resources(self) -> Resources:
+        # On a cluster, temp_dir is a folder of the workers.
+        folder = self.temp_dir if self.cluster is None else None
+        return Resources.resolve(self.workers, self.memory, folder, self.progress)
