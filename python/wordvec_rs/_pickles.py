@@ -9,6 +9,7 @@ from . import _alignment, _embeddings, _vocabulary, bias, corpus
 from ._cooccurrence import matrix
 from ._evaluate import evaluation
 from ._model import arrays, report, subwords
+from ._query import matrix as searched
 from ._query import neighbors
 from .bias import _word_lists
 from .corpus import _id_stream
@@ -53,3 +54,4 @@ def register(package: str, public_names: Iterable[str]) -> None:
         former = ModuleType(f"{package}.{name}")
         vars(former).update(classes)
         sys.modules.setdefault(former.__name__, former)
+    vars(searched).update(DenseMatrix=searched.Matrix, CodedMatrix=searched.Matrix)

@@ -241,3 +241,24 @@ def test_a_trained_model_answers_alike_from_its_file_and_its_pickle(path, option
         assert contents(again._arrays) == contents(model._arrays)
         assert again.predict("cats") == model.predict("cats")
         assert again.encode(["A DOG"])[0].tolist() == [model.index("a"), model.index("dog")]
+
+
+def test_a_file_is_what_its_name_says(tmp_path):
+    model = wv.Embeddings(["cat", "dog"], np.eye(2))
+    for name, format in {"a.bin": "word2vec-binary", "a.safetensors": "native"}.items():
+        model.export(tmp_path / name)
+        assert wv.load(tmp_path / name, format=format).vectors.tolist() == np.eye(2).tolist()
+    wv.Corpus(["a b"]).save(tmp_path / "corpus.gz")
+    assert (tmp_path / "corpus.gz").read_bytes().startswith(b"\x1f\x8b")
+    assert list(wv.Corpus.load(tmp_path / "corpus.gz")) == [["a", "b"]]
+    for name, reason in {"b.ftz": "quantised classifier", "b.parquet.gz": "inside"}.items():
+        with pytest.raises(ValueError, match=reason):
+            model.export(tmp_path / name)
+    assert not list(tmp_path.glob("*b.*"))
+
+
+def test_documents_alone_cannot_replace_the_file_that_they_came_from(tmp_path):
+    wv.train_documents(["a b", "b c"], dim=2, min_count=1, epochs=1).save(path := tmp_path / "docs")
+    with pytest.raises(ValueError, match="holds the words that infer"):
+        wv.load(path).quantize().save(path)
+    assert len(wv.DocumentVectors.load(path).words) == 3

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from .._io.compression import suffix_of
+from .._io.compression import COMPRESSORS, suffix_of
 from .._io.open_files import PathOrFile, is_path
 from .._model.arrays import StoredArrays
 from .._model.quantization import decoded
@@ -43,7 +43,12 @@ _WRITERS = {
 }
 _WRITERS_OF_SEVERAL_FILES = {"npy": matrices.write_npy, "projector": projector.write}
 WRITABLE = ("native", *_WRITERS, *_WRITERS_OF_SEVERAL_FILES)
-FORMAT_BY_SUFFIX = {f".{format}": format for format in (*_TABLES, "parquet", "npy")}
+FORMAT_BY_SUFFIX = {f".{format}": format for format in (*_TABLES, "parquet", "npy")} | {
+    ".txt": "word2vec",
+    ".vec": "word2vec",
+    ".bin": "word2vec-binary",
+    ".safetensors": "native",
+}
 
 _OWN_KEYS = "this file has keys of its own, and words= is for a matrix without any"
 
@@ -117,9 +122,16 @@ def write(
     path: PathOrFile, arrays: StoredArrays, format: str | None, replace_spaces: str | None = None
 ) -> None:
     """Write a model. Whatever was at `path` stays until the new file is whole."""
-    if format is None:
-        format = FORMAT_BY_SUFFIX.get(suffix_of(path) if is_path(path) else "", "word2vec")
+    suffix = suffix_of(path) if is_path(path) else ""
+    if format is None and suffix == ".ftz":
+        raise ValueError(
+            "a .ftz file is a quantised classifier; for small word vectors, write "
+            'model.quantize().save("model.safetensors")'
+        )
+    format = format or FORMAT_BY_SUFFIX.get(suffix, "word2vec")
     check_choice("format", format, WRITABLE)
+    if format == "parquet" and is_path(path) and Path(path).suffix.lower() in COMPRESSORS:
+        raise ValueError(f"{path}: a Parquet file is compressed inside; end its name in .parquet")
     if replace_spaces is not None:
         arrays = replace(arrays, vocabulary=without_spaces(arrays.vocabulary, replace_spaces))
     if format == "native":

@@ -1,18 +1,18 @@
 """The native model file, which docs/native-format.md specifies."""
 
 import json
-import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._io.open_files import PathOrFile, name_of
+from .._io.open_files import PathOrFile, is_path, name_of
 from .._io.tensorfile import Blocks, checked, kind_of, read_tensors, write_tensors
-from .._model.arrays import ModelArrays, StoredArrays, Tree
+from .._model.arrays import DOCUMENT_METHODS, ModelArrays, StoredArrays, Tree
 from .._model.features import Features
 from .._model.pending import Pending
 from .._model.report import Report
@@ -48,6 +48,11 @@ def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") 
     is_quantized = isinstance(arrays.vectors, QuantizedMatrix)
     if is_quantized and np.dtype(dtype) != np.float32:
         raise ValueError("a quantised model is saved as it is, so float16 does not apply")
+    if arrays.options.get("method") in DOCUMENT_METHODS and _holds_documents(path):
+        raise ValueError(
+            f"{name_of(path)} holds the words that infer() needs too, which this model lacks; save "
+            "it under another name, or save what DocumentVectors.load gives"
+        )
     tensors, metadata = to_tensors(arrays)
     try:
         from_tensors(tensors, json.loads(json.dumps(metadata)))
@@ -111,7 +116,7 @@ def _narrowed(rows: Floats) -> NDArray[np.float16]:
 
 def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
     """Of a file of document vectors, this gives the documents."""
-    if isinstance(path, str | os.PathLike) and kind_of(path) == DOCUMENTS_KIND:
+    if _holds_documents(path):
         tensors, metadata, _ = read_tensors(path, DOCUMENTS_KIND, DOCUMENTS_VERSION, mmap)
         read_arrays = partial(part_of, part="documents")
     else:
@@ -121,6 +126,10 @@ def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
         return read_arrays(tensors, metadata)
     except ValueError as error:
         raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
+
+
+def _holds_documents(path: PathOrFile) -> bool:
+    return is_path(path) and Path(path).is_file() and kind_of(path) == DOCUMENTS_KIND
 
 
 def part_of(

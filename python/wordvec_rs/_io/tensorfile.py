@@ -17,6 +17,7 @@ from numpy.typing import DTypeLike, NDArray
 from .. import _core
 from .._utils.arrays import blocks, read_only
 from .atomic import AnyPath, replacing
+from .compression import COMPRESSORS, is_compressed, open_decompressed
 from .open_files import PathOrFile, binary_file, is_path, name_of
 
 _Contents: TypeAlias = tuple[dict[str, NDArray[Any]], dict[str, Any], int]
@@ -57,7 +58,10 @@ def write_tensors(
     *,
     checksum: bool = False,
 ) -> None:
-    """Write the file atomically. `metadata` holds JSON values, and nothing that can be large."""
+    """Write the file atomically, compressed if its name says so.
+
+    `metadata` holds JSON values, and nothing that can be large.
+    """
     # The format allows no gaps, so the order is what aligns each tensor: roundest sizes first.
     names = sorted(tensors, key=lambda name: -math.gcd(tensors[name].nbytes, _ALIGNMENT))
     description = json.dumps({"kind": kind, "version": version, "metadata": dict(metadata)})
@@ -80,10 +84,11 @@ def write_tensors(
             f"takes {len(text):,} bytes, and the limit is {MAX_HEADER_BYTES:,}"
         )
     start = memoryview(len(text).to_bytes(8, "little") + text)
+    compress = COMPRESSORS.get(Path(path).suffix.lower() if is_path(path) else "")
     with replacing(path) as file:
         crc = 0
         for data in chain([start], *(_bytes_of(name, tensors[name]) for name in names)):
-            file.write(data)
+            file.write(compress(bytes(data)) if compress else data)
             crc = zlib.crc32(data, crc) if checksum else 0
         if checksum:
             file.write(crc.to_bytes(4, "little"))
@@ -117,10 +122,10 @@ def read_tensors(path: PathOrFile, kind: str, newest_version: int, mmap: bool = 
     """
     parse = partial(_parse, name_of(path), kind, newest_version)
     if not is_path(path):
-        stream, whole = binary_file(path, "read"), bytearray()
-        while block := stream.read(1 << 21):
-            whole += block
-        return parse(np.frombuffer(whole, np.uint8))
+        return parse(_content(binary_file(path, "read")))
+    if is_compressed(path):
+        with open_decompressed(path) as file:
+            return parse(_content(file))
     if mmap and (mapped := _core.map_file(path)) is not None:
         return parse(mapped)
     with Path(path).open("rb") as file:
@@ -132,6 +137,13 @@ def read_tensors(path: PathOrFile, kind: str, newest_version: int, mmap: bool = 
         if os.fstat(file.fileno()).st_mtime_ns != before.st_mtime_ns:
             raise ValueError(f"{name_of(path)} was being written while it was read; load it again")
         return contents
+
+
+def _content(file: IO[bytes]) -> NDArray[np.uint8]:
+    content = bytearray()
+    while block := file.read(1 << 21):
+        content += block
+    return np.frombuffer(content, np.uint8)
 
 
 def _header(file: IO[bytes]) -> bytes:
@@ -175,7 +187,7 @@ def _parse(
 
 def kind_of(path: AnyPath) -> str | None:
     """The kind that a file was written as, or None if it is not one of ours."""
-    with Path(path).open("rb") as file:
+    with open_decompressed(path) as file:
         try:
             strings = json.loads(_header(file)[8:])["__metadata__"]
             return str(json.loads(strings[METADATA_KEY])["kind"])

@@ -17,6 +17,9 @@ from .pending import Pending
 from .report import Report
 from .subwords import Storage, Subwords
 
+DOCUMENT_METHODS = ("sif", "dbow", "dm")
+"""The keys of such a model name documents, and never were words of the corpus."""
+
 
 @dataclass(frozen=True)
 class Tree:

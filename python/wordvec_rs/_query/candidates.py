@@ -12,7 +12,7 @@ from .. import _core
 from .._utils.arrays import BLOCK_CELLS, Doubles, Floats, Rows, blocks
 from .filters import Among, Exclude, Exclusions, Missing, choose
 from .index import VectorIndex, unit
-from .matrix import DenseMatrix, Matrix, Selection
+from .matrix import Matrix, Selection
 from .queries import Queries
 from .top_k import Ranked, Ranking, Scores, TopK
 
@@ -96,10 +96,8 @@ class Candidates:
         matrix = self.index.matrix
 
         def cosines(rows: Selection) -> Floats:
-            if self.index.is_lent and isinstance(matrix, DenseMatrix):
-                found = matrix.cosines(directions, rows)
-                if found is not None:
-                    return found
+            if self.index.is_lent and (found := matrix.cosines(directions, rows)) is not None:
+                return found
             return matrix.products(directions, rows, self.inverse_norms()[rows])
 
         return cosines

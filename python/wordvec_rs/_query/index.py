@@ -8,12 +8,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.arrays import StoredArrays
+from .._model.arrays import DOCUMENT_METHODS, StoredArrays
 from .._model.quantization import decoded
 from .._model.summation import separated
 from .._utils.arrays import Doubles, Floats, Rows, plain_list
 from ..corpus import Reading
-from .matrix import as_matrix
+from .matrix import Matrix
 
 Word: TypeAlias = str | int | np.integer[Any]
 Term: TypeAlias = Word | NDArray[Any] | Sequence[float]
@@ -22,17 +22,15 @@ Terms: TypeAlias = Term | Iterable[Term]
 Words: TypeAlias = Word | Iterable[Word]
 
 FLOAT32_MAX = float(np.finfo(np.float32).max)
-_DOCUMENT_METHODS = ("sif", "dbow", "dm")
-"""Their keys name documents, and never were words of the corpus."""
 
 
 class VectorIndex:
     def __init__(self, arrays: StoredArrays) -> None:
         self.vocabulary = arrays.vocabulary
         """Every query looks its words up here, and so reads them as the corpus was read."""
-        if arrays.vocabulary.is_text and arrays.options.get("method") not in _DOCUMENT_METHODS:
+        if arrays.vocabulary.is_text and arrays.options.get("method") not in DOCUMENT_METHODS:
             self.vocabulary = arrays.vocabulary.folding(Reading.of(arrays.options).fold)
-        self.matrix = as_matrix(arrays.vectors)
+        self.matrix = Matrix(arrays.vectors)
         self.subwords = arrays.subwords
         self.size, self.dim = self.matrix.shape
         self.is_lent = False

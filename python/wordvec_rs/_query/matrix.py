@@ -1,12 +1,13 @@
-"""The one interface through which searches read a model's vectors, however they are stored."""
+"""How searches read a model's vectors, whether they are float32 or quantised."""
 
-from typing import Protocol, TypeAlias
+from collections.abc import Callable
+from typing import TypeAlias
 
 import numpy as np
 
 from .. import _core
+from .._quantization.int8 import Int8Matrix
 from .._quantization.matrix import QuantizedMatrix, Vectors, selected, small_blocks
-from .._quantization.product import ProductMatrix
 from .._utils.arrays import Doubles, Floats, Rows
 
 Selection: TypeAlias = slice | Rows
@@ -17,47 +18,21 @@ _BYTES_PER_THREAD = 1 << 22
 """Starting a thread takes about a tenth of the time of reading this much."""
 
 
-class Matrix(Protocol):
-    """A vector for each word."""
+class Matrix:
+    """A vector for each word. No more than a block of quantised ones is ever decoded."""
 
-    is_quantized: bool
-
-    @property
-    def shape(self) -> tuple[int, ...]: ...
+    def __init__(self, vectors: Vectors) -> None:
+        self._vectors = vectors
+        self.shape: tuple[int, ...] = vectors.shape
+        self.is_quantized = isinstance(vectors, QuantizedMatrix)
 
     def rows(self, selection: Selection | int) -> Floats:
         """Some of the vectors. An array of rows gives a copy; anything else must not be written."""
-
-    def norms(self) -> Doubles:
-        """The length of every row."""
-
-    def products(
-        self, queries: Floats, selection: Selection, scales: Floats | None = None
-    ) -> Floats:
-        """A fresh (queries, rows) block of dot products, each times its row's entry in `scales`."""
-
-    def weighted_sum(self, weights: Floats) -> Floats:
-        """The sum of all rows, each times its weight."""
-
-
-def as_matrix(vectors: Vectors) -> Matrix:
-    return CodedMatrix(vectors) if isinstance(vectors, QuantizedMatrix) else DenseMatrix(vectors)
-
-
-class DenseMatrix:
-    """Vectors that are stored as float32."""
-
-    is_quantized = False
-
-    def __init__(self, vectors: Floats) -> None:
-        self._vectors = vectors
-        self.shape: tuple[int, ...] = vectors.shape
-
-    def rows(self, selection: Selection | int) -> Floats:
         return self._vectors[selection]
 
     def norms(self) -> Doubles:
-        vectors = self._vectors
+        if isinstance(vectors := self._vectors, QuantizedMatrix):
+            return vectors.norms()
         norms: Doubles = np.sqrt(np.einsum("ij,ij->i", vectors, vectors), dtype=np.float64)
         # Squares can leave float32's range where the numbers themselves do not.
         extreme = np.flatnonzero(~((norms > 1e-15) & (norms < 1e15)))
@@ -68,82 +43,52 @@ class DenseMatrix:
     def products(
         self, queries: Floats, selection: Selection, scales: Floats | None = None
     ) -> Floats:
-        if isinstance(selection, slice):
-            vectors = self._vectors[selection]
+        """A fresh (queries, rows) block of dot products, each times its row's entry in `scales`."""
+        vectors = self._vectors
+        if isinstance(vectors, np.ndarray) and isinstance(selection, slice):
             # Scale whichever is smaller: the block of vectors or the block of products.
             if scales is not None and len(queries) > vectors.shape[1]:
-                return queries @ (vectors * scales[:, None]).T
-            products = queries @ vectors.T
-        elif len(queries) > _MOST_QUERIES_IN_PLACE:
-            products = _products_by_block(self._vectors, queries, selection)
+                return queries @ (vectors[selection] * scales[:, None]).T
+            products = queries @ vectors[selection].T
+        elif len(queries) > _MOST_QUERIES_IN_PLACE and not isinstance(vectors, Int8Matrix):
+            rows = np.asarray(self._listed(selection), np.int64)
+            products = np.empty((len(queries), len(rows)), np.float32)
+            for run in small_blocks(len(rows), vectors.shape[1]):
+                products[:, run] = queries @ vectors[rows[run]].T
+        elif isinstance(vectors, QuantizedMatrix):
+            products = vectors.products(queries, selection, self._workers(selection, queries.size))
         else:
-            workers = _workers(len(selection) * queries.nbytes)
-            rows, queries = selected(selection, self.shape[0]), np.ascontiguousarray(queries)
-            products = _core.float_products(queries, self._vectors, rows, workers).T
+            products = self._scan(_core.float_products, queries, selection)
         if scales is not None:
             products *= scales
         return products
 
     def cosines(self, directions: Floats, selection: Selection) -> Floats | None:
-        """A few unit vectors' cosines, with the rows measured in the same pass. None if there are
-        many, or if some row is too long or too short for that."""
-        if len(directions) > _MOST_QUERIES_IN_PLACE:
+        """A few unit vectors' cosines with float32 rows, which are measured in the same pass.
+
+        None if there are many, or if some row is too long or too short for that.
+        """
+        if self.is_quantized or len(directions) > _MOST_QUERIES_IN_PLACE:
             return None
-        rows = selected(selection, self.shape[0])
-        count = rows[1] - rows[0] if isinstance(rows, tuple) else len(rows)
-        workers = _workers(count * directions.nbytes)
-        cosines = _core.float_cosines(
-            np.ascontiguousarray(directions), self._vectors, rows, workers
-        )
-        return None if np.isnan(cosines).any() else cosines.T
+        cosines = self._scan(_core.float_cosines, directions, selection)
+        return None if np.isnan(cosines).any() else cosines
 
     def weighted_sum(self, weights: Floats) -> Floats:
-        return weights @ self._vectors
-
-
-class CodedMatrix:
-    """Vectors that stay quantised: no more than a block of them is ever decoded."""
-
-    is_quantized = True
-
-    def __init__(self, vectors: QuantizedMatrix) -> None:
-        self._vectors = vectors
-        self.shape: tuple[int, ...] = vectors.shape
-
-    def rows(self, selection: Selection | int) -> Floats:
-        return self._vectors[selection]
-
-    def norms(self) -> Doubles:
-        return self._vectors.norms()
-
-    def products(
-        self, queries: Floats, selection: Selection, scales: Floats | None = None
-    ) -> Floats:
-        vectors = self._vectors
-        rows = range(len(vectors))[selection] if isinstance(selection, slice) else selection
-        if len(queries) > _MOST_QUERIES_IN_PLACE and isinstance(vectors, ProductMatrix):
-            products = _products_by_block(vectors, queries, np.asarray(rows, np.int64))
-        else:
-            workers = _workers(len(rows) * len(queries) * vectors.dim)
-            products = vectors.products(queries, selection, workers)
-        if scales is not None:
-            products *= scales
-        return products
-
-    def weighted_sum(self, weights: Floats) -> Floats:
-        total = np.zeros(self._vectors.dim, np.float32)
-        for run in small_blocks(*self._vectors.shape):
-            total += weights[run] @ self._vectors[run]
+        """The sum of all rows, each times its weight."""
+        if isinstance(vectors := self._vectors, np.ndarray):
+            return weights @ vectors
+        total = np.zeros(vectors.dim, np.float32)
+        for run in small_blocks(*vectors.shape):
+            total += weights[run] @ vectors[run]
         return total
 
+    def _scan(self, kernel: Callable[..., Floats], queries: Floats, selection: Selection) -> Floats:
+        rows, workers = selected(selection, self.shape[0]), self._workers(selection, queries.nbytes)
+        return kernel(np.ascontiguousarray(queries), self._vectors, rows, workers).T
 
-def _products_by_block(vectors: Vectors, queries: Floats, rows: Rows) -> Floats:
-    products = np.empty((len(queries), len(rows)), np.float32)
-    for run in small_blocks(len(rows), vectors.shape[1]):
-        products[:, run] = queries @ vectors[rows[run]].T
-    return products
+    def _listed(self, selection: Selection) -> range | Rows:
+        return range(self.shape[0])[selection] if isinstance(selection, slice) else selection
 
-
-def _workers(bytes_read: int) -> int:
-    wanted = bytes_read // _BYTES_PER_THREAD
-    return min(wanted, _core.usable_cpus()) if wanted > 1 else 1
+    def _workers(self, selection: Selection, bytes_per_row: int) -> int:
+        wanted = len(self._listed(selection)) * bytes_per_row // _BYTES_PER_THREAD
+        return min(wanted, _core.usable_cpus()) if wanted > 1 else 1
