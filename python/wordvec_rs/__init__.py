@@ -11,7 +11,8 @@ from ._core import __version__
 from ._documents.model import DocumentVectors
 from ._documents.training import train_documents
 from ._embeddings import Embeddings, load
-from ._evaluate.evaluation import Evaluation, evaluate, hit_rate
+from ._evaluate.evaluation import Evaluation, evaluate
+from ._evaluate.next_items import hit_rate
 from ._evaluate.updates import UpdateCheck, check_update
 from ._items.evaluation import SessionScores, evaluate_sessions
 from ._items.sessions import sessions

@@ -206,6 +206,18 @@ def test_integer_keys_and_zero_vectors(write):
     assert wv.evaluate(model, write("7 8 9 10\n")).answers[0].prediction == 10
 
 
+def test_rows_may_be_given_as_tuples(grid, write):
+    questions = [line.split() for line in grid_questions().splitlines() if line[0] != ":"]
+    pairs = [(a, b, number % 7) for number, (a, b, *_) in enumerate(questions)]
+    for rows in (questions, pairs):
+        path = write("\n".join(" ".join(map(str, row)) for row in rows))
+        given, read = wv.evaluate(grid, iter(rows)), wv.evaluate(grid, path)
+        assert (given.score, list(given.answers)) == (read.score, list(read.answers))
+    for rows in ([], ["abcd"], [("a", "b", "c")], [questions[0], pairs[0]]):
+        with pytest.raises(ValueError, match=r"a row is|the rows must"):
+            wv.evaluate(grid, rows)
+
+
 def test_result_prints(grid, write):
     result = wv.evaluate(grid, write(": <b>\nr0c0 r0c1 r1c0 r1c1\n: unknown\nw x y z\n"))
     assert repr(result).splitlines()[2].split() == ["unknown", "-", "0.0%", "0", "of", "1"]
@@ -255,6 +267,8 @@ def test_hit_rate_reads_text_and_refuses_what_it_cannot_score(write):
     with pytest.raises(ValueError, match="two items or more"):
         wv.hit_rate(model, [["a"], ["b"]])
     with pytest.raises(ValueError, match="both of its items"):
+        wv.hit_rate(model, [["a", "z"]])
+    with pytest.raises(ValueError, match="no item of held_out is in the model"):
         wv.hit_rate(model, [[1, 2]])
     with pytest.raises(ValueError, match="k must be at least 1"):
         wv.hit_rate(model, [["a", "b"]], 0)

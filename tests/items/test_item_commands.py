@@ -35,8 +35,10 @@ def test_sessions(run):
 @pytest.mark.parametrize("command", ["sessions log.csv --by from --item to", "walks log.csv"])
 def test_an_output_is_what_its_name_says(run, command):
     for name in ("x.parquet", "x.CSV", "x.jsonl.gz", "x.safetensors.gz", "x.zip"):
-        assert "does not write" in run(f"{command} -o {name}", 2)  # before the input is missed
+        assert "would hold the" in run(f"{command} -o {name}", 2)  # before the input is missed
     Path("log.csv").write_text("from,to\na,b\na,c\n")
+    Path("link").symlink_to("log.csv")
+    assert "would overwrite the input" in run(f"{command} -o link", 2)
     run(f"{command} -o x.txt")
     for suffix, module in {"gz": gzip, "xz": lzma}.items():
         run(f"{command} -o x.txt.{suffix}")

@@ -72,6 +72,13 @@ def test_by_default_the_baselines_never_see_the_last_items(model):
     )
 
 
+def test_items_are_read_as_the_corpus_was():
+    spelt = [[f"Item{item}" for item in session] for session in SESSIONS]
+    lower = [list(map(str.lower, session)) for session in spelt]
+    model = wv.train([" ".join(s[:-1]) for s in spelt], lowercase=True, workers=1, **PLAIN)
+    assert wv.evaluate_sessions(model, wv.Corpus(spelt)) == wv.evaluate_sessions(model, lower)
+
+
 def test_a_k_beyond_the_catalogue_finds_everything(model):
     scores = wv.evaluate_sessions(model, SESSIONS, k=10**12, exclude="none")
     assert [each.hit_rate for each in (scores.model, scores.popularity)] == [1, 1]
@@ -91,7 +98,7 @@ def test_a_leak_is_refused(model):
     [
         ([["1", "2"]], {}, "no item of sessions is in the model.*'1' there"),
         ([[1], [2]], {}, "no sequence of two"),
-        ([], {}, "sessions is empty"),
+        ([], {}, "is empty"),
         (SESSIONS, {"last_only": False}, "needs train="),
         (SESSIONS, {"decay": 2}, "decay must"),
         (SESSIONS, {"scoring": "dot"}, "scoring must"),

@@ -5,11 +5,12 @@ import os
 import re
 import reprlib
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import permutations
+from numbers import Real
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from .._io.cells import to_number
 from .._utils.warning import warn
@@ -38,6 +39,20 @@ class Items:
     kind: Literal["analogy", "similarity"]
     items: list[Item]
     skipped_lines: list[int]
+
+    @classmethod
+    def of(cls, rows: Iterable[Sequence[Any]]) -> "Items":
+        items: list[Item] = []
+        for row in rows:
+            if not isinstance(row, str) and len(row) == 4:
+                items.append(Item(tuple(map(str, row)), None, ""))
+            elif len(row) == 3 and isinstance(row[2], Real) and math.isfinite(row[2]):
+                items.append(Item((str(row[0]), str(row[1])), float(row[2]), ""))
+            else:
+                raise ValueError(f"a row is four words, or two words and a rating, not {row!r:.80}")
+        if len({len(item.words) for item in items}) != 1:
+            raise ValueError("the rows must be one or more analogies, or else rated pairs")
+        return cls("analogy" if items[0].rating is None else "similarity", items, [])
 
     def untagged(self) -> "Items | None":
         """The set without its parts of speech, if every word has one, as in MEN's `sun-n`."""

@@ -1,4 +1,4 @@
-"""Scores on analogy and word-similarity sets, and on next-item prediction."""
+"""Scores on analogy and word-similarity sets."""
 
 from __future__ import annotations
 
@@ -11,19 +11,15 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
-from .._query.in_context import read_for_model
 from .._query.index import VectorIndex, unit
-from .._query.search import AnalogyMethod, Candidates
+from .._query.search import AnalogyMethod
 from .._utils.arrays import Doubles, Rows
 from .._utils.errors import NothingCovered
 from .._utils.tables import Columns, Records, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count
 from .._vocabulary import Key, Vocabulary
-from ..corpus import Corpus
 from .analogy_solver import best_answers
 from .datasets import Items, read_items
-
-_QUERIES_PER_BLOCK = 512
 
 
 class Section(NamedTuple):
@@ -101,7 +97,7 @@ class Evaluation(Tabular):
 
 def evaluate(
     model: Embeddings,
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Iterable[Sequence[Any]],
     *,
     among: int | None = 300_000,
     ignore_case: bool = True,
@@ -116,13 +112,19 @@ def evaluate(
     another word is skipped, or with `missing="zero"` is a wrong answer or a similarity of 0.
     `path` may be a folder with a file for each relation, as BATS is. Where a file's columns are
     in doubt, `columns` gives the names or positions of two words and a rating, or of four words.
+    In place of a path, rows may be given as tuples: `(a, b, c, d)`, or `(a, b, rating)`.
     """
     require_model(model)
     check_choice("missing", missing, ("skip", "zero"))
     check_choice("method", method, ("add", "mul"))
     if among is not None:
         check_count("among", among)
-    tests = read_items(path, columns, encoding)
+    if isinstance(path, str | os.PathLike):
+        tests = read_items(path, columns, encoding)
+    elif columns is None:
+        tests, path = Items.of(path), "rows"
+    else:
+        raise ValueError("columns applies only to a file")
     return score_items(model, tests, path, among, ignore_case, missing, method)
 
 
@@ -240,73 +242,3 @@ def _correlation(pairs: Doubles) -> float | None:
     if len(pairs) < 2 or not np.ptp(pairs, axis=0).all():
         return None
     return float(np.asarray(np.corrcoef(pairs.T))[0, 1])
-
-
-def hit_rate(
-    model: Embeddings,
-    held_out: Any,
-    k: int = 10,
-    *,
-    missing: Literal["zero", "skip"] = "zero",
-    last_only: bool = False,
-    **reading: Any,
-) -> float:
-    """The share of steps in some sequences whose next item is among the `k` nearest to this one.
-
-    `held_out` is anything that `train` reads, and is tokenised as the model's corpus was, unless
-    `reading` has other options of `Corpus`. A step with an unknown item is a miss, or with
-    `missing="skip"` is left out. `last_only` takes just the last step of each sequence.
-    """
-    require_model(model)
-    k = check_count("k", k)
-    check_choice("missing", missing, ("zero", "skip"))
-    corpus = read_held_out(model, held_out, reading)
-    refuse_training_data(model, corpus)
-    ends = corpus.sentence_ends.astype(np.int64)
-    has_next = np.ones(len(corpus.ids), bool)
-    has_next[ends - 1] = False
-    steps = ends[np.diff(ends, prepend=0) > 1] - 2 if last_only else np.flatnonzero(has_next)
-    if not len(steps):
-        raise ValueError("held_out has no sequence of two items or more")
-
-    # An id beyond the corpus's vocabulary is a word that it dropped.
-    row_of = np.append(model._index.vocabulary.find_all(corpus.vocabulary), -1)
-    items, following = (row_of.take(corpus.ids[at], mode="clip") for at in (steps, steps + 1))
-    known = (items >= 0) & (following >= 0)
-    if not known.any():
-        raise ValueError(
-            f"no step of held_out has both of its items in the model; "
-            f"its most frequent item is {corpus.vocabulary[0]!r}"
-        )
-    hits = _count_hits(model, items[known], following[known], k)
-    return hits / (len(steps) if missing == "zero" else int(known.sum()))
-
-
-def refuse_training_data(model: Embeddings, held_out: Corpus) -> None:
-    if model.report and model.report.fingerprint == held_out.fingerprint:
-        raise ValueError(
-            "the model was trained on these very sessions, so its score would be too high; train "
-            "on others, or on [session[:-1] for session in sessions] and score the last steps"
-        )
-
-
-def read_held_out(model: Embeddings, held_out: Any, reading: dict[str, Any]) -> Corpus:
-    if isinstance(held_out, Corpus):
-        if reading:
-            raise TypeError(f"a Corpus is already read, so it takes no {', '.join(reading)}")
-        return held_out
-    return read_for_model(held_out, model._arrays, {"progress": False} | reading)
-
-
-def _count_hits(model: Embeddings, items: Rows, following: Rows, k: int) -> int:
-    """Search once for each distinct item, a block of items at a time."""
-    order = np.argsort(items)
-    distinct, starts = np.unique(items[order], return_index=True)
-    targets = np.split(following[order], starts[1:])
-    candidates, hits = Candidates.select(VectorIndex(model._arrays)), 0
-    for start in range(0, len(distinct), _QUERIES_PER_BLOCK):
-        rows = distinct[start : start + _QUERIES_PER_BLOCK]
-        found = candidates.nearest(unit(model._index.matrix.rows(rows)), rows[:, None], k)
-        for place, (neighbors, _) in enumerate(found, start):
-            hits += int(np.isin(targets[place], neighbors).sum())
-    return hits

@@ -12,7 +12,8 @@ from .._embeddings import Embeddings, require_model
 from .._model.arrays import ModelArrays
 from .._utils.tables import Columns, Tabular
 from .._utils.validation import check_number
-from .evaluation import evaluate, hit_rate, read_held_out, refuse_training_data
+from .evaluation import evaluate
+from .next_items import hit_rate, read_sequences, refuse_training_data
 
 
 @dataclass(frozen=True, repr=False)
@@ -57,7 +58,7 @@ def check_update(
     tolerance = check_number("tolerance", tolerance, least=0, most=1)
     if (held_out is None) == (test_set is None):
         raise TypeError("give either held_out, some sequences, or test_set=, a file for evaluate")
-    rows = model._arrays.vocabulary.find_all(old._arrays.vocabulary)
+    rows = model._index.vocabulary.find_all(old._arrays.vocabulary)
     shared = np.flatnonzero(rows >= 0)
     if len(shared) < 2:
         raise ValueError(f"the models share {len(shared)} words, so they cannot be compared")
@@ -70,7 +71,7 @@ def check_update(
         for vectors in (old.vectors[shared], model.vectors[rows[shared]])
     ]
     if test_set is None:
-        corpus = read_held_out(old, held_out, {})
+        corpus = read_sequences(old, held_out, "held_out", {})
         refuse_training_data(model, corpus)
         refuse_training_data(old, corpus)
         measure = f"hit rate at {k}"

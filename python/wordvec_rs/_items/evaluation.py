@@ -7,13 +7,13 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
-from .._evaluate.evaluation import refuse_training_data
+from .._evaluate.next_items import read_sequences, refuse_training_data, rows_of, steps_of
 from .._query.index import unit
 from .._utils.arrays import Rows, blocks
 from .._utils.tables import Columns, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count, check_flag, check_number
 from .._vocabulary import Vocabulary
-from ..corpus import Corpus, Reading
+from ..corpus import Corpus
 from .baselines import Baselines
 
 Scoring = Literal["predict", "cosine"]
@@ -97,19 +97,17 @@ def evaluate_sessions(
     if not check_flag("last_only", last_only) and train is None:
         raise ValueError("last_only=False needs train=, the sessions that the baselines count")
 
-    held_out = _read(model, sessions, reading, "sessions")
-    counted = held_out if train is None else _read(model, train, reading, "train")
+    held_out = read_sequences(model, sessions, "sessions", reading)
+    counted = held_out if train is None else read_sequences(model, train, "train", reading)
     refuse_training_data(model, held_out)
     if train is not None and counted.fingerprint == held_out.fingerprint:
         raise ValueError(
             "train= holds these very sessions, so the baselines would count the answers; "
             "pass what the model was trained on"
         )
-    keys = _joined(model._arrays.vocabulary, counted.vocabulary, held_out.vocabulary)
-    items = _numbered(held_out, keys)
-    steps, starts = _steps(held_out, last_only)
-    if not len(steps):
-        raise ValueError("sessions has no sequence of two items or more")
+    keys = _joined(model._index.vocabulary, counted.vocabulary, held_out.vocabulary)
+    items = rows_of(held_out, keys)
+    steps, starts = steps_of(held_out, last_only, "sessions")
     baselines, in_train = _baselines(counted, keys, steps if train is None else steps[:0])
     catalogue = len(model) + int(np.count_nonzero(in_train >= len(model)))
     names = list(keys)
@@ -148,46 +146,18 @@ def _can_predict(model: Embeddings) -> bool:
     return has_outputs and model.options.get("method") not in ("glove", "svd")
 
 
-def _read(model: Embeddings, source: Any, reading: dict[str, Any], name: str) -> Corpus:
-    corpus: Corpus = source
-    if not isinstance(source, Corpus):
-        corpus = Corpus.read_new(source, Reading.of(model.options, model.phrases, **reading))
-    if not corpus.tokens:
-        raise ValueError(f"{name} is empty")
-    if model._arrays.vocabulary.find_all(corpus.vocabulary).max(initial=-1) < 0:
-        raise ValueError(
-            f"no item of {name} is in the model; the most frequent are "
-            f"{corpus.vocabulary[0]!r:.60} there and {next(iter(model))!r:.60} in the model"
-        )
-    return corpus
-
-
 def _joined(keys: Vocabulary, *others: Vocabulary) -> Vocabulary:
     """The model's keys in their rows, and then all others."""
+    joined = keys
     for other in others:
-        keys = keys.extended(other.take(np.flatnonzero(keys.find_all(other) < 0)))
-    return keys
-
-
-def _numbered(corpus: Corpus, keys: Vocabulary) -> Rows:
-    """An id beyond the corpus's vocabulary is an item that it dropped, and becomes -1."""
-    return np.append(keys.find_all(corpus.vocabulary), -1).take(corpus.ids, mode="clip")
-
-
-def _steps(corpus: Corpus, last_only: bool) -> tuple[Rows, Rows]:
-    """The position of each item that has one before it, and that of its session's first."""
-    ends = corpus.sentence_ends.astype(np.int64)
-    lengths = np.diff(ends, prepend=0)
-    if last_only:
-        return ends[lengths > 1] - 1, (ends - lengths)[lengths > 1]
-    starts = np.repeat(ends - lengths, lengths)
-    steps = np.flatnonzero(np.arange(len(starts)) > starts)
-    return steps, starts[steps]
+        is_new = (keys.find_all(other) < 0) & (joined.find_all(other) < 0)
+        joined = joined.extended(other.take(np.flatnonzero(is_new)))
+    return joined.folding(keys.as_read)
 
 
 def _baselines(corpus: Corpus, keys: Vocabulary, hidden: Rows) -> tuple[Baselines, Rows]:
     """The baselines of a corpus without the `hidden` positions, and the items that they know."""
-    items, steps = _numbered(corpus, keys), _steps(corpus, last_only=False)[0]
+    items, steps = rows_of(corpus, keys), steps_of(corpus, last_only=False)[0]
     items[hidden] = -1
     known = np.flatnonzero(np.bincount(items + 1)[1:])
     return Baselines(items, items[steps - 1], items[steps], len(keys)), known

@@ -15,15 +15,14 @@ from ..bias import Weat, weat
 from ..bias._word_lists import ROLES, WordList, WordLists, read_tests, read_word_lists
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_command,
     add_model,
     add_option,
     open_model,
     positive,
 )
-from ._corpora import column as column
+from ._corpora import column
+from ._output import Output, UsageError
 
 
 def register(commands: Commands) -> None:

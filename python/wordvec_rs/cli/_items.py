@@ -15,27 +15,11 @@ from .._items.evaluation import Exclude, Scoring, evaluate_sessions
 from .._items.sessions import sessions
 from .._items.walks import walks
 from ..corpus import Corpus
-from ._common import (
-    Commands,
-    Output,
-    UsageError,
-    add_command,
-    add_model,
-    add_option,
-    fact_columns,
-    facts,
-    keys,
-    open_model,
-    positive,
-    require_writable,
-)
-from ._evaluation import column
+from ._common import Commands, add_command, add_model, add_option, add_output, open_model, positive
+from ._corpora import column
+from ._output import Output, fact_columns, facts
 
 _SWITCH = argparse.BooleanOptionalAction
-_OTHER_FORMATS = re.compile(
-    r"\.(parquet|pq|arrow|feather|ipc|orc|avro|[ct]sv|(nd)?jsonl?|xlsx?|np[yz]|pkl|pickle|h5"
-    r"|zip|tar|tgz|7z|lz4|safetensors)"
-)
 _LINES_PER_BLOCK = 10_000
 
 
@@ -84,7 +68,7 @@ def register(commands: Commands) -> None:
 
 def _add_output(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
     help = "a corpus for train if it ends in .safetensors, or else text with a sequence a line"
-    parser.add_argument("-o", "--output", required=True, metavar="FILE", help=help)
+    add_output(parser, _format, help)
     parser.add_argument("--keys", choices=("int", "str"), help="default: str for a text file")
     add_option(parser, function, "--encoding", "of a text file")
 
@@ -106,7 +90,6 @@ def _source(name: str) -> Any:
 
 def run_sessions(args: argparse.Namespace) -> Output:
     """Turn an event log into sessions, for train."""
-    _check_output(args.output)
     corpus = sessions(_source(args.events), **_options(sessions, args))
     found = {"sessions": corpus.sentences, "events": corpus.tokens, "items": corpus.distinct}
     return _written(corpus, args.output, found | {"nulls": corpus.nulls})
@@ -114,24 +97,14 @@ def run_sessions(args: argparse.Namespace) -> Output:
 
 def run_walks(args: argparse.Namespace) -> Output:
     """Make DeepWalk or node2vec walks on a graph, for train."""
-    _check_output(args.output)
     progress = False if args.quiet else None
     corpus = walks(_source(args.edges), progress=progress, **_options(walks, args))
     found = {"walks": corpus.sentences, "steps": corpus.tokens, "nodes": corpus.distinct}
     return _written(corpus, args.output, found | {"isolated": corpus.isolated})
 
 
-def _is_corpus_file(path: str) -> bool:
-    return path.lower().endswith(".safetensors")
-
-
-def _check_output(path: str) -> None:
-    if not _is_corpus_file(path) and _OTHER_FORMATS.fullmatch(suffix_of(path)):
-        raise UsageError(
-            f"{path} names a format that this command does not write; end the name with "
-            ".safetensors for a corpus, or with .txt or .txt.gz for a sequence on each line"
-        )
-    require_writable(path)
+def _format(path: str, *_: object) -> str:
+    return "native" if suffix_of(path) == ".safetensors" else "text"
 
 
 def _text_blocks(corpus: Corpus) -> Iterator[bytes]:
@@ -147,7 +120,7 @@ def _text_blocks(corpus: Corpus) -> Iterator[bytes]:
 
 
 def _written(corpus: Corpus, path: str, found: dict[str, Any]) -> Output:
-    if _is_corpus_file(path):
+    if _format(path) == "native":
         corpus.save(path)
     else:
         write_blocks(path, _text_blocks(corpus))
@@ -157,16 +130,6 @@ def _written(corpus: Corpus, path: str, found: dict[str, Any]) -> Output:
 
 def run_scores(args: argparse.Namespace) -> Output:
     """Score next-item prediction, beside popularity and counts of what comes next."""
-    model = open_model(args)
-
-    def read(name: str) -> Any:
-        if model._arrays.vocabulary.is_text:
-            return Path(name)
-        corpus = Corpus(Path(name), progress=False)
-        if not corpus.vocabulary.is_text:
-            return corpus
-        return Corpus.from_ids(keys(model, corpus.words), corpus.ids, corpus.sentence_ends)
-
-    options = _options(evaluate_sessions, args) | {"train": args.train and read(args.train)}
-    scores = evaluate_sessions(model, read(args.sessions), **options)
+    options = _options(evaluate_sessions, args)
+    scores = evaluate_sessions(open_model(args), args.sessions, **options)
     return Output(scores.to_dict(), repr(scores), columns=scores.to_columns())
