@@ -19,6 +19,7 @@ pub mod parallel;
 mod python;
 pub mod search;
 pub mod spill;
+pub mod tables;
 pub mod train;
 pub mod word2vec;
 

@@ -80,12 +80,30 @@ impl Records {
         let mut parser = Deserializer::from_slice(line);
         let parsed = parser.deserialize_map(Record { fields, found }).and_then(|()| parser.end());
         if let Err(error) = parsed {
+            if let Some(mended) = with_nulls_for_nan(line)? {
+                return self.add(&mended, position, fields, &mut vec![None; fields.len()]);
+            }
             self.error = Some((position, error.to_string().replace(" line 1 column", " column")));
             return Ok(());
         }
         self.positions.try_push(position as u64)?;
         self.columns.iter_mut().zip(found).try_for_each(|(column, value)| column.push(*value))
     }
+}
+
+/// The line with `null` for each `NaN` and `Infinity`, which Python writes and JSON lacks, if it
+/// has any.
+fn with_nulls_for_nan(line: &[u8]) -> Result<Option<Vec<u8>>> {
+    const WORDS: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
+    let (mut mended, mut rest, mut is_in_string) = (Vec::new(), line, false);
+    while let Some(&byte) = rest.first() {
+        let word = WORDS.iter().find(|word| !is_in_string && rest.starts_with(word));
+        let length = word.map_or(1 + usize::from(byte == b'\\'), |word| word.len()).min(rest.len());
+        mended.try_extend_from_slice(if word.is_some() { b"null" } else { &rest[..length] })?;
+        is_in_string ^= byte == b'"';
+        rest = &rest[length..];
+    }
+    Ok((mended != line).then_some(mended))
 }
 
 impl Column {

@@ -16,6 +16,7 @@ mod statistics;
 mod strings;
 mod supervise;
 mod system;
+mod tables;
 mod tensors;
 mod term_frequencies;
 mod trainer;
@@ -60,6 +61,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     search::register(module)?;
     statistics::register(module)?;
     system::register(module)?;
+    tables::register(module)?;
     tensors::register(module)?;
     term_frequencies::register(module)?;
     trainer::register(module)?;

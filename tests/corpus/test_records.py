@@ -83,16 +83,21 @@ def test_a_field_reads_alike_however_the_file_was_saved(write, text, field, expe
         wv.Corpus(write(text), field="body")
 
 
-def test_records_without_a_field_are_refused_or_warned_of(write):
+def test_records_without_a_field_are_refused(write):
     for text, names in [(POSTS, "'id', 'text', 'lang'"), (TREEBANK, "'id', 'form', 'lemma'")]:
         with pytest.raises(ValueError, match=f"its fields are {names}.*field="):
             wv.Corpus(write(text))
     with pytest.raises(ValueError, match=r"no fields.*json\.loads"):
         wv.Corpus(write('["a", "b"]\n', "lists.jsonl"))
-    for text, names in [(REVIEWS, "'id', 'stars', 'review'"), (EXTRACTED, "'title', 'text'")]:
-        with pytest.warns(UserWarning, match=f"{names}.*field=") as caught:
-            wv.Corpus([write(text), write(text, "again")], tokenize="whitespace")
-        assert [warning.filename for warning in caught] == [__file__] * 2
+    for text, names in [
+        (REVIEWS, "'id', 'stars', 'review'"),
+        (EXTRACTED, "'id', 'url', 'title', 'text'"),
+        ("id\ttext\n1\ta b\n2\tc d\n", "'id', 'text'"),
+        ("Posts,\nid,text\n1,a\n2,b\n3,c\n", "'id', 'text'"),
+        ("sep=;\nid;text\n1;a\n", "'id', 'text'"),
+    ]:
+        with pytest.raises(ValueError, match=f"its fields are {names}.*field="):
+            wv.Corpus(write(text), tokenize="whitespace")
 
 
 def test_text_is_read_as_text(write):

@@ -8,6 +8,7 @@ from .glove import *  # noqa: F403
 from .items import *  # noqa: F403
 from .keys import *  # noqa: F403
 from .search import *  # noqa: F403
+from .tables import *  # noqa: F403
 from .tensors import *  # noqa: F403
 from .term_frequencies import *  # noqa: F403
 from .training import *  # noqa: F403

@@ -10,7 +10,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
-_CLUTTER = {"__macosx", "thumbs.db", "desktop.ini", "_success", "_metadata", "_common_metadata"}
+_CLUTTER = re.compile(
+    r"\..*|__macosx|thumbs\.db|desktop\.ini|.*_\$folder\$"
+    r"|_(success|temporary|(common_|spark_)?metadata|(committed|started)_\w+)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 
 def kind_of(head: bytes) -> Literal["zip", "tar"] | None:
@@ -22,7 +26,7 @@ def kind_of(head: bytes) -> Literal["zip", "tar"] | None:
 
 def is_clutter(name: str) -> bool:
     """Hidden files, and what macOS, Windows and Spark leave in folders."""
-    return name.startswith(".") or name.lower() in _CLUTTER
+    return _CLUTTER.fullmatch(name) is not None
 
 
 def parts_of(member: str) -> list[str]:

@@ -4,12 +4,18 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Literal
 
+STREAM_START = b"\xff\xff\xff\xff"
+
 
 def kind_of(head: bytes) -> Literal["parquet", "arrow"] | None:
     """The format of a file that starts with these bytes. Text may start with PAR1, too."""
     if head.startswith(b"PAR1") and b"\0" in head:
         return "parquet"
-    return "arrow" if head.startswith(b"ARROW1\0\0") else None
+    return (
+        "arrow"
+        if head.startswith(b"ARROW1\0\0") or (head.startswith(STREAM_START) and head[7:8] == b"\0")
+        else None
+    )
 
 
 @contextmanager

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import pairwise
+from functools import cached_property
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+from .. import _core
+from .._io.text_files import parse_json
 
 
 class Kind(IntEnum):
@@ -54,6 +58,24 @@ class Packed:
         return cls.of_texts(np.frombuffer(b"".join(texts), np.uint8), sizes, is_null)
 
     @classmethod
+    def of_strings(cls, texts: Sequence[str | None]) -> Packed:
+        is_null = np.array([text is None for text in texts]) if None in texts else None
+        present: Any = texts if is_null is None else [text or "" for text in texts]
+        if (joined := "".join(present)).isascii():
+            sizes = np.fromiter(map(len, present), np.uint64, len(present))
+            return cls.of_texts(np.frombuffer(joined.encode(), np.uint8), sizes, is_null)
+        return cls.of_utf8([text.encode("utf-8", "surrogateescape") for text in present], is_null)
+
+    @classmethod
+    def of_cells(cls, columns: list[tuple[NDArray[np.uint8], NDArray[np.uint64]]]) -> list[Packed]:
+        """Columns of delimited text, as their data and offsets. An empty cell is a null."""
+        starts = np.arange(len(columns[0][1]), dtype=np.uint64)
+        return [
+            cls((ends[1:] > ends[:-1]).view(np.uint8) + np.uint8(Kind.NULL), starts, data, ends)
+            for data, ends in columns
+        ]
+
+    @classmethod
     def of_lists(
         cls,
         tokens: Packed | NDArray[np.integer[Any]],
@@ -80,7 +102,39 @@ class Packed:
     def nulls(self) -> int:
         return int(np.count_nonzero(self.kinds <= Kind.NULL)) + self.inner_nulls
 
+    @property
+    def is_scalar(self) -> bool:
+        """Whether no record holds a list of tokens."""
+        is_list = (self.kinds == Kind.STRINGS) | (self.kinds == Kind.INTEGERS)
+        return self.offsets is not None and not is_list.any()
+
+    @property
+    def bounds(self) -> NDArray[np.uint64]:
+        """Where each record's bytes start and end, if it `is_scalar`."""
+        assert self.offsets is not None
+        return self.offsets if len(self.offsets) == len(self.starts) else self.offsets[self.starts]
+
+    def to_arrow(self) -> Any:
+        """None unless the records are all texts or all numbers."""
+        import pyarrow as pa
+
+        is_json = (self.kinds == Kind.OTHER).any()
+        if not self.is_scalar or (is_json and (self.kinds == Kind.TEXT).any()):
+            return None
+        is_valid = np.packbits(self.kinds > Kind.NULL, bitorder="little")
+        buffers = list(map(pa.py_buffer, (is_valid, self.bounds, self.data)))
+        texts = pa.Array.from_buffers(pa.large_string(), len(self), buffers)
+        for kind in (pa.int64(), pa.float64()) if is_json else (texts.type,):
+            with suppress(pa.ArrowInvalid):
+                return texts.cast(kind)
+        return None
+
     def to_list(self, errors: str = "surrogateescape") -> list[Any]:
+        if errors == "surrogateescape" and self.is_scalar and Kind.OTHER not in self.kinds:
+            listed: list[Any] = _core.unpack_texts(self.data, self.bounds)
+            for row in np.flatnonzero(self.kinds <= Kind.NULL).tolist():
+                listed[row] = None
+            return listed
         data = self.data.tobytes()
         offsets = range(0, len(data) + 1, 8) if self.offsets is None else self.offsets.tolist()
 
@@ -93,26 +147,109 @@ class Packed:
             texts = [data[first:end].decode("utf-8", errors) for first, end in bounds]
             if kind == Kind.STRINGS:
                 return texts
-            return texts[0] if kind == Kind.TEXT else json.loads(texts[0])
+            return (
+                texts[0] if kind == Kind.TEXT else mended(parse_json(texts[0], "a record"), errors)
+            )
 
         bounds = self.starts.tolist()
         return list(map(record, self.kinds.tolist(), bounds, bounds[1:]))
 
 
-@dataclass(frozen=True, eq=False)
+class Array:
+    """Rows of a column in memory, which are converted only to what a caller asks for. This class
+    serves lists and NumPy's arrays, and `_tables.py` has one for each library of tables."""
+
+    def __init__(self, own: Any) -> None:
+        self.own = own
+
+    def __len__(self) -> int:
+        return len(self.own)
+
+    @property
+    def nbytes(self) -> int:
+        """An estimate from the first values."""
+        sizes = [
+            len(v) if isinstance(v, str | list | np.ndarray) else 8 for v in islice(self.own, 100)
+        ]
+        return len(self) * (64 + 8 * sum(sizes) // max(1, len(sizes)))
+
+    def cut(self, rows: slice) -> Array:
+        return type(self)(self.own[rows])
+
+    def values(self) -> Packed | list[Any]:
+        return list(self.own)
+
+    def numbers(self) -> np.ma.MaskedArray[Any, Any] | None:
+        """The values, if their type is one of integers or floats."""
+        own = self.own
+        is_numeric = isinstance(own, np.ndarray) and own.ndim == 1 and own.dtype.kind in "iuf"
+        return np.ma.asarray(own) if is_numeric else None
+
+    def distinct(self) -> tuple[Any, list[Any]] | None:
+        """Each row's place among the different values, or -1, and those values. None unless that
+        is quicker than `values`."""
+        return None
+
+    def to_arrow(self) -> Any:
+        import pyarrow as pa
+
+        own = self.own
+        if isinstance(own, np.ndarray) and own.dtype.kind == "M":
+            own = own.astype("datetime64[us]", casting="same_kind")
+        return pa.array(own, from_pandas=True)
+
+
 class Column:
     """One field of consecutive records. An iterable of these is a source for `Corpus`."""
 
-    values: Packed | list[Any]
-    where: Callable[[int], str]
-    """Names a record for an error, as with its file and line."""
+    def __init__(
+        self,
+        values: Packed | list[Any] | Array,
+        where: Callable[[int], str],
+        is_cells: bool = False,
+    ) -> None:
+        self._given = values
+        self.array = values if isinstance(values, Array) else None
+        self.where = where
+        """Names a record for an error, as with its file and line."""
+        self.is_cells = is_cells
+        """Whether the values are cells of delimited text, which have no types."""
 
     def __len__(self) -> int:
-        return len(self.values)
+        return len(self._given)
+
+    @cached_property
+    def values(self) -> Packed | list[Any]:
+        return self._given.values() if isinstance(self._given, Array) else self._given
 
     def to_list(self) -> list[Any]:
         """Each record's value, with None for a null. A CSV file's values are all strings."""
         return self.values.to_list() if isinstance(self.values, Packed) else self.values
+
+    def to_arrow(self) -> Any:
+        """The values as a pyarrow array, of their own type if they have one."""
+        import pyarrow as pa
+
+        if isinstance(self._given, Packed) and (array := self._given.to_arrow()) is not None:
+            return array
+        try:
+            return (Array(self.to_list()) if self.array is None else self.array).to_arrow()
+        except (pa.ArrowInvalid, pa.ArrowTypeError, OverflowError) as error:
+            raise TypeError(
+                f"{self.where(0)} and below: a column's values must be of one type ({error}); "
+                "convert them, as with .astype(str)"
+            ) from None
+
+
+def mended(value: Any, errors: str) -> Any:
+    """A string, or lists of them, after `errors` has dealt with halves of surrogate pairs."""
+    if errors in ("strict", "surrogateescape"):
+        return value
+    if isinstance(value, list):
+        return [mended(each, errors) for each in value]
+    if not isinstance(value, str) or value.isascii():
+        return value
+    return value.encode("utf-8", "surrogatepass").decode("utf-8", errors)
 
 
 def numbered(name: str, first: int) -> Callable[[int], str]:

@@ -4,10 +4,10 @@ import re
 
 from .._io import arrow
 from .._io.compression import suffix_of
-from ._annotated import looks_like_conllu
 from ._delimited import looks_like_a_table
 from ._files import HEAD_BYTES, File
 from ._reading import Reading
+from ._records.annotated import looks_like_conllu
 
 _BY_SUFFIX = {".jsonl": "jsonl", ".ndjson": "jsonl", ".conllu": "conllu", ".parquet": "parquet"}
 _JSON_OBJECT = re.compile(r'\s*\{\s*"(?:[^"\\]|\\.)*"\s*:')

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import io
+import os
 import stat
-from collections.abc import Iterator
+import tempfile
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import unquote
 
-from .._io.archives import is_clutter, kind_of
+from .._io.archives import is_clutter, kind_of, parts_of
 from .._io.compression import SIGNATURE_BYTES, Rewound, compression_of, decompressed
 from . import _archives as archives
 from ._archives import Expansion
@@ -36,12 +39,19 @@ class File:
     """It was opened as text, so its bytes are UTF-8 whatever its encoding was."""
     span: tuple[int, int] | None = None
     """The bytes to read, for a shard."""
+    partitions: Mapping[str, str | None] = field(default_factory=dict)
+    """The values that Hive's folders, such as `day=1`, give to all its records."""
 
 
 def is_stream(source: Any) -> bool:
     # A pandas Series may have the label "read", and the readers of tables have such a method.
-    is_tabular = type(source).__module__.startswith("pandas") or hasattr(type(source), "schema")
+    is_tabular = any(hasattr(type(source), name) for name in ("iloc", "schema", "get_chunk"))
     return not is_tabular and callable(getattr(source, "read", None))
+
+
+def is_file_source(source: Any) -> bool:
+    """Whether `files_of` takes it."""
+    return isinstance(source, str | os.PathLike) or is_stream(source)
 
 
 def paths_at(path: Path) -> Iterator[Path]:
@@ -54,13 +64,16 @@ def paths_at(path: Path) -> Iterator[Path]:
             yield from paths_at(entry)
 
 
-def files_of(source: Path | IO[Any], memory: int) -> Iterator[File]:
+def files_of(source: str | os.PathLike[str] | IO[Any], memory: int) -> Iterator[File]:
     """`memory` bounds what is held back to read an archive in order of name."""
-    if isinstance(source, Path):
-        for path in paths_at(source):
+    if not is_stream(source):
+        assert isinstance(source, str | os.PathLike)
+        for path in paths_at(root := Path(source)):
             with path.open("rb") as stream:
-                yield from _files_in(stream, str(path), memory, path if path.is_file() else None)
+                for file in _files_in(stream, str(path), memory, path if path.is_file() else None):
+                    yield with_partitions(file, root)
         return
+    assert not isinstance(source, str | os.PathLike)
     name = str(getattr(source, "name", "the stream"))
     if isinstance(source.read(0), str):
         head = to_utf8(source.read(HEAD_BYTES))
@@ -68,6 +81,26 @@ def files_of(source: Path | IO[Any], memory: int) -> Iterator[File]:
         yield File(name, head, chain([head], chunks), is_decoded=True)
     else:
         yield from _files_in(source, name, memory)
+
+
+def with_partitions(file: File, root: Path) -> File:
+    folders = [part.partition("=") for part in parts_of(file.name.removeprefix(str(root)))[:-1]]
+    partitions = {
+        unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
+        for key, equals, value in folders
+        if key and equals
+    }
+    return replace(file, partitions=partitions) if partitions else file
+
+
+@contextmanager
+def seekable(file: File) -> Iterator[IO[bytes]]:
+    """For a format that keeps its index at its end. A file that cannot seek is copied to disk."""
+    with file.path.open("rb") if file.path else tempfile.TemporaryFile() as stream:
+        if not file.path:
+            stream.writelines(file.chunks)
+            stream.seek(0)
+        yield stream
 
 
 @contextmanager

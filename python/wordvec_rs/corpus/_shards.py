@@ -4,15 +4,15 @@ import mmap
 import operator
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from .._utils.validation import check_integer
-from ._detection import format_of
-from ._files import File, files_of, open_plain, paths_at
+from ._files import File, files_of, open_plain, paths_at, with_partitions
 from ._reading import Reading
-from ._text import map_file
+from ._text import Decoding, is_utf8, map_file
 
 # A sentence that goes on for longer than this is cut between two tokens.
 _LONGEST_SENTENCE_BYTES = 1 << 20
@@ -51,42 +51,52 @@ class Shard:
         return f"Shard({list(map(str, self.paths))}, {self.index}, {self.count})"
 
     def files(self, reading: Reading, memory: int) -> Iterator[File]:
-        """This shard's files, each with its span of bytes if it has only some of them."""
-        paths = [(file, file.stat().st_size) for path in self.paths for file in paths_at(path)]
-        total = sum(map(operator.itemgetter(1), paths))
+        """This shard's files of text, each with its span of bytes if it has only some of them."""
+        # A function needs whole lines.
+        cut = partial(_cut, reading.boundary, callable(reading.tokenize))
+        return self._files(memory, lambda _: is_utf8(reading.encoding), cut)
+
+    def record_files(
+        self, how: Decoding, memory: int, is_divisible: Callable[[File], bool]
+    ) -> Iterator[File]:
+        """Its files of records, of which some may be divided between any two lines."""
+        cut = partial(_cut, None, True)
+        return self._files(memory, lambda file: is_utf8(how.encoding) and is_divisible(file), cut)
+
+    def _files(
+        self,
+        memory: int,
+        is_divisible: Callable[[File], bool],
+        cut: Callable[[mmap.mmap, int], int],
+    ) -> Iterator[File]:
+        paths = [
+            (root, path, path.stat().st_size) for root in self.paths for path in paths_at(root)
+        ]
+        total = sum(map(operator.itemgetter(2), paths))
         start, stop = (total * index // self.count for index in (self.index, self.index + 1))
-        for path, size in paths:
+        for root, path, size in paths:
             if size and start < size and stop > 0:
                 with open_plain(path) as file:
-                    if file and _is_divisible(file, reading):
+                    if file and is_divisible(file):
                         with map_file(path) as text:
-                            span = _cut(text, start, reading), _cut(text, stop, reading)
+                            span = cut(text, start), cut(text, stop)
                         if span[0] < span[1]:
-                            yield replace(file, span=span)
+                            yield with_partitions(replace(file, span=span), root)
                     elif start <= size // 2 < stop:
-                        yield from files_of(path, memory)
+                        yield from (with_partitions(each, root) for each in files_of(path, memory))
             start, stop = start - size, stop - size
 
 
-def _is_divisible(file: File, reading: Reading) -> bool:
-    if reading.field is not None and format_of(file, reading, has_field=True) != "jsonl":
-        return False
-    return reading.is_utf8
-
-
-def _cut(text: mmap.mmap, at: int, reading: Reading) -> int:
+def _cut(boundary: str | None, by_line: bool, text: mmap.mmap, at: int) -> int:
     """The first place from `at` where the file may be divided."""
     if not 0 < at < len(text):
         return 0 if at <= 0 else len(text)
-    if reading.field is None:
-        sentence_end, reach = _SENTENCE_ENDS.get(reading.boundary), at + _LONGEST_SENTENCE_BYTES
-        if sentence_end and _has_several_sentences(text, sentence_end):
-            if found := sentence_end.search(text, at, reach):
-                return found.end()
-            if reach >= len(text):
-                return len(text)
-    # Records and a function need whole lines.
-    by_line = reading.field is not None or callable(reading.tokenize)
+    sentence_end, reach = _SENTENCE_ENDS.get(boundary or ""), at + _LONGEST_SENTENCE_BYTES
+    if sentence_end and _has_several_sentences(text, sentence_end):
+        if found := sentence_end.search(text, at, reach):
+            return found.end()
+        if reach >= len(text):
+            return len(text)
     found = (_SENTENCE_ENDS["line"] if by_line else _SPACE).search(text, at)
     return found.end() if found else len(text)
 

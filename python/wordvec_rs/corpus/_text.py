@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._io.text_files import MAX_LINE_BYTES, too_long
 from ._files import CHUNK_BYTES, File, to_utf8
 from ._reading import Reading
 
@@ -25,6 +26,21 @@ _LEAST_PIECE = 1 << 16
 _LONGEST_RUN = 1 << 26
 _PROBED_BYTES = 1024
 _LINE_BREAK = re.compile(r"\r\n?|\n")
+
+
+class Decoding(Protocol):
+    """What a `Reading` and a `Layout` both say of a file."""
+
+    @property
+    def format(self) -> str | None: ...
+    @property
+    def encoding(self) -> str: ...
+    @property
+    def errors(self) -> str: ...
+
+
+def is_utf8(encoding: str) -> bool:
+    return codecs.lookup(encoding).name in ("utf-8", "utf-8-sig")
 
 
 @dataclass(frozen=True)
@@ -63,9 +79,9 @@ def undecodable(where: str, culprit: bytes, encoding: str) -> ValueError:
     )
 
 
-def _refuse_binary(head: bytes, name: str, reading: Reading) -> None:
+def _refuse_binary(head: bytes, name: str, encoding: str, errors: str) -> None:
     """UTF-16 without a byte-order mark can pass for UTF-8, but for its zero bytes."""
-    if reading.errors == "strict" and reading.is_utf8 and (at := head.find(0)) >= 0:
+    if errors == "strict" and is_utf8(encoding) and (at := head.find(0)) >= 0:
         line = head.count(b"\n", 0, at) + 1
         raise undecodable(f"{name}, line {line}", b"\0", "UTF-8")
 
@@ -80,13 +96,41 @@ def file_pieces(
 ) -> Iterator[Piece]:
     """A file in pieces of up to about `size` bytes, cut where its tokens or its lines allow."""
     last_cut = _last_line_end if whole_lines else partial(_last_cut, reading.boundary)
+    return _pieces(file, reading.encoding, reading.errors, size, last_cut)
+
+
+def line_runs(file: File, encoding: str, errors: str, size: int) -> Iterator[Piece]:
+    """A file in at least one piece of whole lines, to which `errors` has been applied."""
+    for piece in _pieces(file, encoding, errors, size, _last_line_end):
+        yield piece if _core.is_utf8(piece.text) else repaired(piece, errors)
+
+
+def file_lines(file: File, how: Decoding) -> Iterator[str]:
+    """A file's lines, without their line breaks."""
+    return lines_of(
+        _pieces(file, how.encoding, how.errors, CHUNK_BYTES, _last_line_end), how.errors
+    )
+
+
+def text_chunks(file: File, encoding: str, errors: str) -> Iterator[str]:
+    """A file's text, cut anywhere."""
+    chunks = _decoded(file.chunks, file.name, "utf-8" if file.is_decoded else encoding, errors)
+    return chain([next(chunks, "").removeprefix("\ufeff")], chunks)
+
+
+def _pieces(
+    file: File, encoding: str, errors: str, size: int, last_cut: _LastCut
+) -> Iterator[Piece]:
     if not file.is_decoded:
-        _refuse_binary(file.head[:_PROBED_BYTES], file.name, reading)
-    if file.path and reading.is_utf8 and (file.span or file.path.stat().st_size > CHUNK_BYTES):
+        _refuse_binary(file.head[:_PROBED_BYTES], file.name, encoding, errors)
+    if file.path and is_utf8(encoding) and (file.span or file.path.stat().st_size > CHUNK_BYTES):
         whole = map_file(file.path)
         return _mapped_pieces(file.name, whole, file.span or (0, len(whole)), size, last_cut)
-    chunks = file.chunks if file.is_decoded else transcode(file.chunks, file.name, reading)
-    return _streamed_pieces(file.name, chunks, size if whole_lines else _LEAST_PIECE, last_cut)
+    chunks = file.chunks
+    if not file.is_decoded and not is_utf8(encoding):
+        chunks = map(to_utf8, _decoded(chunks, file.name, encoding, errors))
+    least = size if last_cut is _last_line_end else _LEAST_PIECE
+    return _streamed_pieces(file.name, chunks, least, last_cut)
 
 
 def _last_cut(boundary: str, whole: bytes | mmap.mmap, start: int, stop: int) -> int:
@@ -106,6 +150,8 @@ def _mapped_pieces(
         if stop := last_cut(whole, max(start, reach - size - 1), reach):
             yield Piece(name, whole, start, stop, False)
             start = stop
+        elif last_cut is _last_line_end and reach - start > MAX_LINE_BYTES:
+            raise too_long(Piece(name, whole, start, reach, False).where(0))
     yield Piece(name, whole, start, end, True)
 
 
@@ -121,6 +167,11 @@ def _streamed_pieces(
             continue
         if cut := last_cut(chunk, 0, len(chunk)):
             cut += size - len(chunk)
+        elif last_cut is _last_line_end:
+            if size > MAX_LINE_BYTES + least:
+                lines += sum(chunk.count(b"\n") for chunk in held)
+                raise too_long(f"{name}, line {lines + 1}")
+            continue
         elif size > _LONGEST_RUN + least:
             cut = size
         else:
@@ -134,11 +185,13 @@ def _streamed_pieces(
 
 def transcode(chunks: Iterable[bytes], name: str, reading: Reading) -> Iterator[bytes]:
     """Text in the source's encoding, as UTF-8. Text that is UTF-8 already is checked later."""
-    if reading.is_utf8:
-        yield from chunks
-        return
-    make_decoder = codecs.getincrementaldecoder(reading.encoding)
-    decoder, line = make_decoder(reading.errors), 1
+    if is_utf8(reading.encoding):
+        return iter(chunks)
+    return map(to_utf8, _decoded(chunks, name, reading.encoding, reading.errors))
+
+
+def _decoded(chunks: Iterable[bytes], name: str, encoding: str, errors: str) -> Iterator[str]:
+    decoder, line = codecs.getincrementaldecoder(encoding)(errors), 1
     for chunk, is_last in chain(((chunk, False) for chunk in chunks), [(b"", True)]):
         state = decoder.getstate()
         try:
@@ -149,12 +202,12 @@ def transcode(chunks: Iterable[bytes], name: str, reading: Reading) -> Iterator[
             valid = max(0, len(chunk) - len(error.object) + error.start)
             line += decoder.decode(chunk[:valid]).count("\n")
             culprit = error.object[error.start :]
-            raise undecodable(f"{name}, line {line}", culprit, reading.encoding) from None
+            raise undecodable(f"{name}, line {line}", culprit, encoding) from None
         except UnicodeError as error:
             raise ValueError(f"{name}, line {line}: {error}; pass another encoding=") from None
         line += text.count("\n")
         if text or not is_last:
-            yield to_utf8(text)
+            yield text
 
 
 def decode(piece: Piece, errors: str) -> str:
@@ -182,6 +235,8 @@ def lines_of(pieces: Iterable[Piece], errors: str) -> Iterator[str]:
             lines[0] = "".join([*unfinished, lines[0]])
             unfinished.clear()
         unfinished.append(last)
+        if isinstance(piece.whole, bytes) and sum(map(len, unfinished)) > MAX_LINE_BYTES:
+            raise too_long(piece.where(piece.stop - piece.start))
         yield from lines
     if last_line := "".join(unfinished):
         yield last_line

@@ -3,10 +3,16 @@
 import html
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain
+from functools import partial
+from itertools import chain, islice
 from typing import Any, TypeAlias
 
-from ._fields import no_such_field
+from .._columns import Column
+from .._fields import Field, find_fields, no_such_field
+from .._files import File
+from .._text import file_lines
+from .layout import Layout
+from .table import RECORDS_PER_BATCH, Batches, Table
 
 Records: TypeAlias = Iterator[tuple[int, list[Any]]]
 """Each record's first line, and its values in the chosen fields."""
@@ -16,6 +22,49 @@ _COLUMNS_COMMENT = "global.columns"
 _WORD_ID = re.compile(r"\d+([-.]\d+)?")
 _ATTRIBUTE = re.compile(r'(\w+)="(.*?)"(?= \w+="|>$)')
 _ESCAPE = re.compile(r"&(amp|lt|gt|quot);")
+
+
+class _Annotated(Table):
+    def __init__(self, file: File, layout: Layout) -> None:
+        lines = file_lines(file, layout)
+        self.name, self._first = file.name, list(islice(lines, 20))
+        self._lines = chain(self._first, lines)
+
+    def _records(self, fields: Sequence[str]) -> Records:
+        raise NotImplementedError
+
+    def own_columns(self, fields: Sequence[Field]) -> Batches:
+        names = self.own_names or []
+        named = [
+            f if isinstance(f, str) else names[find_fields([f], names, self.name)[0]]
+            for f in fields
+        ]
+        records = self._records(named)
+        while batch := list(islice(records, RECORDS_PER_BATCH)):
+            lines, rows = zip(*batch, strict=True)
+            where = partial(self._where, lines)
+            yield [Column(list(values), where) for values in zip(*rows, strict=True)]
+
+    def _where(self, lines: Sequence[int], record: int) -> str:
+        return f"{self.name}, line {lines[record]}"
+
+
+class Treebank(_Annotated):
+    @property
+    def own_names(self) -> list[str]:
+        return list(CONLLU_FIELDS)
+
+    def _records(self, fields: Sequence[str]) -> Records:
+        return conllu_records(self._lines, fields, self.name)
+
+
+class Articles(_Annotated):
+    @property
+    def own_names(self) -> list[str]:
+        return list(wiki_fields(next(filter(None, map(str.strip, self._first)), "")))
+
+    def _records(self, fields: Sequence[str]) -> Records:
+        return wiki_records(self._lines, fields, self.name)
 
 
 def looks_like_conllu(lines: Sequence[str]) -> bool:

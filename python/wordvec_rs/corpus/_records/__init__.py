@@ -1,0 +1,29 @@
+"""The table reader: a source gives tables, and a table gives the columns that are asked for."""
+
+from .._columns import Column
+from .._fields import Field
+from .delimited import TextTable
+from .detection import format_of
+from .layout import Layout
+from .sources import check_is_text, read_columns, tables_of
+from .table import Table
+from .values import Ids, encode_ids, listed, missing_among, numbers, same_ids, where_in
+
+__all__ = [
+    "Column",
+    "Field",
+    "Ids",
+    "Layout",
+    "Table",
+    "TextTable",
+    "check_is_text",
+    "encode_ids",
+    "format_of",
+    "listed",
+    "missing_among",
+    "numbers",
+    "read_columns",
+    "same_ids",
+    "tables_of",
+    "where_in",
+]

@@ -1,0 +1,114 @@
+//! Cells of delimited text, and the different values of a column.
+
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::prelude::*;
+use pyo3::types::PyList;
+
+use super::strings::{from_utf8, new_list};
+use crate::keys::{Keys, RawKeys};
+use crate::tables::delimited::{self, Dialect, Fault, MAX_CELLS};
+use crate::tables::distinct;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+/// Values end to end, and their offsets.
+type Values<'py> = (Array<'py, u8>, Array<'py, u64>);
+
+fn arrays(py: Python<'_>, values: RawKeys) -> Values<'_> {
+    (values.bytes.into_pyarray(py), values.offsets.into_pyarray(py))
+}
+
+#[derive(IntoPyObject)]
+struct Rows<'py> {
+    columns: Vec<Values<'py>>,
+    widths: Array<'py, u32>,
+    lines: Array<'py, u32>,
+    bytes_read: usize,
+    lines_read: u32,
+    fault: Option<(&'static str, usize)>,
+    has_bare_quote: bool,
+}
+
+#[pyfunction]
+#[pyo3(signature = (text, dialect, *, places, most, is_last))]
+fn parse_delimited<'py>(
+    py: Python<'py>,
+    text: &[u8],
+    dialect: Dialect,
+    places: Option<Vec<usize>>,
+    most: Option<usize>,
+    is_last: bool,
+) -> PyResult<Rows<'py>> {
+    let most = most.unwrap_or(usize::MAX);
+    let rows = py.detach(|| delimited::parse(text, &dialect, places.as_deref(), most, is_last))?;
+    Ok(Rows {
+        columns: rows.columns.into_iter().map(|column| arrays(py, column)).collect(),
+        widths: rows.widths.into_pyarray(py),
+        lines: rows.lines.into_pyarray(py),
+        bytes_read: rows.bytes_read,
+        lines_read: rows.lines_read,
+        fault: rows.fault.map(|fault| match fault {
+            Fault::Quote => ("quote", 0),
+            Fault::Swallowed => ("swallowed", 0),
+            Fault::Width(cells) => ("width", cells),
+            Fault::Reordered => ("reordered", 0),
+        }),
+        has_bare_quote: rows.has_bare_quote,
+    })
+}
+
+#[pyfunction]
+fn unpack_texts<'py>(
+    data: PyReadonlyArray1<'py, u8>,
+    offsets: PyReadonlyArray1<'py, u64>,
+) -> PyResult<Bound<'py, PyList>> {
+    let (py, texts) =
+        (data.py(), Keys { bytes: data.as_slice()?, offsets: Some(offsets.as_slice()?) });
+    new_list(py, (0..texts.count()).map(|row| from_utf8(py, texts.get(row)?)))
+}
+
+/// NaN for a text that is not a number as programs write them.
+#[pyfunction]
+fn parse_numbers<'py>(
+    data: PyReadonlyArray1<'py, u8>,
+    offsets: PyReadonlyArray1<'py, u64>,
+) -> PyResult<Array<'py, f64>> {
+    let texts = Keys { bytes: data.as_slice()?, offsets: Some(offsets.as_slice()?) };
+    let mut numbers = crate::memory::zeros(texts.count())?;
+    for (row, number) in numbers.iter_mut().enumerate() {
+        *number = fast_float2::parse(texts.get(row)?.trim_ascii()).unwrap_or(f64::NAN);
+    }
+    Ok(numbers.into_pyarray(data.py()))
+}
+
+#[pyclass(module = "wordvec_rs._core")]
+struct Distinct(distinct::Distinct);
+
+#[pymethods]
+impl Distinct {
+    #[new]
+    fn new() -> Self {
+        Self(distinct::Distinct::default())
+    }
+
+    fn add<'py>(
+        &mut self,
+        data: PyReadonlyArray1<'py, u8>,
+        offsets: Option<PyReadonlyArray1<'py, u64>>,
+    ) -> PyResult<Array<'py, i32>> {
+        let offsets = offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        let values = Keys { bytes: data.as_slice()?, offsets };
+        Ok(data.py().detach(|| self.0.add(values))?.into_pyarray(data.py()))
+    }
+
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<Values<'py>> {
+        Ok(arrays(py, self.0.values()?))
+    }
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("MAX_CELLS", MAX_CELLS)?;
+    module.add_class::<Distinct>()?;
+    module.add_function(wrap_pyfunction!(parse_delimited, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_numbers, module)?)?;
+    module.add_function(wrap_pyfunction!(unpack_texts, module)?)
+}

@@ -1,0 +1,45 @@
+//! Numbers the different values of a column, in the order of their arrival.
+
+use crate::corpus::word_table::{Word, WordTable};
+use crate::error::{Error, Result};
+use crate::keys::{Keys, RawKeys};
+use crate::memory;
+
+/// Lookups of this many values are begun together, so that their cache misses overlap.
+const AHEAD: usize = 64;
+
+#[derive(Default)]
+pub struct Distinct(WordTable);
+
+impl Distinct {
+    /// The number of each value.
+    pub fn add(&mut self, values: Keys) -> Result<Vec<i32>> {
+        let count = values.count();
+        if self.0.len() + count > i32::MAX as usize {
+            return Err(Error::Invalid(format!("a column holds at most {} ids", i32::MAX)));
+        }
+        let mut numbers = memory::zeros(count)?;
+        let (mut words, mut hashes) = ([Word::integer(0); AHEAD], [0; AHEAD]);
+        for (numbers, first) in numbers.chunks_mut(AHEAD).zip((0..).step_by(AHEAD)) {
+            for at in 0..numbers.len() {
+                let rest = values.run(first + at..count)?;
+                let length = values.get(first + at)?.len().min(rest.len());
+                words[at] = Word::prefix(rest, length);
+                hashes[at] = words[at].hash() as u32;
+            }
+            for &hash in &hashes[..numbers.len()] {
+                self.0.expect_row::<u8>(hash, &[]);
+            }
+            for (number, &word) in numbers.iter_mut().zip(&words) {
+                *number = self.0.intern(word)? as i32;
+            }
+        }
+        Ok(numbers)
+    }
+
+    pub fn values(&self) -> Result<RawKeys> {
+        let mut values = RawKeys::default();
+        (0..self.0.len()).try_for_each(|row| values.push(self.0.bytes(row)))?;
+        Ok(values)
+    }
+}
