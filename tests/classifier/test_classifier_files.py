@@ -89,7 +89,7 @@ def test_fasttext_reads_what_we_export(fasttext, tmp_path, loss):
     [
         (
             {},
-            'weighting="tfidf", loss="hinge", tokenize="words", lowercase=True.*preset="fasttext"',
+            'weighting="tfidf", loss="hinge", tokenize="punctuated", lowercase.*preset="fasttext"',
         ),
         ({"preset": "fasttext", "stop_words": ["a"]}, "stop_words="),
         ({"preset": "fasttext"}, "cannot hold spaces, as 'x y'"),

@@ -96,6 +96,19 @@ def test_the_choice_is_made_once(tmp_path):
     assert "Paris," in wv.train(STORY, init=ids, **small).words
 
 
+@pytest.mark.parametrize("paris", ["Paris", "paris"])
+def test_text_takes_the_case_of_vectors_that_store_no_options(paris):
+    vectors = wv.Embeddings([paris, "cat"], [[1, 0], [0, 1]], counts=[5, 5])
+    model = wv.train(STORY, init=vectors, min_count=1, epochs=0)
+    assert [word for word in model.words if "aris" in word] == [paris]
+
+
+def test_a_classifier_counts_emoticons_emoji_and_punctuation():
+    texts = ["dinner :)", "dinner :(", "dinner 🎉", "dinner $$$", "dinner"]
+    classifier = wv.train_classifier(texts * 20, list("abcde") * 20, workers=1)
+    assert [best[0].label for best in classifier.predict(texts)] == list("abcde")
+
+
 def test_a_corpus_is_split_as_its_phrases_were():
     phrases = wv.Phrases(["New York, then home.", "To New York!"], min_count=1, threshold=1)
     assert list(wv.Corpus(["In New York"], phrases=phrases)) == [["in", "new_york"]]

@@ -110,7 +110,7 @@ def classifier_options(given: Given, size: DataSize | None = None) -> Classifier
 def default_splitting(options: ClassifierOptions) -> dict[str, Any]:
     if options.preset == "fasttext":
         return {"tokenize": "whitespace", "lowercase": False}
-    return {"tokenize": "words", "lowercase": True}
+    return {"tokenize": "punctuated", "lowercase": True}
 
 
 def _for_tfidf(size: DataSize) -> dict[str, Any]:

@@ -12,7 +12,7 @@ from .._options import OPTIONS, READING, CountingOptions, arguments, resolve
 from .._utils.progress import log
 from .._utils.resources import Resources, format_bytes
 from .._vocabulary import DROPPED, Vocabulary
-from ..corpus import Boundary, Corpus, Format, Phrases, StopWords, Tokenize
+from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
 from ..corpus._windows import window_reach
 from .matrix import Budget, Cells
 from .matrix import Cooccurrences as Cooccurrences
@@ -30,7 +30,7 @@ def cooccurrences(
     context: Literal["window", "left", "right", "sentence"] | None = None,
     min_count: int | None = None,
     max_vocab: int | None = None,
-    field: str | None = None,
+    field: str | int | None = None,
     format: Format | None = None,
     tokenize: Tokenize | None = None,
     lowercase: bool | None = None,
@@ -61,8 +61,8 @@ def cooccurrences(
             cut["min_count"] = max(cut["min_count"], corpus.options["min_count"])
         if max_vocab is None:
             cut["max_vocab"] = corpus.options["max_vocab"]
-    reading = {name: given[name] for name in READING if name in given}
-    encoded = Corpus.read(corpus, resources, **cut, **reading)
+    reading = Reading(**{name: given[name] for name in READING if name in given})
+    encoded = Corpus.read(corpus, resources, reading, **cut)
     return count(
         encoded,
         encoded.vocabulary,

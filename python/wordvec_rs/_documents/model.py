@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import os
 from functools import cached_property
 from typing import Any
 
 from .._embeddings import Embeddings
 from .._io.open_files import PathOrFile
 from .._model.report import Report
-from .._options import OPTIONS, READING, refuse_unknown
+from .._options import OPTIONS
 from .._query.sif import SifWeights, warn_of_empty
 from .._utils.arrays import Floats
 from .._utils.resources import Resources
-from ..corpus import Corpus, Source, read_documents
+from ..corpus import Corpus, Reading, Source
 from . import storage
 from .options import inference_options
 from .paragraph_vectors import Documents, Inference
@@ -94,17 +93,10 @@ class DocumentVectors:
             return self._inference(documents, steps, resources.workers, phase.advance)
 
     def _read(self, texts: Source, reading: dict[str, Any], resources: Resources) -> Corpus:
-        for name in reading.keys() - set(READING):
-            raise refuse_unknown(name, (*READING, "epochs", "learning_rate", "workers"))
-        if isinstance(texts, str) and not os.path.exists(texts):  # noqa: PTH110 (long text)
-            raise TypeError(
-                f"expected a list of texts, not one string; pass [text]. As a path, "
-                f"{texts[:60]!r} does not exist"
-            )
         arrays = self._documents._arrays
-        reading = {"boundary": arrays.options.get("boundary", "line")} | reading
-        phrases = reading.pop("phrases", arrays.phrases)
-        corpus = read_documents(texts, arrays.options, phrases, resources, **reading)
+        corpus = Corpus.read_new(
+            texts, Reading.of(arrays.options, arrays.phrases, **reading), resources
+        )
         require_same_kind(self._words, corpus)
         return corpus
 

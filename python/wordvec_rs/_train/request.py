@@ -14,7 +14,7 @@ from .._options.presets import CorpusSize
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Key
 from ..corpus import Corpus, Reading
-from ..corpus._reading import SPLITTING, fold_stop_words
+from ..corpus._reading import SPLITTING
 from .data import COUNTED, TrainingData
 from .feature_table import checked_features
 from .host import Host
@@ -53,7 +53,8 @@ class Request:
             return source
         if old:
             # Its words train however rare they are now, so none may be dropped yet.
-            return host.read(source, Reading.of(old.options, old.phrases, **reading))
+            how = Reading.of(old.options, old.phrases, **reading)
+            return host.read(source, how.in_case_of(old.vocabulary))
         how = Reading.of(host.settled, **reading)
         return host.read(source, how, options.min_count, options.max_vocab)
 
@@ -148,7 +149,7 @@ class Request:
         for name in self.given.keys() & set(COUNTED if is_counts else READING):
             value = self.given[name]
             if name == "stop_words":
-                value = fold_stop_words(value, settled) or None
+                value = Reading.of(settled, stop_words=value).stored.get(name)
             if value != (source.phrases if name == "phrases" else settled.get(name)):
                 kind = type(source).__name__
                 raise ValueError(f"{name} was settled when this {kind} was made; give it there")

@@ -1,7 +1,7 @@
 """Text, records, iterables and arrays become one stream of token ids, which every trainer reads."""
 
 from ._columns import Column
-from ._corpus import Corpus, read_documents, reading_as_before
+from ._corpus import Corpus
 from ._new_texts import split_texts
 from ._phrases import ENGLISH_CONNECTOR_WORDS, Phrases, mikolov_score, npmi_score
 from ._reading import Boundary, Format, Reading, StopWords, Tokenize
@@ -24,7 +24,5 @@ __all__ = [
     "mikolov_score",
     "npmi_score",
     "read_columns",
-    "read_documents",
-    "reading_as_before",
     "split_texts",
 ]

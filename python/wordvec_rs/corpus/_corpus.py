@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import fields, replace
 from functools import cached_property
 from typing import Any
@@ -21,7 +21,7 @@ from ._id_stream import IdStream
 from ._indices import checked_ends, checked_ids, checked_indices
 from ._phrases import Phrases
 from ._pipeline import read_source, refuse_empty
-from ._reading import SPLITTING, Boundary, Format, Reading, StopWords, Tokenize
+from ._reading import Boundary, Format, Reading, StopWords, Tokenize
 from ._shards import Shard
 from ._sources import Source
 
@@ -70,15 +70,13 @@ class Corpus:
         cls,
         source: Source,
         resources: Resources,
-        reading: Reading | None = None,
+        reading: Reading,
         *,
         min_count: int = 1,
         max_vocab: int | None = None,
-        **options: Any,
     ) -> Corpus:
         """The constructor, for a run that has already settled its resources."""
         corpus = cls.__new__(cls)
-        reading = reading or Reading(**options)
         corpus._read(source, reading, resources, min_count, max_vocab)
         return corpus
 
@@ -352,23 +350,3 @@ class Corpus:
 def _checked_cut(min_count: int, max_vocab: int | None) -> tuple[int, int | None]:
     most = None if max_vocab is None else check_integer("max_vocab", max_vocab, least=1)
     return max(1, check_integer("min_count", min_count, least=0)), most
-
-
-def reading_as_before(options: Mapping[str, Any], phrases: Phrases | None) -> dict[str, Any]:
-    """The arguments of `Corpus` that split new text as that of a model or corpus was split."""
-    stored = {name: options[name] for name in SPLITTING if name in options}
-    if stored.get("tokenize") == "custom":
-        stored["tokenize"] = "whitespace"
-    return stored | {"segmenter": Reading.of(options).segmenter, "phrases": phrases}
-
-
-def read_documents(
-    source: Source,
-    options: Mapping[str, Any],
-    phrases: Phrases | None = None,
-    resources: Resources | None = None,
-    **reading: Any,
-) -> Corpus:
-    """New documents, split as those of a model with these options were. Every word is kept, and
-    there may be none."""
-    return Corpus.read_new(source, Reading.of(options, phrases, **reading), resources)

@@ -32,15 +32,16 @@ def read_source(
 ) -> tuple[IdStream, Reading]:
     """The ids, and the reading with what was left open chosen."""
     source = checked(source, reading)
-    sample, parts = _sampled(parts_of(source, reading, resources))
+    size = SAMPLE_BYTES if reading.tokenize is None else 1
+    sample, parts = _sampled(parts_of(source, reading, resources), size)
     if reading.tokenize is None and isinstance(source, Shard) and source.count > 1:
         # Every shard must choose alike, so each looks at the start of the whole.
-        sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources))[0]
+        sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources), size)[0]
     chosen = reading.chosen(reading.tokenize is None and is_prose(sample.decode(errors="ignore")))
 
-    size = _size_to_show(source, reading)
-    with resources.progress.phase("reading", size, "bytes" if size else "tokens") as phase:
-        feeder = Feeder(chosen, resources, phase.advance, counts_bytes=bool(size))
+    total = _size_to_show(source, reading)
+    with resources.progress.phase("reading", total, "bytes" if total else "tokens") as phase:
+        feeder = Feeder(chosen, resources, phase.advance, counts_bytes=bool(total))
         stream = feeder.read(parts, min_count, max_vocab)
 
     is_in_doubt = reading.tokenize is None and len(sample) == SAMPLE_BYTES
@@ -65,22 +66,22 @@ def refuse_empty(source: Source, stream: IdStream) -> None:
         raise NoTrainingData(f"the corpus{name} is empty: it has 0 tokens{nulls}{spent}")
 
 
-def _sampled(parts: Iterator[Part]) -> tuple[bytes, Iterator[Part]]:
+def _sampled(parts: Iterator[Part], size: int) -> tuple[bytes, Iterator[Part]]:
     """The text at the start of the parts, and the parts again. Token lists are checked instead."""
     seen: list[Part] = []
     sample = bytearray()
     for part in parts:
         lists: list[Any] = []
         if isinstance(part, Text):
-            sample += part.piece.text[:SAMPLE_BYTES].data
+            sample += part.piece.text[:size].data
             sample += b"\n" * part.piece.ends_file
         elif isinstance(part, Records):
             for value in _first_values(part.column.values):
                 if isinstance(value, str):
-                    sample += value[:SAMPLE_BYTES].encode(errors="ignore") + b"\n"
+                    sample += value[:size].encode(errors="ignore") + b"\n"
                 elif isinstance(value, list | tuple | np.ndarray):
                     lists.append(value)
-                if len(sample) >= SAMPLE_BYTES or len(lists) == SAMPLE_LISTS:
+                if len(sample) >= size or len(lists) == SAMPLE_LISTS:
                     break
         elif isinstance(part, Lists):
             # Copies, since a generator may fill one list again and again.
@@ -88,9 +89,9 @@ def _sampled(parts: Iterator[Part]) -> tuple[bytes, Iterator[Part]]:
             lists, part = [tokens for _, tokens in first], Lists(chain(first, part.lists))
         seen.append(part)
         refuse_sentences(lists)
-        if lists or len(sample) >= SAMPLE_BYTES or not isinstance(part, Text | Records | Mark):
+        if lists or len(sample) >= size or not isinstance(part, Text | Records | Mark):
             break
-    return bytes(sample[:SAMPLE_BYTES]), chain(seen, parts)
+    return bytes(sample[:size]), chain(seen, parts)
 
 
 def _first_values(values: Packed | list[Any]) -> Iterator[Any]:

@@ -86,7 +86,7 @@ class Reading:
         kept = {name: options[name] for name in (*SPLITTING, "boundary") if name in options}
         if kept.get("tokenize") == "custom":
             kept["tokenize"] = refuse_text
-        elif kept.get("tokenize") in _SEGMENTING:
+        elif kept.get("tokenize") in ("words", "hyphenated"):
             kept.setdefault("segmenter", None)
         changes = {name: value for name, value in given.items() if value is not None}
         inherited = frozenset(kept.keys() - changes.keys())
@@ -216,11 +216,6 @@ def _listed_stop_words(given: StopWords | None) -> list[Any]:
     if all(isinstance(word, str) for word in words):
         return [str(word) for word in words]
     return [check_integer("each of stop_words", word, least=-(2**63)) for word in words]
-
-
-def fold_stop_words(given: StopWords | None, options: Mapping[str, Any]) -> list[Any]:
-    """The words, sorted, as they would be spelled among tokens read with these options."""
-    return sorted(Reading.of(options, stop_words=_listed_stop_words(given)).dropped)
 
 
 def as_token_list(sentence: Any, where: str) -> list[Any]:
