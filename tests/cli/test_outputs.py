@@ -15,6 +15,12 @@ from wordvec_rs import compat
 from wordvec_rs.cli import build_parser, main
 from wordvec_rs.cli._files import Writes, is_input
 
+ONLY_READ = """
+    among_words anchor_words classifier corpus documents edges events file freeze_words groups
+    held_out init input_words lists model old phrases retire_words sessions stop_words test_set
+    texts to train units validation weat words words_file
+"""
+
 
 def run(line):
     return main(line.split())
@@ -53,6 +59,13 @@ def refused(capsys):
         return capsys.readouterr().err
 
     return refused
+
+
+def test_every_path_that_is_not_declared_an_output_is_known_to_be_only_read():
+    """A new flag that is written needs `action=Writes`. One that is read belongs in the list."""
+    for name, parser in COMMANDS.items():
+        paths = {action.dest for action in parser._actions if is_input(action)}
+        assert paths <= set(ONLY_READ.split()), name
 
 
 def line_for(name, values):

@@ -66,3 +66,10 @@ def test_quantize_writes_a_model_that_other_commands_open(model, flags, kind, ca
     assert json.loads(capsys.readouterr().out)["quantization"] == kind
     assert main(["convert", "small", "part", "--limit", "9"]) == 0
     assert wv.load("part").vectors == pytest.approx(model.vectors[:9], abs=0.03)
+
+
+def test_listed_words_are_read_as_the_corpus_was(model, tmp_path):
+    wv.train(["The Cat sat"] * 9, lowercase=True, dim=4, sample=0, workers=1).save("folded")
+    (tmp_path / "asked").write_text("Cat\nCAT\n")
+    assert main(["nearest", "folded", "-o", "t.csv", "--words", "asked", "--missing", "skip"]) == 0
+    assert pd.read_csv("t.csv")["word"].tolist() == ["cat", "cat"]

@@ -3,6 +3,8 @@
 import argparse
 from typing import Any
 
+import numpy as np
+
 from .. import compat
 from .._embeddings import Embeddings
 from ._common import Output, UsageError, model_format
@@ -42,6 +44,14 @@ def as_model(saved: Any, args: argparse.Namespace) -> Embeddings:
         )
     model = Embeddings.from_gensim(saved)
     return model.slim(args.limit) if args.limit else model
+
+
+def left_out(saved: Any) -> str | None:
+    """What a program has set that a native file does not hold."""
+    keyed = vars(getattr(saved, "wv", saved))
+    names = [name for name in keyed if name.endswith("_lockf") and np.any(keyed[name] != 1)]
+    names += keyed.get("expandos", {}).keys() - {"count", "sample_int", "code", "point"}
+    return f"its {' and '.join(sorted(names))}" if names else None
 
 
 def write_phrases(saved: Any, args: argparse.Namespace) -> Output:

@@ -120,10 +120,9 @@ def run_convert(args: argparse.Namespace) -> Output:
 
         if _gensim.is_phrases(saved := _gensim.unpickle(args)):
             return _gensim.write_phrases(saved, args)
-        model = _gensim.as_model(saved, args)
+        model, left_out = _gensim.as_model(saved, args), _gensim.left_out(saved)
     else:
-        model = open_model(args)
-    left_out = unread_parts(args.model)
+        model, left_out = open_model(args), unread_parts(args.model)
     write_model(model.slim() if args.slim else model, args)
     data = {"output": args.output, "words": len(model), "dim": model.dim}
     return _converted(data, f"{len(model):,} words of dim {model.dim}", left_out, args)

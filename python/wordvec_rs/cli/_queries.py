@@ -33,25 +33,27 @@ def register(commands: Commands) -> None:
         return parser
 
     parser = add("similar", run_similar, Embeddings.most_similar)
-    parser.add_argument("word", nargs="+", help="several words are summed into one query")
+    parser.add_argument(
+        "word", nargs="+", metavar="WORD", help="several words are summed into one query"
+    )
     parser.add_argument("--negative", nargs="+", default=[], metavar="WORD", help="take these away")
     add_option(parser, Embeddings.most_similar, "--metric", "the score", choices=METRICS)
 
     parser = add("analogy", run_analogy, Embeddings.analogy)
     for name in "abc":
-        parser.add_argument(name)
+        parser.add_argument(name, metavar="WORD")
     methods = get_args(AnalogyMethod)
     add_option(parser, Embeddings.analogy, "--method", "3CosAdd or 3CosMul", choices=methods)
     parser.add_argument("--include-inputs", action="store_true", help="a, b and c may be answers")
 
     parser = add("subtract", run_subtract, Embeddings.subtract)
-    parser.add_argument("word")
-    parser.add_argument("other", nargs="+")
+    parser.add_argument("word", metavar="WORD")
+    parser.add_argument("other", nargs="+", metavar="WORD")
     methods = get_args(SubtractMethod)
     add_option(parser, Embeddings.subtract, "--method", "how to subtract", choices=methods)
 
     parser = add("senses", run_senses, Embeddings.senses)
-    parser.add_argument("word")
+    parser.add_argument("word", metavar="WORD")
     add_option(parser, Embeddings.senses, "-n", "how many groups", type=positive)
 
 

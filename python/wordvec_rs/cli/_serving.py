@@ -14,7 +14,6 @@ from .._io.compression import COMPRESSORS
 from .._io.text_files import read_text
 from .._query import prediction, search
 from .._query.filters import MISSING
-from .._query.key_kinds import find_keys
 from .._utils.progress import Phase, Progress
 from ._common import (
     Commands,
@@ -88,19 +87,15 @@ def _batches(
 
 def _read_keys(model: Embeddings, path: str, missing: str) -> list[Any]:
     """The distinct keys on a file's lines. Among integers, a line of text is never skipped."""
-    vocabulary = model._arrays.vocabulary
+    vocabulary = model._index.vocabulary
     lines = [line for line in read_text(path, "utf-8").split("\n") if line.strip()]
     found = keys(model, (line if line in model else line.strip() for line in lines))
     if not found:
         raise ValueError(f"{path} has no keys")
     if not vocabulary.is_text and (text := next((k for k in found if isinstance(k, str)), None)):
         raise ValueError(f"{path}: {text!r:.80} is not an integer, as the model's keys are")
-    if (
-        missing == "skip"
-        and model._arrays.subwords is None
-        and find_keys(vocabulary, found).max() < 0
-    ):
+    if missing == "skip" and all(model.get(key) is None for key in found):
         raise ValueError(
             f"none of the keys in {path} is in the model; the first is {found[0]!r:.80}"
         )
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(map(vocabulary.as_read, found)))
