@@ -1,9 +1,12 @@
 """Programs written for gensim's Doc2Vec."""
 
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
+import wordvec_rs as wv
 from topics import topic_lines, topic_of
 from wordvec_rs.compat import CallbackAny2Vec, KeyedVectors, Word2Vec, utils
 from wordvec_rs.compat.models.doc2vec import Doc2Vec, TaggedDocument, TaggedLineDocument
@@ -81,8 +84,65 @@ def test_gensims_mistakes_get_gensims_answers(tmp_path, caplog):
     assert not caplog.text
     model.train(DOCUMENTS, total_examples=120, epochs=1)
     assert "Effective 'alpha' higher than previous training cycles" in caplog.text
-    Doc2Vec(**SMALL).build_vocab([TaggedDocument("one string", [0])])
+    (split := Doc2Vec(**SMALL)).build_vocab([TaggedDocument("one string", [0])])
+    assert set(split.wv.index_to_key) == {"one", "string"}
     assert "Each 'words' should be a list of words" in caplog.text
     model.save(tmp_path / "model")
     with pytest.raises(AttributeError, match="on the class"):
         model.load(tmp_path / "model")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs a cap on memory")
+def test_a_huge_integer_tag_is_refused_before_any_allocation():
+    program = """
+import resource
+from wordvec_rs.compat import Doc2Vec, TaggedDocument
+pages = int(open("/proc/self/statm").read().split()[0])
+resource.setrlimit(resource.RLIMIT_AS, (pages * resource.getpagesize() + 2**30,) * 2)
+for tag in 900000000000000001, 1234567890, 2000002:
+    try:
+        Doc2Vec([TaggedDocument("oak elm oak".split(), [tag])], min_count=1, workers=1)
+    except ValueError as error:
+        assert str(tag) in str(error) and "use strings" in str(error)
+    else:
+        raise AssertionError(tag)
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)
+    assert len(Doc2Vec([TaggedDocument(TEXTS[0], [5000])], **SMALL).dv) == 5001
+
+
+@pytest.mark.parametrize("tags", ["doc1", 7])
+def test_tags_must_be_a_list(tags):
+    with pytest.raises(TypeError, match=rf"must be a list; write \[{tags!r}\]"):
+        Doc2Vec([TaggedDocument(TEXTS[0], tags)])
+
+
+def test_a_program_may_seed_the_model(tmp_path):
+    model = Doc2Vec(DOCUMENTS, epochs=1, **SMALL)
+    first = model.infer_vector(TEXTS[0])
+    model.random.seed(0)
+    model.save(tmp_path / "model")
+    (loaded := Doc2Vec.load(tmp_path / "model")).random.seed(0)
+    assert np.array_equal(loaded.infer_vector(TEXTS[0]), first)
+
+
+@pytest.mark.parametrize(("name", "native"), [("a", ["0", "1", "a"]), ("1", ["0", "1", "'1'"])])
+def test_mixed_tags_are_saved(name, native, tmp_path):
+    model = Doc2Vec([TaggedDocument(TEXTS[0], [1, name])], epochs=1, **SMALL)
+    model.dv.save(tmp_path / "dv")
+    loaded = KeyedVectors.load(tmp_path / "dv")
+    assert loaded.index_to_key == [0, 1, name]
+    assert np.array_equal(loaded[[1, name]], model.dv[[1, name]])
+    assert wv.load(tmp_path / "dv").words == wv.Embeddings.from_gensim(model.dv).words == native
+    with pytest.raises(TypeError, match=r"model\.dv"):
+        wv.Embeddings.from_gensim(model)
+
+
+@pytest.mark.parametrize("table", ["vectors", "syn1neg"])
+def test_inference_sees_a_row_that_was_changed_in_place(table):
+    model = Doc2Vec(DOCUMENTS, epochs=1, **SMALL)
+    text = model.wv.index_to_key[3:9:2]
+    before = model.infer_vector(text)
+    getattr(model.wv if table == "vectors" else model, table)[5] += 1
+    fresh = pickle.loads(pickle.dumps(model)).infer_vector(text)
+    assert np.array_equal(model.infer_vector(text), fresh) and not np.array_equal(before, fresh)

@@ -139,6 +139,20 @@ def test_evaluations_give_gensims_results(options, tmp_path):
     assert_allclose(results[0][1].pvalue, results[1][1].pvalue, rtol=1e-6)
 
 
+def test_analogies_are_scored_by_the_function_named(tmp_path):
+    kv, rng = keyed(compat), np.random.default_rng(2)
+    questions = [rng.choice([k for k in KEYS if k.islower()], 3, replace=False) for _ in range(40)]
+    lines = [f"{a} {b} {c} {kv.most_similar_cosmul([b, c], [a])[0][0]}" for a, b, c in questions]
+    (path := tmp_path / "analogies").write_text("\n".join([": all", *lines]), "utf-8")
+    scores = [
+        kv.evaluate_word_analogies(path, case_insensitive=False, similarity_function=name)[0]
+        for name in ("most_similar", "most_similar_cosmul")
+    ]
+    assert scores[0] < scores[1] == 1
+    with pytest.raises(ValueError, match="similarity_function must be"):
+        kv.evaluate_word_analogies(path, similarity_function="other")
+
+
 @pytest.mark.parametrize("binary", [False, True])
 @pytest.mark.parametrize("name", ["vectors", "vectors.gz"])
 def test_either_reads_what_the_other_writes(binary, name, tmp_path):

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from topics import topic_lines
 from wordvec_rs import compat
 from wordvec_rs.cli import main
+from wordvec_rs.weights import Weights
 
 TEXT = [line.split() for line in topic_lines(100)]
 SMALL = {"vector_size": 4, "workers": 1, "epochs": 1}
@@ -48,8 +49,9 @@ def test_an_attribute_that_needs_a_pickle_is_named(tmp_path):
     notes.hook = keyed.hook = print
     with pytest.raises(TypeError, match="'hook'"):
         notes.save(tmp_path / "notes")
-    with pytest.warns(UserWarning, match="'hook' is not saved"):
+    with pytest.raises(TypeError, match=r"ignore=\['hook'\]"):
         keyed.save(tmp_path / "keyed")
+    keyed.save(tmp_path / "keyed", ignore=["hook"])
     with pytest.raises(AttributeError, match=r"KeyedVectors\.load"):
         compat.Word2Vec.load(tmp_path / "keyed")
 
@@ -58,7 +60,7 @@ def test_settings_reach_the_native_api():
     model = compat.Word2Vec(TEXT, sg=1, min_count=2, alpha=0.03, hs=1, **SMALL)
     for native in model.to_embeddings(), wv.Embeddings.from_gensim(model):
         assert (native.options["min_count"], native.options["learning_rate"]) == (2, 0.03)
-        assert_array_equal(native.parts.tree.vectors, model.syn1[:-1])
+        assert_array_equal(Weights.of(native).tree.vectors, model.syn1[:-1])
 
 
 @pytest.mark.parametrize("kind", ["Word2Vec", "FastText"])
@@ -67,10 +69,12 @@ def test_the_command_converts_a_trusted_model(gensim, kind, tmp_path, capsys):
     buckets = {"bucket": 30} if kind == "FastText" else {}
     theirs = getattr(gensim.models, kind)(TEXT, **settings, **buckets, **SMALL)
     old, new = str(tmp_path / "old"), str(tmp_path / "new.safetensors")
+    theirs.wv.set_vecattr("w00", "colour", 1)
     theirs.save(old, sep_limit=10)
     assert main(["convert", old, new]) == 3
     assert "--trust-pickle" in capsys.readouterr().err
     assert main(["convert", "--trust-pickle", old, new]) == 0
+    assert capsys.readouterr().out.endswith("has its colour\n")
     ours = compat.utils.SaveLoad.load(new)
     assert type(ours).__name__ == kind
     for name in *settings, "sample", "epochs", "seed", "corpus_count", "corpus_total_words":

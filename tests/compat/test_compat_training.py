@@ -300,6 +300,22 @@ def test_what_we_lack_says_so():
         model.train(TEXT, total_examples=600, epochs=1)
     with pytest.raises(NotImplementedError, match="word_ngrams"):
         compat.FastText(word_ngrams=2)
+    model.cum_table = model.cum_table
+    with pytest.raises(NotImplementedError, match="cum_table"):
+        model.cum_table = model.cum_table[::-1]
+
+
+def test_text_is_split_and_looked_up_as_by_gensim(tmp_path):
+    (path := tmp_path / "prose").write_text(
+        'The cat, "Tom", sat. It was 東京タワー!\n' * 300, "utf-8"
+    )
+    pairs = [("Toy Story (1995)", "Heat, The", "NASA")] * 300
+    for corpus in {"corpus_file": str(path)}, {"sentences": pairs}:
+        ours, theirs = (each.models.Word2Vec(**corpus, **SMALL) for each in (compat, gensim))
+        assert ours.wv.index_to_key == theirs.wv.index_to_key
+    folding = compat.KeyedVectors.from_embeddings(wv.train(path, tokenize="words", lowercase=True))
+    assert "the" in folding and "The" not in folding
+    assert "cat," in compat.fasttext.train_unsupervised(path, dim=4, epoch=1, maxn=0, t=1).words
 
 
 @pytest.mark.parametrize(("writer", "reader"), [(gensim, compat), (compat, gensim)])

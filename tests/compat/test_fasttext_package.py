@@ -87,3 +87,8 @@ def test_mistakes_raise_what_fasttext_raises(train):
         ours.load_model("absent.bin")
     with pytest.raises(NotImplementedError, match="autotune"):
         ours.train_supervised(train, autotuneValidationFile=train)
+    model = ours.train_supervised(train, **SMALL)
+    with pytest.raises(NotImplementedError, match="retrain=False"):
+        model.quantize(train, retrain=True, cutoff=20)
+    model.quantize(train, retrain=True, cutoff=100_000)
+    assert model.is_quantized()

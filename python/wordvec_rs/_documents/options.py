@@ -134,7 +134,7 @@ OWN = catalogue(METHODS)
 
 
 def document_arguments(parameters: Mapping[str, Any]) -> Given:
-    of_train = {*WORD_OPTIONS, "init", "freeze", "grow", "cluster", "features"}
+    of_train = {*WORD_OPTIONS, "freeze", "grow", "cluster", "features"}
     for name in parameters["unknown"].keys() & of_train:
         raise TypeError(f"{name} is an option of train, and not of train_documents")
     return arguments(parameters, _GENSIMS_NAMES)

@@ -18,6 +18,7 @@ from .._train.methods.word2vec import Word2Vec
 from .._train.running import Destination, Running
 from .._vocabulary import Key, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
+from .continued import go_on
 from .keys import read_keyed
 from .methods import GivenWords, Paragraphs, SkipgramWords
 from .model import DocumentVectors
@@ -28,7 +29,8 @@ def train_documents(
     corpus: Any,
     *,
     method: Literal["sif", "dbow", "dm"] | None = None,
-    keys: Iterable[Key] | str | int | None = None,
+    keys: Iterable[Key | list[Key]] | str | int | None = None,
+    init: DocumentVectors | None = None,
     train_words: bool | None = None,
     words: Embeddings | None = None,
     word_method: Literal["dbow", "skipgram"] | None = None,
@@ -80,8 +82,13 @@ def train_documents(
     `word_method` trains. `train_words` adds skip-gram to "dbow". `keys` names the documents, as a
     list or as a field of the records; by default they are numbered from 0. The other options are
     as for `train`.
+
+    `init`, a "dbow" or "dm" model, is trained further. It keeps its words and its keys, and
+    `keys` then gives each document one of those, or a list of them.
     """
     given = document_arguments(locals())
+    if init is not None:
+        return go_on(init, corpus, given, resolve(Running, given))
     own, running = document_options(given), resolve(Running, given)
     if words is not None:
         require_model(words, "words")
@@ -113,7 +120,7 @@ def _read(source: Any, given: Given, host: Host) -> tuple[Corpus, Vocabulary]:
         if words is None:
             return host.read(source, Reading.of(host.settled, **reading))
         as_words = Reading.of(words.options | {"boundary": "line"}, words.phrases, **reading)
-        return Corpus.read_new(source, as_words, host.resources)
+        return host.read(source, as_words.in_case_of(words._arrays.vocabulary))
 
     reading = {name: given[name] for name in READING if name in given}
     corpus, keys = read_keyed(source, given.get("keys"), reading, host.resources, read)

@@ -1,12 +1,11 @@
-"""The attributes of a gensim model as our options, and the reverse. `compat`'s have those names."""
+"""The attributes of a gensim model as our options. `compat`'s have those names."""
 
 import math
 from typing import Any
 
-from .._model.arrays import ModelArrays
-from .._options import WORD2VEC, losses, valid_options
+from .._options import valid_options
 
-_ATTRIBUTES = {
+ATTRIBUTES = {
     "window": "window",
     "shrink_windows": "shrink_windows",
     "negative": "negative",
@@ -25,7 +24,7 @@ _ATTRIBUTES = {
 
 def options_of(model: Any) -> dict[str, Any]:
     """The options of a `Word2Vec` or `FastText`, leaving out any that `train` would refuse."""
-    options = {ours: getattr(model, theirs, None) for ours, theirs in _ATTRIBUTES.items()}
+    options = {ours: getattr(model, theirs, None) for ours, theirs in ATTRIBUTES.items()}
     if model.sg:
         del options["cbow_mean"]
     if not model.negative:
@@ -64,18 +63,3 @@ def _sample_share(model: Any) -> float:
     # From 1 up, it is the count above which words are subsampled.
     tokens = int(model.wv.expandos["count"].sum()) if len(model.wv) else 1
     return min(1.0, int(sample * (3 + math.sqrt(5)) / 2) / tokens)
-
-
-def attributes_of(arrays: ModelArrays) -> dict[str, Any]:
-    """What a model's options and report say, as attributes of gensim's `Word2Vec`."""
-    options, report = arrays.options, arrays.report
-    attributes = {theirs: options[ours] for ours, theirs in _ATTRIBUTES.items() if ours in options}
-    if options.get("method") in WORD2VEC:
-        attributes["sg"] = int(options["method"] != "cbow")
-        attributes["hs"] = int("hierarchical" in losses(options))
-    if losses(options) == ["hierarchical"]:
-        attributes["negative"] = 0
-    if report:
-        attributes |= {"corpus_count": report.sentences, "corpus_total_words": report.tokens}
-        attributes |= {"workers": report.workers} if report.workers else {}
-    return attributes

@@ -11,6 +11,7 @@ from .._model.quantization import decoded
 from .._model.report import Report
 from .._options import Given
 from .._utils.errors import NoTrainingData
+from .._utils.progress import log
 from .._utils.warning import warn
 from .._vocabulary import Vocabulary
 from .data import WordMethod
@@ -42,7 +43,8 @@ def update(
     try:
         return drive(read, running)
     except NoTrainingData as reason:  # which must not fail a nightly job
-        warn(f"the model is unchanged: {reason}")
+        # Without growth, the data is one batch of many, and may well have no word of the model.
+        (warn if updating.grow else log.warning)(f"the model is unchanged: {reason}")
     model = _counting(init, words) if updating.grow and words is not None else init
     if running.output:
         running.output.write(model)

@@ -1,12 +1,14 @@
 """gensim's two evaluations: its rules for reading test files, and its shapes of result."""
 
-import logging
 from typing import Any, NamedTuple
 
-from .. import Embeddings
-from ._internals import AnyPath, correlation_p_value, score_rows
+from .. import Embeddings, Evaluation, evaluate
+from ._internals import incomplete_beta
+from ._types import AnyPath
 from .queries import Queries
 from .sentences import lines_of
+
+_METHODS = {"most_similar": "add", "most_similar_cosmul": "mul", "3CosAdd": "add", "3CosMul": "mul"}
 
 
 class Correlation(NamedTuple):
@@ -16,6 +18,11 @@ class Correlation(NamedTuple):
     @property
     def correlation(self) -> float:
         return self.statistic
+
+
+def _p_value(r: float, pairs: int) -> float:
+    """Two-sided: I(1 - r^2; (n - 2) / 2, 1 / 2)."""
+    return incomplete_beta(1 - r * r, pairs / 2 - 1, 0.5) if pairs > 2 else 1.0
 
 
 class Evaluations(Queries):
@@ -28,10 +35,9 @@ class Evaluations(Queries):
         similarity_function: str = "most_similar",
     ) -> tuple[float, list[dict[str, Any]]]:
         """The accuracy, and the correct and incorrect questions of each section, then of all."""
-        if similarity_function != "most_similar":
-            logging.getLogger("wordvec_rs").warning(
-                'similarity_function is ignored, as in gensim; evaluate(method="mul") is 3CosMul'
-            )
+        if (method := _METHODS.get(similarity_function)) is None:
+            names = " or ".join(map(repr, _METHODS))
+            raise ValueError(f"similarity_function must be {names}, not {similarity_function!r}")
         sections: list[dict[str, Any]] = []
         questions = []
         for number, line in enumerate(lines_of(analogies, "utf-8"), 1):
@@ -42,8 +48,8 @@ class Evaluations(Queries):
             elif len(words := tuple((line.upper() if case_insensitive else line).split())) == 4:
                 questions.append((sections[-1], words))
 
-        rows, model = ((words, None) for _, words in questions), self._head(restrict_vocab)
-        result = score_rows(model, "analogy", rows, analogies, case_insensitive, dummy4unknown)
+        rows = [words for _, words in questions]
+        result = self._evaluate(rows, 4, restrict_vocab, case_insensitive, dummy4unknown, method)
         answers = result.answers if result else []
         is_right = {each.question: each.correct for each in answers if each.prediction is not None}
         for section, words in questions:
@@ -68,11 +74,10 @@ class Evaluations(Queries):
         for line in lines_of(pairs, encoding):
             try:
                 a, b, rating = line.split(delimiter)
-                rows += [] if line.startswith("#") else [((a, b), float(rating))]
+                rows += [] if line.startswith("#") else [(a, b, float(rating))]
             except ValueError:
                 continue
-        model = self._head(restrict_vocab)
-        result = score_rows(model, "similarity", rows, pairs, case_insensitive, dummy4unknown)
+        result = self._evaluate(rows, 2, restrict_vocab, case_insensitive, dummy4unknown)
         if result is None or result.pearson is None:
             raise ValueError(
                 f"{pairs}: too few pairs to correlate: {len(rows)} lines are two words and a "
@@ -80,16 +85,33 @@ class Evaluations(Queries):
             )
         used = result.total if dummy4unknown else result.covered
         pearson, spearman = (
-            Correlation(r, correlation_p_value(r, used)) for r in (result.pearson, result.score)
+            Correlation(r, _p_value(r, used)) for r in (result.pearson, result.score)
         )
         return pearson, spearman, 100 * (result.total - result.covered) / result.total
 
-    def _head(self, size: int | None) -> Embeddings:
-        """The first rows, under their keys as a test file would spell them."""
+    def _evaluate(
+        self,
+        tests: list[Any],
+        width: int,
+        size: int | None,
+        ignore_case: bool,
+        unknown_is_zero: bool,
+        method: Any = "add",
+    ) -> Evaluation | None:
+        """Score the first `size` vectors on tests that start with `width` words. None if they
+        cover no test."""
         rows: dict[str, int] = {}
         for row, key in enumerate(self.index_to_key[:size]):
             if key is not None:
                 rows.setdefault(str(key), row)
+        fold = str.upper if ignore_case else str
+        known = set(map(fold, rows))
+        if not any(known.issuperset(map(fold, test[:width])) for test in tests):
+            return None
         vectors = self.vectors[:size]
         used = vectors if len(rows) == len(vectors) else vectors[list(rows.values())]
-        return Embeddings(list(rows), used, copy=False)
+        missing: Any = "zero" if unknown_is_zero else "skip"
+        model = Embeddings(list(rows), used, copy=False)
+        return evaluate(
+            model, tests, among=None, ignore_case=ignore_case, missing=missing, method=method
+        )

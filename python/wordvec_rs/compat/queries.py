@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ._internals import Array, extra, top_k
+from ._types import Array
 
 KEY_TYPES = (str, int, np.integer)
 
@@ -37,7 +37,9 @@ def _cosine(a: Array, b: Array) -> Any:
 def best_rows(scores: Array, count: int) -> list[int]:
     """Best first; ties go to the lower row. As in gensim, NaN and -inf count, and come last."""
     finite = np.fmax(scores, np.finfo(np.result_type(scores, np.float32)).min)
-    return list(top_k(finite, count)[0].tolist())
+    least = np.partition(finite, -count)[-count] if 0 < count < len(finite) else -np.inf
+    rows = np.flatnonzero(finite >= least)
+    return list(rows[np.argsort(-finite[rows], kind="stable")[: max(count, 0)]].tolist())
 
 
 def _listed(terms: Any) -> list[Any]:
@@ -225,8 +227,7 @@ class Queries:
         self, document1: Iterable[Any], document2: Iterable[Any], norm: bool = True
     ) -> float:
         """Word Mover's Distance: the least cost of moving one bag of words onto the other."""
-        with extra("svd", "wmdistance"):
-            from scipy import optimize, sparse, spatial
+        from scipy import optimize, sparse, spatial
 
         bags = [
             np.unique([word for word in document if word in self], return_counts=True)

@@ -13,7 +13,8 @@ import numpy as np
 
 from .. import Corpus
 from ..corpus import Boundary
-from ._internals import AnyPath, NoTrainingData, open_decompressed
+from ._internals import NoTrainingData, open_decompressed, usable_cpus
+from ._types import AnyPath
 
 MAX_WORDS_IN_BATCH = 10_000
 
@@ -139,18 +140,23 @@ class Reading:
         return 0 if self.corpus is None else self.corpus.tokens
 
 
-def choose(sentences: Any, corpus_file: AnyPath | None) -> Any:
-    """The one corpus that gensim's pair of arguments names."""
+def usable_workers(workers: int) -> int:
+    """gensim's users ask for 3 threads or more whatever the machine; more than CPUs only slows."""
+    return min(workers, usable_cpus())
+
+
+def choose(sentences: Any, corpus_file: AnyPath | None, lines: Any = LineSentence) -> Any:
+    """The one corpus that gensim's pair of arguments names. The class `lines` reads a file."""
     if (sentences is None) == (corpus_file is None):
-        raise TypeError("pass either the sentences or corpus_file, and not both")
+        raise TypeError("pass either the corpus or corpus_file, and not both")
     if corpus_file is not None:
         if not Path(corpus_file).is_file():
             raise TypeError(f"corpus_file must be the path of a file, not {corpus_file!r}")
-        return LineSentence(corpus_file)
+        return lines(corpus_file)
     if isinstance(sentences, str | os.PathLike):
-        return LineSentence(sentences)
+        return lines(sentences)
     if not isinstance(sentences, Iterable | Corpus):
-        raise TypeError(f"the sentences must be an iterable of token lists, not {sentences!r}")
+        raise TypeError(f"the corpus must be an iterable, not {sentences!r}")
     return sentences
 
 
@@ -193,6 +199,7 @@ def _encode(source: Any, workers: int | None, boundary: Boundary = "line") -> Co
             source,
             format="text",
             tokenize="whitespace",
+            lowercase=False,
             boundary=boundary,
             workers=workers,
             progress=False,

@@ -4,7 +4,7 @@ options."""
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
@@ -14,7 +14,9 @@ from typing import IO, Any, ClassVar, TypeVar
 import numpy as np
 
 from .. import Embeddings
-from ._internals import AnyPath, Array, ModelArrays, read_arrays, tensorfile, warn
+from ..weights import Weights
+from ._internals import tensorfile
+from ._types import AnyPath, Array
 from .attachments import detach, reattach, storable
 
 _Self = TypeVar("_Self", bound="SaveLoad")
@@ -66,12 +68,7 @@ class SaveLoad:
         return loaded
 
     def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
-        attributes = {}
-        for name, value in vars(self).items():
-            try:
-                attributes[name] = None if name in ignore else storable(value)
-            except TypeError as error:
-                raise TypeError(f"the attribute {name!r}: {error}; pass it in ignore=") from None
+        attributes = plain_attributes(self, ignore) | {n: None for n in ignore if n in vars(self)}
         state, attachments = detach({"class": type(self).__name__, "attributes": attributes})
         tensorfile.write_tensors(path, self._kind, _VERSION, attachments, state)
 
@@ -94,8 +91,10 @@ class StoredModel(SaveLoad):
     """Vectors that pass to and from `Embeddings`, in files that `wordvec_rs.load` opens too."""
 
     _kind = "model"
+    _is_trainable: ClassVar[bool] = False
+    """Whether it takes the trained rows of a model with `combine="sum"`, and not their sums."""
 
-    def _arrays(self) -> ModelArrays:
+    def _weights(self) -> Weights:
         """The arrays as they stand, not copied."""
         raise NotImplementedError
 
@@ -104,38 +103,37 @@ class StoredModel(SaveLoad):
         raise NotImplementedError
 
     @classmethod
-    def _restore(cls: type[_Model], arrays: ModelArrays, state: dict[str, Any]) -> _Model:
+    def _restore(cls: type[_Model], weights: Weights, state: dict[str, Any]) -> _Model:
         """Take over the arrays. `state` is empty if they were not saved from here."""
         raise NotImplementedError
 
     def to_embeddings(self) -> Embeddings:
         """A copy with the native API."""
-        return Embeddings.from_parts(copied(self._arrays()))
+        return self._weights().to_embeddings()
 
     @classmethod
     def from_embeddings(cls: type[_Model], model: Embeddings) -> _Model:
         """A copy of a native model."""
-        return cls._restore(copied(model.parts), {})
+        return cls._restore(Weights.of(model, combined=not cls._is_trainable).writable(), {})
 
     def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
-        arrays = self._arrays()
+        weights = self._weights()
         state, attachments = detach({"class": type(self).__name__, **self._state(ignore)})
-        options = {**arrays.options, "gensim": state}
-        Embeddings.from_parts(replace(arrays, options=options, attachments=attachments)).save(path)
+        options = {**weights.options, "gensim": state}
+        replace(weights, options=options, attachments=attachments).to_embeddings(False).save(path)
 
     @classmethod
     def _read(cls, path: AnyPath, mmap: bool) -> Any:
-        arrays = read_arrays(path)
-        state = _reattached(path, arrays.options.get("gensim", {}), arrays.attachments or {})
+        weights = Weights.load(path, combined=cls is not StoredModel and not cls._is_trainable)
+        state = _reattached(path, weights.options.get("gensim", {}), weights.attachments)
         maker = cls._class_for(state)
         if maker is StoredModel:  # the file names no class that is known
+            models = "Word2Vec", "FastText"
             names = (
-                ("FastText", "FastTextKeyedVectors")
-                if arrays.subwords
-                else ("Word2Vec", "KeyedVectors")
+                models if "loss" in weights.options else ("KeyedVectors", "FastTextKeyedVectors")
             )
-            maker = cls._classes[names["loss" not in arrays.options]]
-        return maker._restore(arrays if mmap else copied(arrays), state)
+            maker = cls._classes[names[bool(weights.subwords)]]
+        return maker._restore(weights if mmap else weights.writable(), state)
 
 
 def _reattached(
@@ -145,18 +143,6 @@ def _reattached(
         return reattach(state, attachments)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is corrupt: {error}") from None
-
-
-def copied(arrays: ModelArrays) -> ModelArrays:
-    changes: dict[str, Any] = {
-        name: np.array(matrix)
-        for name in ("vectors", "context_vectors", "own_vectors")
-        if (matrix := getattr(arrays, name)) is not None
-    }
-    for name in ("subwords", "tree"):
-        if (holder := getattr(arrays, name)) is not None:
-            changes[name] = replace(holder, vectors=np.array(holder.vectors))
-    return replace(arrays, **changes)
 
 
 def overwritten(old: Array | None, new: Array) -> Array:
@@ -179,14 +165,12 @@ def path_for(target: AnyPath | IO[bytes]) -> Iterator[Path]:
             shutil.copyfileobj(file, target)
 
 
-def plain_attributes(owner: object, skip: tuple[str, ...]) -> dict[str, Any]:
-    """The public attributes that a file can hold, with a warning for any other."""
+def plain_attributes(owner: object, skip: Container[str]) -> dict[str, Any]:
+    """An object's attributes, as a file holds them."""
     plain = {}
-    for name, value in vars(owner).items():
-        if name.startswith("_") or name in skip:
-            continue
+    for name in (name for name in vars(owner) if name not in skip):
         try:
-            plain[name] = storable(value)
+            plain[name] = storable(vars(owner)[name])
         except (TypeError, RecursionError) as error:
-            warn(f"the attribute {name!r} is not saved: {error}")
+            raise TypeError(f"the attribute {name!r}: {error}; pass ignore=[{name!r}]") from None
     return plain

@@ -1,19 +1,22 @@
 """gensim's tagged documents, and reading them into a `Corpus` and their tags."""
 
-from __future__ import annotations
-
 import logging
 import os
 from collections import namedtuple
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
+from itertools import chain
 from typing import IO, Any
 
 import numpy as np
 
 from . import sentences as corpora
-from ._internals import AnyPath, Tags, open_decompressed
+from ._internals import open_decompressed
+from ._types import AnyPath
+
+MOST_UNUSED_BYTES = 10**9
+"""For the rows below the highest integer tag that no document has."""
+_BYTES_OF_A_KEY = 100
 
 
 # Untyped fields, as programs subclass it and pass it anything.
@@ -46,13 +49,12 @@ def _numbered(lines: Iterable[Any]) -> Iterator[TaggedDocument]:
 
 @dataclass(frozen=True)
 class TaggedReading(corpora.Reading):
-    tags: list[Any]
-    """Every document's tags, end to end."""
-    tag_counts: list[int]
+    tags: list[list[Any]]
+    """Each document's."""
 
-    def keys(self) -> list[Any]:
+    def keys(self, dim: int) -> list[Any]:
         """gensim's rows: every integer up to the highest, and then the strings as they came."""
-        distinct = dict.fromkeys(self.tags)
+        distinct = dict.fromkeys(chain.from_iterable(self.tags))
         numbers = [int(tag) for tag in distinct if isinstance(tag, int | np.integer)]
         names = [tag for tag in distinct if not isinstance(tag, int | np.integer)]
         if min(numbers, default=0) < 0:
@@ -60,53 +62,39 @@ class TaggedReading(corpora.Reading):
         for name in names:
             if not isinstance(name, str):
                 raise TypeError(f"a tag must be a string or an integer, not {name!r:.80}")
-        return [*range(max(numbers, default=-1) + 1), *names]
-
-    def rows_in(self, documents: Any) -> Tags:
-        """As in gensim, a tag that `build_vocab` never saw is passed over."""
-        rows = np.array([documents.get_index(tag, -1) for tag in self.tags], np.int64)
-        kept_before = np.insert(np.cumsum(rows >= 0), 0, 0)
-        starts = kept_before[np.cumsum([0, *self.tag_counts])].astype(np.uint64)
-        return Tags(rows[rows >= 0].astype(np.uint32), starts, len(documents))
-
-
-def choose(documents: Any, corpus_file: AnyPath | None) -> Iterable[Any]:
-    """The one corpus that gensim's pair of arguments names."""
-    if (documents is None) == (corpus_file is None):
-        raise TypeError("pass either the documents or corpus_file, and not both")
-    if corpus_file is not None:
-        if not Path(corpus_file).is_file():
-            raise TypeError(f"corpus_file must be the path of a file, not {corpus_file!r}")
-        documents = TaggedLineDocument(corpus_file)
-    if isinstance(documents, str) or not isinstance(documents, Iterable):
-        raise TypeError(f"the documents must be an iterable of TaggedDocument, not {documents!r}")
-    return documents
+        rows = max(numbers, default=-1) + 1
+        if rows - len(numbers) > max(len(numbers), MOST_UNUSED_BYTES / (4 * dim + _BYTES_OF_A_KEY)):
+            raise ValueError(
+                f"an integer tag is a row, so the tag {rows - 1} needs {rows:,} vectors for "
+                f"{len(numbers):,} tags, and the unused ones would take over 1 GB; use strings, "
+                "as in TaggedDocument(words, [str(id)])"
+            )
+        return [*range(rows), *names]
 
 
 def read(documents: Iterable[Any], workers: int, earlier: corpora.Reading | None) -> TaggedReading:
     """An iterator that was spent on `earlier` is not read again."""
-    tags: list[Any] = []
-    tag_counts: list[int] = []
+    tags: list[list[Any]] = []
 
     def words() -> Iterator[Any]:
         for document in documents:
             if not hasattr(document, "words") or not hasattr(document, "tags"):
                 raise TypeError(
-                    f"document {len(tag_counts)} is {document!r:.60}; "
+                    f"document {len(tags)} is {document!r:.60}; "
                     "make it a TaggedDocument(words, [tag])"
                 )
-            if isinstance(tokens := document.words, str):
-                if not tag_counts:
-                    logging.getLogger("wordvec_rs").warning(
-                        "Each 'words' should be a list of words (usually unicode strings). The "
-                        "first is one string, so each of its letters counts as a word"
-                    )
-                tokens = list(tokens)
-            tags.extend(own := list(document.tags))
-            tag_counts.append(len(own))
-            yield tokens
+            if isinstance(own := document.tags, str | bytes) or not isinstance(own, Iterable):
+                raise TypeError(
+                    f"the tags of document {len(tags)} must be a list; write [{own!r:.60}]"
+                )
+            if isinstance(tokens := document.words, str) and not tags:
+                logging.getLogger("wordvec_rs").warning(
+                    "Each 'words' should be a list of words; a string is split at whitespace"
+                )
+            tags.append(list(own))
+            yield tokens.split() if isinstance(tokens, str) else tokens
 
     corpus = corpora.read(words(), workers).corpus
-    if not tag_counts and isinstance(earlier, TaggedReading) and earlier.origin is documents:
+    if not tags and isinstance(earlier, TaggedReading) and earlier.origin is documents:
         return earlier
-    return TaggedReading(corpus, len(tag_counts), documents, tags, tag_counts)
+    return TaggedReading(corpus, len(tags), documents, tags)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ._internals import Array
+from ._types import Array
 
 
 def parents_of(children: Array) -> Array:

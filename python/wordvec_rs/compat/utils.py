@@ -11,7 +11,8 @@ from itertools import cycle, islice
 from pathlib import Path
 from typing import IO, Any
 
-from ._internals import AnyPath, write_blocks
+from ._internals import write_blocks
+from ._types import AnyPath
 from .storage import SaveLoad as SaveLoad
 
 RULE_DEFAULT, RULE_DISCARD, RULE_KEEP = 0, 1, 2

@@ -13,7 +13,8 @@ from typing import Any
 import numpy as np
 
 from ... import Classifier, ClassifierEvaluation, Embeddings, load
-from .._internals import AnyPath, Array, fasttext_tables, is_supervised, warn
+from .._internals import fasttext_tables, is_supervised
+from .._types import AnyPath, Array
 
 EOS, BOW, EOW = "</s>", "<", ">"
 PREFIX = "__label__"
@@ -249,13 +250,16 @@ class _FastText:
         dsub: int = 2,
         qnorm: bool = False,
     ) -> None:
-        """In place. Norms are always quantised apart, and the kept rows are not trained again."""
+        """In place. Norms are always quantised apart."""
         if not isinstance(self.native, Classifier):
             raise ValueError("For now we only support quantization of supervised models")
         if retrain and not input:
             raise ValueError("Need input file path if retraining")
-        if retrain and cutoff:
-            warn("retrain=True is ignored: the kept rows stay as they are")
+        if retrain and 0 < cutoff < len(self._tables.features):
+            raise NotImplementedError(
+                "the rows that cutoff keeps cannot be trained again; pass retrain=False, and "
+                "compare test() before and after"
+            )
         size, most = 1 + math.ceil(self.native.dim / dsub), cutoff or len(self._tables)
         self._hold(self.native.quantize(size, max_features=most, workers=thread or None))
 

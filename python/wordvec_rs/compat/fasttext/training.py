@@ -38,7 +38,12 @@ _ALIASES = {
     "label_prefix": "label",
     "pretrained_vectors": "pretrainedVectors",
 }
-_READING: dict[str, Any] = {"format": "text", "tokenize": "whitespace", "errors": "surrogateescape"}
+_READING: dict[str, Any] = {
+    "format": "text",
+    "tokenize": "whitespace",
+    "lowercase": False,
+    "errors": "surrogateescape",
+}
 
 
 def train_supervised(*args: Any, **named: Any) -> _FastText:

@@ -8,15 +8,16 @@ from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 import numpy as np
 
+from ... import DocumentVectors, train_documents
+from ...weights import Weights
 from .. import tagged
-from .._internals import AnyPath, Array, ModelArrays, text_inference
-from ..document_training import DocumentArrays, DocumentRun
+from .._internals import text_inference
+from .._types import AnyPath, Array
 from ..queries import KEY_TYPES, unit
-from ..sentences import Reading
+from ..sentences import Reading, choose, usable_workers
 from ..storage import overwritten
 from ..tagged import TaggedDocument, TaggedLineDocument, TaggedReading
-from ..training import Run, usable_workers
-from ..vocabularies import TrimRule, VocabularyBuilder
+from ._vocabulary import TrimRule, VocabularyBuilder
 from .keyedvectors import KeyedVectors, pseudorandom_weak_vector, with_random_rows
 from .word2vec import FAST_VERSION, Word2Vec
 
@@ -25,6 +26,7 @@ __all__ = ["FAST_VERSION", "Doc2Vec", "TaggedDocument", "TaggedLineDocument"]
 _Self = TypeVar("_Self", bound="Doc2Vec")
 _TAG_STREAM = 1
 """Joins the seed, so that tag n does not start as word n does."""
+_WATCHED_ROWS = 32
 
 
 class _LoadOnClass:
@@ -38,13 +40,39 @@ class _LoadOnClass:
         raise AttributeError("load is called on the class: model = Doc2Vec.load(path)")
 
 
+class _Inference:
+    """The core infers from a copy of the word tables, and copying them costs more than a text does.
+
+    So the copy is kept for as long as the settings stand, and so do the sums of a text's own rows
+    and of a spread of others.
+    """
+
+    def __init__(self, model: Word2Vec) -> None:
+        self.of_rows = text_inference(model._weights().to_embeddings(copy=False)).of_rows
+        self._settings, tables = self._inputs(model)
+        self._sums = [table.sum(axis=1) for table in tables]
+        self._spread = list(range(0, len(model.wv), 1 + len(model.wv) // _WATCHED_ROWS))
+
+    def stands_for(self, model: Word2Vec, rows: Iterable[int]) -> bool:
+        (settings, tables), watched = self._inputs(model), np.array([*self._spread, *rows])
+        return settings == self._settings and all(
+            (table[watched].sum(axis=1) == sums[watched]).all()
+            for table, sums in zip(tables, self._sums, strict=True)
+        )
+
+    @staticmethod
+    def _inputs(model: Word2Vec) -> tuple[object, list[Array]]:
+        outputs = (vars(model)[name] for name in ("syn1neg", "syn1") if name in vars(model))
+        tables = [model.wv.vectors, *outputs]
+        return (model.window, model.negative, model.sample, model.seed, *map(id, tables)), tables
+
+
 class Doc2Vec(Word2Vec):
     """gensim's `Doc2Vec`. Given documents, it builds the vocabulary and trains at once."""
 
     dv: KeyedVectors
     dbow_words = 0
-    _inference: tuple[object, Any] | None = None
-    """What `infer_vector` made of the model, and the settings that it was made under."""
+    _inference: _Inference | None = None
     if not TYPE_CHECKING:
         load = _LoadOnClass()
 
@@ -116,27 +144,16 @@ class Doc2Vec(Word2Vec):
 
     # Training
 
-    def train(
-        self,
-        corpus_iterable: Any = None,
-        corpus_file: AnyPath | None = None,
-        *arguments: Any,
-        **options: Any,
-    ) -> tuple[int, int]:
-        """As for `Word2Vec`, on tagged documents."""
-        documents = tagged.choose(corpus_iterable, corpus_file)
-        return super().train(documents, None, *arguments, **options)
-
-    def _read_source(self, source: Any, corpus_file: AnyPath | None, again: bool) -> Reading:
-        earlier = self._counted if again else None
-        return tagged.read(
-            tagged.choose(source, corpus_file), usable_workers(self.workers), earlier
-        )
+    def _read_source(
+        self, source: Any, corpus_file: AnyPath | None, earlier: Reading | None
+    ) -> Reading:
+        documents = choose(source, corpus_file, TaggedLineDocument)
+        return tagged.read(documents, usable_workers(self.workers), earlier)
 
     def _read_corpus(self, sentences: Any, corpus_file: AnyPath | None) -> Reading:
         reading = super()._read_corpus(sentences, corpus_file)
         assert isinstance(reading, TaggedReading)
-        self._new_tags = reading.keys()
+        self._new_tags = reading.keys(self.vector_size)
         return reading
 
     def _adopt(self, words: list[Any], counts: Array, is_new: Array, update: bool) -> None:
@@ -160,19 +177,35 @@ class Doc2Vec(Word2Vec):
         self.dv._clear()
         self._add_tags(other_model.dv.index_to_key if isinstance(other_model, Doc2Vec) else [])
 
-    def _run(self, reading: Reading, share: float, callbacks: list[Any]) -> Run:
+    def _fit(self, reading: Reading, options: dict[str, Any]) -> DocumentVectors | None:
         assert isinstance(reading, TaggedReading)
-        return DocumentRun(self, reading.corpus, reading.rows_in(self.dv), share, callbacks)
+        if self._frozen_keys() or not (np.asarray(self.dv.vectors_lockf) == 1).all():
+            raise NotImplementedError("Doc2Vec trains every row, so vectors_lockf must hold ones")
+        kind = (
+            {"method": "dbow", "train_words": bool(self.dbow_words)}
+            if self.dbow
+            else {"method": "dm"}
+        )
+        documents = Weights(range(len(self.dv)), self.dv.vectors, options=kind)
+        init = DocumentVectors(documents.to_embeddings(False), self._weights().to_embeddings(False))
+        # As in gensim, a tag that `build_vocab` never saw is passed over.
+        row_of = self.dv.get_index
+        rows: list[Any] = [
+            [row for tag in own if (row := row_of(tag, -1)) >= 0] for own in reading.tags
+        ]
+        inherited = ("method", "loss", "dim", "window", "shrink_windows")
+        given = {name: value for name, value in options.items() if name not in inherited}
+        trained = train_documents(reading.corpus, init=init, keys=rows, **given)
+        return None if trained is init else trained
 
-    def _take_weights(self, arrays: ModelArrays) -> None:
-        assert isinstance(arrays, DocumentArrays)
-        assert arrays.documents is not None
-        super()._take_weights(arrays)
-        self.dv.vectors, self._inference = overwritten(self.dv.vectors, arrays.documents), None
+    def _take(self, trained: DocumentVectors) -> None:
+        super()._take(trained.words)
+        self.dv.vectors = overwritten(self.dv.vectors, trained.documents.vectors)
+        self._inference = None
 
-    def _has_weights(self, arrays: ModelArrays) -> bool:
-        same_tags = np.array_equal(self.dv.vectors, getattr(arrays, "documents", ()))
-        return same_tags and super()._has_weights(arrays)
+    def _holds(self, trained: DocumentVectors) -> bool:
+        same_tags = np.array_equal(self.dv.vectors, trained.documents.vectors)
+        return same_tags and super()._holds(trained.words)
 
     # Using the model
 
@@ -195,19 +228,17 @@ class Doc2Vec(Word2Vec):
         epochs: int | None = None,
     ) -> Array:
         """`infer_vector` for many lists of tokens, much faster than a loop. gensim lacks it."""
-        self._check_ready(epochs := epochs or self.epochs)
+        epochs = self._checked_epochs(epochs or self.epochs)
         texts, row_of = [], self.wv.key_to_index
         for words in documents:
             if isinstance(words, str):
                 raise TypeError("a document to infer must be a list of tokens, not one string")
             texts.append(list(words))
-        arrays = (self.wv.vectors, vars(self).get("syn1neg"), vars(self).get("syn1"))
-        settings = (self.window, self.negative, self.sample, self.seed, *map(id, arrays))
-        if self._inference is None or self._inference[0] != settings:
-            self._inference = settings, text_inference(self._arrays())
         rows = [[row_of[word] for word in words if word in row_of] for words in texts]
+        if not (self._inference and self._inference.stands_for(self, set().union(*rows))):
+            self._inference = _Inference(self)
         schedule = epochs, alpha or self.alpha, min_alpha or self.min_alpha
-        vectors: Array = self._inference[1].of_rows(rows, schedule, usable_workers(self.workers))
+        vectors = self._inference.of_rows(rows, schedule, usable_workers(self.workers))
         # Programs divide by the length, which in gensim is never zero.
         for row in np.flatnonzero(~vectors.any(axis=1)):
             text = f"{texts[row]}".encode(errors="replace")
@@ -263,10 +294,10 @@ class Doc2Vec(Word2Vec):
         return super()._class_for(state)
 
     @classmethod
-    def _restore(cls: type[_Self], arrays: ModelArrays, state: dict[str, Any]) -> _Self:
+    def _restore(cls: type[_Self], weights: Weights, state: dict[str, Any]) -> _Self:
         if "keys" not in (tags := state.get("dv", {})):
             raise ValueError("a Doc2Vec needs the vectors of its tags, and this model has none")
-        model = super()._restore(arrays, state)
+        model = super()._restore(weights, state)
         model.dv = KeyedVectors(model.vector_size)
         model.dv._set_keys(tags["keys"].tolist())
         model.dv.vectors, model.dv.expandos = tags["vectors"], tags["expandos"]

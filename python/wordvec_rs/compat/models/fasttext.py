@@ -10,21 +10,12 @@ from typing import IO, Any, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ... import Embeddings
-from .._internals import (
-    AnyPath,
-    Array,
-    ModelArrays,
-    Subwords,
-    Vocabulary,
-    exported,
-    ngram_buckets,
-    read_arrays,
-)
+from ...weights import Subwords, Weights, composed, ngram_buckets
+from .._types import AnyPath, Array
 from ..queries import unit
 from ..sentences import MAX_WORDS_IN_BATCH
 from ..storage import overwritten, path_for
-from ..vocabularies import TrimRule
+from ._vocabulary import TrimRule
 from .keyedvectors import KeyedVectors, with_random_rows
 from .word2vec import FAST_VERSION as FAST_VERSION
 from .word2vec import Word2Vec
@@ -89,7 +80,7 @@ class FastTextKeyedVectors(KeyedVectors):
         """The buckets of each word's n-grams."""
         if not self.bucket:
             return [np.zeros(0, np.uint32)] * len(self)
-        buckets, starts = ngram_buckets(self._packed_keys(), self._subwords.rule)
+        buckets, starts = ngram_buckets(self.index_to_key, self._subwords)
         return np.split(buckets, starts[1:].astype(np.int64))[:-1]
 
     def recalc_char_ngram_buckets(self) -> None:
@@ -113,13 +104,13 @@ class FastTextKeyedVectors(KeyedVectors):
         """Compose `vectors` again from `vectors_vocab` and `vectors_ngrams`."""
         self.vectors = self.vectors_vocab
         if self.bucket:
-            self.vectors = self._subwords.word_vectors(self._packed_keys(), self.vectors_vocab)
+            self.vectors = composed(self.index_to_key, self.vectors_vocab, self._subwords)
 
     def resize_vectors(self, seed: int | None = 0) -> None:
         self.vectors_vocab = with_random_rows(self.vectors_vocab, len(self), seed)
         if self.bucket and (used := self._subwords.used) is not None:
             is_new = np.zeros(self.bucket, bool)
-            is_new[ngram_buckets(self._packed_keys(), self._subwords.rule)[0]] = True
+            is_new[ngram_buckets(self.index_to_key, self._subwords)[0]] = True
             is_new[used] = False
             used = np.concatenate([used, np.flatnonzero(is_new).astype(np.uint32)])
             seed = None if seed is None else seed + 1
@@ -131,12 +122,6 @@ class FastTextKeyedVectors(KeyedVectors):
         else:
             self.adjust_vectors()
 
-    def _packed_keys(self) -> tuple[Array, Array]:
-        vocabulary = Vocabulary.from_keys(self.index_to_key)
-        if not vocabulary.is_text:
-            raise TypeError("FastText needs tokens that are strings: integers have no n-grams")
-        return vocabulary.utf8, vocabulary.offsets
-
     def _reorder(self, rows: Array) -> None:
         super()._reorder(rows)
         self.vectors_vocab = self.vectors_vocab[rows]
@@ -146,43 +131,30 @@ class FastTextKeyedVectors(KeyedVectors):
         self.vectors_vocab = self.vectors.copy()
         self._subwords = self._table(np.zeros(0, np.uint32), self.vectors.copy())
 
-    def _take_weights(self, arrays: ModelArrays) -> None:
-        super()._take_weights(arrays)
+    def _take(self, weights: Weights) -> None:
+        super()._take(weights)
         self._awaits_training = False
-        if arrays.subwords is None or arrays.own_vectors is None:
+        if weights.subwords is None or weights.own_vectors is None:
             self.vectors_vocab = self.vectors
             return
-        self.vectors_vocab = overwritten(self.vectors_vocab, arrays.own_vectors)
-        rows = overwritten(self._subwords.vectors, arrays.subwords.vectors)
-        self._subwords = replace(arrays.subwords, vectors=rows)
+        self.vectors_vocab = overwritten(self.vectors_vocab, weights.own_vectors)
+        rows = overwritten(self._subwords.vectors, weights.subwords.vectors)
+        self._subwords = replace(weights.subwords, vectors=rows)
 
-    def _has_weights(self, arrays: ModelArrays) -> bool:
-        if arrays.subwords is None or arrays.own_vectors is None:
-            return super()._has_weights(arrays)
-        used = arrays.subwords.used
-        is_dense = self._subwords.used is None and used is not None
-        rows = self._subwords.vectors[used] if is_dense else self._subwords.vectors
-        same_ngrams = np.array_equal(rows, arrays.subwords.vectors)
-        return same_ngrams and np.array_equal(self.vectors_vocab, arrays.own_vectors)
-
-    def _arrays(self) -> ModelArrays:
-        arrays = super()._arrays()
+    def _weights(self) -> Weights:
+        weights = super()._weights()
         if not self.bucket:
-            return arrays
-        own = self.vectors_vocab if len(self.vectors_vocab) == len(arrays.vectors) else None
-        return replace(arrays, subwords=self._subwords, own_vectors=own)
+            return weights
+        own = self.vectors_vocab if len(self.vectors_vocab) == len(weights.vectors) else None
+        return replace(weights, subwords=self._subwords, own_vectors=own)
 
     @classmethod
-    def _restore(cls: type[_Self], arrays: ModelArrays, state: dict[str, Any]) -> _Self:
-        keyed = cls(
-            arrays.vectors.shape[1], *(arrays.subwords.rule if arrays.subwords else (0, 0, 0))
-        )
-        keyed._fill(arrays, state)
-        keyed._subwords = arrays.subwords or keyed._subwords
-        own = exported(arrays).own_vectors
-        if own is None and arrays.subwords:
-            own = arrays.subwords.own_rows(keyed._packed_keys(), arrays.vectors, None)
-        keyed.vectors_vocab = arrays.vectors if own is None else own
+    def _restore(cls: type[_Self], weights: Weights, state: dict[str, Any]) -> _Self:
+        table, own = weights.subwords, weights.own_vectors
+        keyed = cls(weights.vectors.shape[1], *(table.rule if table else (0, 0, 0)))
+        keyed._fill(weights, state)
+        keyed._subwords = table or keyed._subwords
+        keyed.vectors_vocab = weights.vectors if own is None else own
         return keyed
 
 
@@ -266,8 +238,9 @@ def _check_word_ngrams(word_ngrams: int) -> None:
         raise NotImplementedError(f"word_ngrams must be 1, as in gensim, not {word_ngrams}")
 
 
-def _read(path: AnyPath, encoding: str) -> ModelArrays:
-    return read_arrays(path, format="fasttext", encoding=encoding, errors="backslashreplace")
+def _read(path: AnyPath, encoding: str) -> Weights:
+    weights = Weights.load(path, format="fasttext", encoding=encoding, errors="backslashreplace")
+    return weights.writable()
 
 
 def load_facebook_vectors(path: AnyPath, encoding: str = "utf-8") -> FastTextKeyedVectors:
@@ -276,13 +249,13 @@ def load_facebook_vectors(path: AnyPath, encoding: str = "utf-8") -> FastTextKey
 
 def load_facebook_model(path: AnyPath, encoding: str = "utf-8") -> FastText:
     """A model from fastText's `.bin`, ready to train further."""
-    if not (arrays := _read(path, encoding)).options:
+    if not (weights := _read(path, encoding)).options:
         raise NotImplementedError(
             f"{path} is a supervised model; load_facebook_vectors gives its word vectors"
         )
     # gensim takes `negative` from the file even where fastText did not use it.
     return FastText._restore(
-        arrays, {"attributes": {"negative": arrays.options.get("negative", 0)}}
+        weights, {"attributes": {"negative": weights.options.get("negative", 0)}}
     )
 
 
@@ -299,4 +272,4 @@ def save_facebook_model(
             f"n-grams are hashed as UTF-8, so encoding cannot be {encoding!r}"
         )
     with path_for(path) as target:
-        Embeddings.from_parts(model._arrays()).export(target, "fasttext")
+        model._weights().to_embeddings(copy=False).export(target, "fasttext")

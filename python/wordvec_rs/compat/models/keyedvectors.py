@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ...weights import Weights
 from .. import trees, vectorfiles
-from .._internals import AnyPath, Array, ModelArrays, Vocabulary, together
+from .._internals import together
+from .._types import AnyPath, Array
 from ..evaluations import Evaluations
 from ..queries import KEY_TYPES, row_norms, unit
 from ..storage import StoredModel, overwritten, plain_attributes
-from ..vocabularies import by_descending_count
 
 REAL = np.float32
 _Self = TypeVar("_Self", bound="KeyedVectors")
@@ -207,11 +208,8 @@ class KeyedVectors(Evaluations, StoredModel):
         self._set_keys([])
         self.expandos, self.vectors = {}, np.zeros((0, self.vector_size), np.float32)
 
-    def _take_weights(self, arrays: ModelArrays) -> None:
-        self.vectors = overwritten(self.vectors, arrays.vectors)
-
-    def _has_weights(self, arrays: ModelArrays) -> bool:
-        return np.array_equal(self.vectors, arrays.vectors)
+    def _take(self, weights: Weights) -> None:
+        self.vectors = overwritten(self.vectors, weights.vectors)
 
     # Files
 
@@ -228,8 +226,8 @@ class KeyedVectors(Evaluations, StoredModel):
         no_header: bool = False,
     ) -> _Self:
         """Counts come from `fvocab`; without it they fall by one a row, to keep the order."""
-        arrays = vectorfiles.read(fname, binary, no_header, limit, encoding, unicode_errors)
-        keyed = cls._restore(arrays, {})
+        weights = vectorfiles.read(fname, binary, no_header, limit, encoding, unicode_errors)
+        keyed = cls._restore(weights, {})
         keyed.vectors = keyed.vectors.astype(datatype, copy=False)
         if fvocab is None:
             keyed.expandos["count"] = np.arange(len(keyed), 0, -1, dtype=np.int64)
@@ -257,8 +255,9 @@ class KeyedVectors(Evaluations, StoredModel):
             raise ValueError(f"fvocab needs the attribute {sort_attr!r}, which these keys lack")
         words = [f"{prefix}{self.index_to_key[row]}" for row in rows.tolist()]
         promised = (total_vec or len(rows)) if write_header else None
+        model = Weights(words, _rows_of(self.vectors, rows)).to_embeddings(copy=False)
         with together():
-            vectorfiles.write(fname, words, _rows_of(self.vectors, rows), binary, promised, append)
+            vectorfiles.write(fname, model, binary, promised, append)
             if fvocab is not None:
                 vectorfiles.write_counts(fvocab, words, self.expandos[sort_attr][rows], append)
 
@@ -271,58 +270,72 @@ class KeyedVectors(Evaluations, StoredModel):
         unicode_errors: str = "strict",
     ) -> None:
         """Take a file's vectors for the keys that it shares. `lockf=0` freezes them."""
-        arrays = vectorfiles.read(fname, binary, False, None, encoding, unicode_errors)
-        if (dim := arrays.vectors.shape[1]) != self.vector_size:
+        theirs = vectorfiles.read(fname, binary, False, None, encoding, unicode_errors)
+        if (dim := theirs.vectors.shape[1]) != self.vector_size:
             raise ValueError(f"{fname} has {dim} dimensions, not {self.vector_size}")
-        rows = arrays.vocabulary.find_all(self.index_to_key)
-        self.vectors[rows >= 0] = arrays.vectors[rows[rows >= 0]]
+        rows = np.array([self.key_to_index.get(word, -1) for word in theirs.words], np.int64)
+        self.vectors[rows[rows >= 0]] = theirs.vectors[rows >= 0]
         self.vectors_lockf = np.resize(self.vectors_lockf, len(self))
-        self.vectors_lockf[rows >= 0] = lockf
+        self.vectors_lockf[rows[rows >= 0]] = lockf
 
     def _rows_in_use(self) -> Array:
         return np.flatnonzero([key is not None for key in self.index_to_key])
 
-    def _arrays(self) -> ModelArrays:
+    def _weights(self) -> Weights:
         if self.vectors.shape != (shape := (len(self), self.vector_size)):
             raise ValueError(f"vectors has the shape {self.vectors.shape}; the keys need {shape}")
         self.allocate_vecattrs()
-        rows = self._rows_in_use()
+        rows, keys = self._rows_in_use(), [key for key in self.index_to_key if key is not None]
+        if _are_mixed(keys):  # a native model's are of one type
+            spelled = list(map(str, keys))
+            keys = spelled if len(set(spelled)) == len(keys) else list(map(repr, keys))
         counts = self.expandos["count"][rows] if "count" in self.expandos else None
-        keys = [key for key in self.index_to_key if key is not None]
-        vectors = np.require(_rows_of(self.vectors, rows), np.float32, ["C", "A"])
-        return ModelArrays(Vocabulary.from_keys(keys, counts), vectors)
+        return Weights(keys, _rows_of(self.vectors, rows), counts)
 
     def _state(self, ignore: tuple[str, ...]) -> dict[str, Any]:
-        rows = self._rows_in_use()
-        arrays = {name: value for name, value in vars(self).items() if name.endswith("_lockf")}
-        held = ("index_to_key", "key_to_index", "vectors", "vectors_vocab", "expandos", *arrays)
+        rows, keys = self._rows_in_use(), [key for key in self.index_to_key if key is not None]
+        locks = {name: value for name, value in vars(self).items() if name.endswith("_lockf")}
+        held = ("index_to_key", "key_to_index", "vectors", "vectors_vocab", "expandos", *locks)
         return {
-            "attributes": plain_attributes(self, held + ignore),
-            "locks": {name: np.asarray(locks) for name, locks in arrays.items()},
+            "attributes": plain_attributes(self, (*held, *private_names(self), *ignore)),
+            "locks": {name: np.asarray(each) for name, each in locks.items()},
             "dtype": self.vectors.dtype.name,
             "expandos": {
                 attr: column[rows] for attr, column in self.expandos.items() if attr != "count"
             },
-        }
+        } | ({"keys": np.fromiter(keys, object, len(keys))} if _are_mixed(keys) else {})
 
     @classmethod
-    def _restore(cls: type[_Self], arrays: ModelArrays, state: dict[str, Any]) -> _Self:
-        keyed = cls(arrays.vectors.shape[1])
-        keyed._fill(arrays, state)
+    def _restore(cls: type[_Self], weights: Weights, state: dict[str, Any]) -> _Self:
+        keyed = cls(weights.vectors.shape[1])
+        keyed._fill(weights, state)
         return keyed
 
-    def _fill(self, arrays: ModelArrays, state: dict[str, Any]) -> None:
+    def _fill(self, weights: Weights, state: dict[str, Any]) -> None:
         vars(self).update(state.get("attributes", {}))
         for name, locks in state.get("locks", {}).items():
             setattr(self, name, np.array(locks, np.float32))
-        self._set_keys(list(arrays.vocabulary))
-        self.vectors = arrays.vectors.astype(state.get("dtype", np.float32), copy=False)
+        self._set_keys(list(state.get("keys", weights.words)))
+        self.vectors = weights.vectors.astype(state.get("dtype", np.float32), copy=False)
         for attr, column in state.get("expandos", {}).items():
             if isinstance(column, list):  # older files keep the type and the values in the header
                 column = np.fromiter(column[1], column[0], len(column[1]))
             self.expandos[attr] = column
-        if arrays.vocabulary.counts is not None:
-            self.expandos["count"] = np.array(arrays.vocabulary.counts)
+        if weights.counts is not None:
+            self.expandos["count"] = np.array(weights.counts)
+
+
+def by_descending_count(counts: Array) -> Array:
+    """gensim's order, in which the later of two equal counts comes first."""
+    return np.argsort(counts, kind="stable")[::-1]
+
+
+def private_names(owner: object) -> list[str]:
+    return [name for name in vars(owner) if name.startswith("_")]
+
+
+def _are_mixed(keys: list[Any]) -> bool:
+    return len({issubclass(kind, str) for kind in set(map(type, keys))}) > 1
 
 
 def _rows_of(matrix: Array, rows: Array) -> Array:

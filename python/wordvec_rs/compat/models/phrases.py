@@ -21,7 +21,8 @@ from ... import Corpus
 from ... import Phrases as NativePhrases
 from ...corpus import ENGLISH_CONNECTOR_WORDS
 from .. import sentences as corpora
-from .._internals import AnyPath, Array, Vocabulary, open_decompressed, tensorfile
+from .._internals import Vocabulary, open_decompressed, tensorfile
+from .._types import AnyPath, Array
 from ..scorers import SCORERS, checked_scorer, name_of, npmi_scorer, original_scorer, scorer_named
 from ..storage import SaveLoad
 

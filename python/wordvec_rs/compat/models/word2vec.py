@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
-import logging
-import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from functools import cached_property
 from itertools import islice
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from ... import Report
+from ...weights import Weights
 from .. import trees
-from .._internals import AnyPath, Array, ModelArrays, Tree, attributes_of, options_of, separated
+from .._internals import ATTRIBUTES
+from .._types import AnyPath, Array
 from ..queries import best_rows
 from ..sentences import (
     MAX_WORDS_IN_BATCH,
     BrownCorpus,
     LineSentence,
     PathLineSentences,
-    Reading,
     Text8Corpus,
 )
-from ..storage import StoredModel, overwritten, plain_attributes
-from ..training import Run
-from ..vocabularies import TrimRule, VocabularyBuilder
-from .keyedvectors import KeyedVectors
+from ..storage import StoredModel, plain_attributes
+from ._training import Trainable
+from ._vocabulary import TrimRule
+from .keyedvectors import KeyedVectors, private_names
 
 __all__ = [
     "FAST_VERSION",
@@ -45,13 +43,10 @@ FAST_VERSION = 1
 _Self = TypeVar("_Self", bound="Word2Vec")
 
 
-class Word2Vec(VocabularyBuilder, StoredModel):
+class Word2Vec(Trainable, StoredModel):
     """gensim's `Word2Vec`. Given a corpus, it builds the vocabulary and trains at once."""
 
-    syn1neg: Array
-    """With negative sampling: each word's output row."""
-    syn1: Array
-    """With `hs`: a row for each node of the tree, the root first, and one unused row."""
+    _is_trainable = True
     _keyed_class: ClassVar[type[KeyedVectors]] = KeyedVectors
 
     def __init__(
@@ -108,7 +103,7 @@ class Word2Vec(VocabularyBuilder, StoredModel):
             self.build_vocab(sentences, corpus_file, trim_rule=trim_rule)
             reading, self._counted = self._counted, None
             assert reading is not None
-            self._check_ready(epochs)
+            self._checked_epochs(epochs)
             self._train(reading, 1.0, callbacks)
         self.add_lifecycle_event("created", params=repr(self))
 
@@ -119,88 +114,10 @@ class Word2Vec(VocabularyBuilder, StoredModel):
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_counted": None}
 
-    # Training
-
-    def train(
-        self,
-        corpus_iterable: Any = None,
-        corpus_file: AnyPath | None = None,
-        total_examples: int | None = None,
-        total_words: int | None = None,
-        epochs: int | None = None,
-        start_alpha: float | None = None,
-        end_alpha: float | None = None,
-        word_count: int = 0,
-        queue_factor: int = 2,
-        report_delay: float = 1.0,
-        compute_loss: bool = False,
-        callbacks: Iterable[Any] = (),
-    ) -> tuple[int, int]:
-        """Train the vocabulary's words. Returns the tokens trained on and the tokens read."""
-        self._check_ready(epochs)
-        if total_examples is None and total_words is None:
-            raise ValueError("pass total_examples (usually model.corpus_count) or total_words")
-        reading = self._read_source(corpus_iterable, corpus_file, again=True)
-        assert epochs is not None
-        self.epochs, self.compute_loss = epochs, compute_loss
-        self.alpha, self.min_alpha = start_alpha or self.alpha, end_alpha or self.min_alpha
-        share = 1.0
-        if total_examples:
-            share = reading.examples / total_examples
-        elif total_words:
-            share = reading.tokens / total_words
-        return self._train(reading, min(share, 1.0), callbacks)
-
-    def _check_ready(self, epochs: int | None) -> None:
-        if not self.hs and not self.negative:
-            raise ValueError("with hs=0 and negative=0 there is no loss to train by")
-        if not len(self.wv):
-            raise RuntimeError(f"there is no vocabulary to train: {self._why_no_words}")
-        if epochs is None or epochs < 1:
-            raise ValueError(f"epochs must be at least 1 (usually model.epochs), not {epochs}")
-
-    def _train(self, reading: Reading, share: float, callbacks: Iterable[Any]) -> tuple[int, int]:
-        if self.alpha > self.min_alpha_yet_reached:
-            logging.getLogger("wordvec_rs").warning(
-                "Effective 'alpha' higher than previous training cycles"
-            )
-        self.running_training_loss, self.min_alpha_yet_reached = 0.0, self.min_alpha
-        started = time.perf_counter()
-        trained = self._run(reading, share, list(callbacks or ())).finish()
-        self.total_train_time += time.perf_counter() - started
-        return trained, reading.tokens * self.epochs
-
-    def _run(self, reading: Reading, share: float, callbacks: list[Any]) -> Run:
-        return Run(self, reading.corpus, share, callbacks)
-
-    def get_latest_training_loss(self) -> float:
-        """With `compute_loss`, the loss summed over the latest call of `train` so far."""
-        return self.running_training_loss
-
-    def _frozen_keys(self) -> list[Any]:
-        locks = np.resize(self.wv.vectors_lockf, len(self.wv))
-        if not np.isin(locks, (0, 1)).all():
-            raise NotImplementedError("vectors_lockf may hold 0 and 1 only, not a rate between")
-        return [self.wv.index_to_key[row] for row in np.flatnonzero(locks == 0)]
-
-    def _take_weights(self, arrays: ModelArrays) -> None:
-        self.wv._take_weights(arrays)
-        self._take_outputs(arrays)
-
-    def _take_outputs(self, arrays: ModelArrays) -> None:
-        if arrays.context_vectors is not None:
-            self.syn1neg = overwritten(vars(self).get("syn1neg"), arrays.context_vectors)
-        if arrays.tree is not None:
-            self._set_tree(np.array(arrays.tree.children))
-            nodes = np.pad(arrays.tree.vectors, ((0, 1), (0, 0)))
-            self.syn1 = overwritten(vars(self).get("syn1"), nodes)
-
-    def _has_weights(self, arrays: ModelArrays) -> bool:
-        context = arrays.context_vectors
-        same_outputs = context is None or np.array_equal(self.syn1neg, context)
-        return same_outputs and self.wv._has_weights(arrays)
-
-    # Using the model
+    @cached_property
+    def random(self) -> np.random.RandomState:
+        """Programs seed this to make inference repeatable, which here it always is."""
+        return np.random.RandomState(self.seed)
 
     def predict_output_word(
         self, context_words_list: Iterable[Any], topn: int = 10
@@ -242,29 +159,10 @@ class Word2Vec(VocabularyBuilder, StoredModel):
     def init_sims(self, replace: bool = False) -> None:
         self.wv.init_sims(replace)
 
-    def _arrays(self) -> ModelArrays:
-        self._pad_outputs()
-        context, tree = vars(self).get("syn1neg"), None
-        if self._children is not None:
-            tree = Tree(self._children, np.require(self.syn1[:-1], np.float32, ["C", "A"]))
-        return replace(
-            self.wv._arrays(),
-            context_vectors=None
-            if context is None
-            else np.require(context, np.float32, ["C", "A"]),
-            tree=tree,
-            options=options_of(self),
-            report=Report(
-                tokens=int(self.corpus_total_words or 0),
-                sentences=int(self.corpus_count or 0),
-                words=len(self.wv),
-            ),
-        )
-
     def _state(self, ignore: tuple[str, ...]) -> dict[str, Any]:
-        held = ("wv", "syn1", "syn1neg", "hashfxn", "raw_vocab", "callbacks")
+        held = ("wv", "syn1", "syn1neg", "hashfxn", "raw_vocab", "callbacks", "random")
         return {
-            "attributes": plain_attributes(self, held + ignore),
+            "attributes": plain_attributes(self, (*held, *private_names(self), *ignore)),
             "raw_vocab": np.fromiter(
                 map(list, self.raw_vocab.items()), object, len(self.raw_vocab)
             ),
@@ -280,15 +178,30 @@ class Word2Vec(VocabularyBuilder, StoredModel):
         return saved
 
     @classmethod
-    def _restore(cls: type[_Self], arrays: ModelArrays, state: dict[str, Any]) -> _Self:
-        model, arrays = cls.__new__(cls), separated(arrays)  # gensim trains and predicts with wv
-        model.wv = cls._keyed_class._restore(arrays, state.get("wv", {}))
+    def _restore(cls: type[_Self], weights: Weights, state: dict[str, Any]) -> _Self:
+        model = cls.__new__(cls)
+        model.wv = cls._keyed_class._restore(weights, state.get("wv", {}))
         Word2Vec.__init__(model, vector_size=model.wv.vector_size)
-        vars(model).update(attributes_of(arrays) | state.get("attributes", {}))
+        vars(model).update(_attributes_of(weights) | state.get("attributes", {}))
         model.raw_vocab.update(state.get("raw_vocab", ()))
         model.wv.expandos.setdefault("count", np.arange(len(model.wv), 0, -1, dtype=np.int64))
-        model._take_outputs(replace(arrays, context_vectors=None))
-        if arrays.context_vectors is not None:
-            model.syn1neg = arrays.context_vectors
+        model._take_tree(weights.tree)
+        if weights.context_vectors is not None:
+            model.syn1neg = weights.context_vectors
         model._pad_outputs()
         return model
+
+
+def _attributes_of(weights: Weights) -> dict[str, Any]:
+    """What a native model's options and report say, under gensim's names."""
+    options, report = weights.options, weights.report
+    attributes = {theirs: options[ours] for ours, theirs in ATTRIBUTES.items() if ours in options}
+    if options.get("method") in ("skipgram", "cbow", "fasttext"):
+        attributes["sg"] = int(options["method"] != "cbow")
+        attributes["hs"] = int("hierarchical" in options.get("loss", ""))
+    if options.get("loss") in ("hierarchical", ["hierarchical"]):
+        attributes["negative"] = 0
+    if report:
+        attributes |= {"corpus_count": report.sentences, "corpus_total_words": report.tokens}
+        attributes |= {"workers": report.workers} if report.workers else {}
+    return attributes

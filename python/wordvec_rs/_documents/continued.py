@@ -1,0 +1,109 @@
+"""`train_documents(init=)`: more epochs of DBOW or DM, on an earlier model's words and keys."""
+
+from dataclasses import replace
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from .._embeddings import Embeddings
+from .._model.quantization import decoded
+from .._model.report import Report
+from .._options import READING, Given, Word2VecOptions, word_options
+from .._train.driver import drive
+from .._train.host import Host
+from .._train.method import Method, Tables, Training
+from .._train.methods.word2vec import TrainerSpec
+from .._train.running import Running
+from .._utils.errors import NoTrainingData
+from .._utils.progress import log
+from .._vocabulary import Vocabulary
+from ..corpus import Corpus, Reading
+from .model import DocumentVectors, require_same_kind
+from .options import SHARED, document_options
+from .paragraph_vectors import Tags, paragraph_training
+
+_SETTLED = ("method", "train_words", "loss", "dim", "min_count", "max_vocab", "subwords", "buckets")
+
+
+def go_on(init: DocumentVectors, source: Any, given: Given, running: Running) -> DocumentVectors:
+    """Data with nothing to train on gives `init` back."""
+    if not isinstance(init, DocumentVectors) or init.options.get("method") not in ("dbow", "dm"):
+        raise TypeError("init must be a DocumentVectors of method 'dbow' or 'dm'")
+    for name in given.keys() & {*_SETTLED, "checkpoint"}:
+        raise ValueError(f"{name} does not apply with init=, whose words and method are kept")
+    kept: Given = {
+        name: init.options[name] for name in ("method", "train_words") if name in init.options
+    }
+    document_options({**given, **kept})  # refuses what does not apply to the method
+    options = word_options({n: given[n] for n in SHARED if n in given}, init.words.options)
+    assert isinstance(options, Word2VecOptions)
+
+    def read(host: Host) -> Continued:
+        reading = {name: given[name] for name in READING if name in given}
+        how = Reading.of(init.options, init.documents.phrases, **reading)
+        corpus = Corpus.read_new(source, how, host.resources)
+        require_same_kind(init.words, corpus)
+        tags = _tags(given.get("keys", range(corpus.documents)), init.documents._arrays.vocabulary)
+        if len(tags.starts) - 1 != corpus.documents:
+            raise ValueError(f"{len(tags.starts) - 1:,} keys for {corpus.documents:,} documents")
+        return Continued(init, corpus, tags, options, host)
+
+    try:
+        return drive(read, running)
+    except NoTrainingData as reason:
+        log.warning("the model is unchanged: %s", reason)
+    if running.output:
+        running.output.write(init)
+    return init
+
+
+def _tags(keys: Any, known: Vocabulary) -> Tags:
+    if isinstance(keys, str | int):
+        raise TypeError("with init=, keys must list a key, or a list of keys, for each document")
+    lists = [each if isinstance(each, list | tuple) else [each] for each in keys]
+    rows = known.rows_of(list(chain.from_iterable(lists))).astype(np.uint32)
+    return Tags(rows, np.cumsum([0, *map(len, lists)], dtype=np.uint64), len(known))
+
+
+class Continued(Method[DocumentVectors]):
+    def __init__(
+        self,
+        init: DocumentVectors,
+        corpus: Corpus,
+        tags: Tags,
+        options: Word2VecOptions,
+        host: Host,
+    ) -> None:
+        self._documents, self._words = decoded(init.documents._arrays), decoded(init.words._arrays)
+        self._corpus, self._tags, self._options, self._host = corpus, tags, options, host
+        self.keys = self._documents.vocabulary
+        self.report = Report(
+            tokens=corpus.tokens, sentences=corpus.sentences, words=len(init.words)
+        )
+
+    def start(self) -> Training:
+        words, counts = self._words, self._words.vocabulary.counts
+        tree = words.tree if "hierarchical" in self._options.losses else None
+        assert counts is not None
+        children = tree.children if tree else None
+        spec = TrainerSpec(self._options, words.vocabulary, counts, None, None, children)
+        train_words = self._documents.options.get("train_words", False)
+        resources = self._host.resources
+        training = paragraph_training(self._corpus, self._tags, spec, train_words, resources)
+        tables: dict[str, Any] = {"documents": self._documents.vectors, "words": words.vectors}
+        tables |= {"contexts": words.context_vectors, "nodes": tree and tree.vectors}
+        for name, (rows, _) in training.trainer.shapes().items():
+            training.trainer.write(name, np.arange(rows), tables[name])
+        return training
+
+    def finish(self, tables: Tables, report: Report) -> DocumentVectors:
+        old, tree = self._words, self._words.tree
+        words = replace(
+            old,
+            vectors=tables.get("words", old.vectors),
+            context_vectors=tables.get("contexts", old.context_vectors),
+            tree=tree and replace(tree, vectors=tables.get("nodes", tree.vectors)),
+        )
+        documents = replace(self._documents, vectors=tables["documents"], report=report)
+        return DocumentVectors(Embeddings._from_arrays(documents), Embeddings._from_arrays(words))
