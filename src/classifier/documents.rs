@@ -21,6 +21,9 @@ use crate::spill::SpillBuffer;
 
 /// One thread takes this many documents at a time.
 pub const BLOCK_DOCUMENTS: usize = 64;
+/// Fewer, if they have about this many tokens, so that long texts take no more memory.
+const BLOCK_TOKENS: usize = 8192;
+const BYTES_PER_TOKEN: usize = 6;
 const BLOCKS_PER_THREAD: usize = 8;
 const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
@@ -44,6 +47,26 @@ impl Documents<'_> {
             Self::Texts(texts, ..) => texts.len(),
             Self::Encoded(_, ends, _) => ends.len(),
         }
+    }
+
+    /// Cuts documents into runs, each of `blocks` blocks.
+    fn runs(&self, mut left: Range<usize>, blocks: usize) -> impl Iterator<Item = Range<usize>> {
+        let tokens_of = move |at: usize| match *self {
+            Self::Texts(texts, ..) => texts[at].len() / BYTES_PER_TOKEN,
+            Self::Encoded(_, ends, _) => {
+                ends[at].saturating_sub(if at == 0 { 0 } else { ends[at - 1] }) as usize
+            }
+        };
+        from_fn(move || {
+            let (first, mut tokens) = (left.start, 0);
+            for at in left.by_ref().take(blocks * BLOCK_DOCUMENTS) {
+                tokens += tokens_of(at);
+                if tokens >= blocks * BLOCK_TOKENS {
+                    break;
+                }
+            }
+            (first < left.start).then_some(first..left.start)
+        })
     }
 
     fn bags<'f>(&self, mut bags: Bags<'f>, documents: Range<usize>) -> Result<Bags<'f>> {
@@ -79,15 +102,12 @@ impl Documents<'_> {
         pool: &ThreadPool,
         mut visit: impl FnMut(&Bags) -> Result<()>,
     ) -> Result<()> {
-        let at_once = BLOCK_DOCUMENTS * BLOCKS_PER_THREAD * pool.workers();
-        for first in (0..self.count()).step_by(at_once) {
+        for run in self.runs(0..self.count(), BLOCKS_PER_THREAD * pool.workers()) {
             pool.check()?;
-            let end = self.count().min(first + at_once);
-            let starts = (first..end).into_par_iter().step_by(BLOCK_DOCUMENTS);
-            let blocks = starts
-                .map(|at| self.bags(Bags::new(featurizer), at..end.min(at + BLOCK_DOCUMENTS)));
-            blocks.collect::<Result<Vec<_>>>()?.iter().try_for_each(&mut visit)?;
-            pool.advance((end - first) as u64);
+            let blocks: Vec<_> = self.runs(run.clone(), 1).collect();
+            let bags = blocks.into_par_iter().map(|block| self.bags(Bags::new(featurizer), block));
+            bags.collect::<Result<Vec<_>>>()?.iter().try_for_each(&mut visit)?;
+            pool.advance(run.len() as u64);
         }
         Ok(())
     }
@@ -130,9 +150,12 @@ impl Documents<'_> {
         first: usize,
         hidden: &mut [f32],
     ) -> Result<()> {
-        let bags = self.bags(Bags::for_one_sum(featurizer), first..first + hidden.len() / dim)?;
-        for ((rows, weights), sum) in bags.texts().zip(hidden.chunks_exact_mut(dim)) {
-            sum_rows(kernel, inputs, rows, weights, sum);
+        for run in self.runs(first..first + hidden.len() / dim, BLOCKS_PER_THREAD) {
+            let sums = hidden[(run.start - first) * dim..].chunks_exact_mut(dim);
+            let bags = self.bags(Bags::for_one_sum(featurizer), run)?;
+            for ((rows, weights), sum) in bags.texts().zip(sums) {
+                sum_rows(kernel, inputs, rows, weights, sum);
+            }
         }
         Ok(())
     }

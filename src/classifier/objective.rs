@@ -15,6 +15,7 @@ use crate::train::LossTotals;
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
 use crate::train::sgd::{Objective, Plan, SgdSettings, Table, Worker};
+use crate::train::threads::merge_compensation;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
 use crate::word2vec::batch::Batch;
@@ -77,7 +78,8 @@ pub fn plan(
         return Err(Error::Invalid("each example, of fewer than 2**32, needs its labels".into()));
     }
     let losses: Vec<Box<dyn Loss>> = if let Some(binary) = settings.one_vs_all {
-        vec![Box::new(OneVsAll { targets: counts.len(), binary })]
+        let most_per_example = (0..count as u32).map(|at| labels.of(at).len()).max().unwrap_or(0);
+        vec![Box::new(OneVsAll { targets: counts.len(), binary, most_per_example })]
     } else {
         settings.losses.build(&counts, &tree)?
     };
@@ -110,10 +112,10 @@ impl Objective for Classifier {
         self.shuffled.len() * self.settings.example_tokens
     }
 
-    /// A classifier's rate is near the highest that one thread can take. Nor does it need more:
-    /// most rows belong to rare features, whose changes a merge keeps whole.
-    fn rate_factor(&self, _replicas: usize) -> f64 {
-        1.0
+    /// Over fixed outputs the problem is convex, and its rate near the highest that one thread can
+    /// take. Two tables that grow together from a small start are held back by merging.
+    fn rate_factor(&self, replicas: usize) -> f64 {
+        if self.settings.output_rate == 0.0 { 1.0 } else { merge_compensation(replicas) }
     }
 
     fn bytes(&self) -> (usize, usize) {

@@ -11,9 +11,15 @@ use crate::train::write_frequency::WriteFrequency;
 use crate::vectorized;
 use crate::word2vec::batch::Examples;
 
+/// An example's probabilities can add up to this over the learning rate squared without harm. The
+/// rate enters twice, as the push moves the output rows and they then move the inputs.
+const SAFE_PUSH: f32 = 5.0;
+
 pub struct OneVsAll {
     pub targets: usize,
     pub binary: BinaryLoss,
+    /// The most targets that any example has.
+    pub most_per_example: usize,
 }
 
 /// A score s costs f(s) for a no, and f(s) - s + a constant for a yes.
@@ -44,6 +50,28 @@ fn hinge(kernel: Kernel, scores: &mut [Line], trials: &Line, rate: f32) -> f32 {
     vectorized!(kernel, |_simd| run(scores, *trials, rate))
 }
 
+/// Scales down the steps of each example whose steps add up to more than `most`.
+///
+/// Every label pushes the hidden vector by its probability, and all push the same way. Hundreds at
+/// even odds overshoot, and that is how this loss diverges where softmax, whose probabilities sum
+/// to 1, does not. Those of a good model sum to the number of targets, so the optimum is unchanged.
+fn limit_push(kernel: Kernel, steps: &mut [Line], most: f32) {
+    #[inline(always)]
+    fn run(steps: &mut [Line], most: f32) {
+        let mut pushes = Line::default();
+        for line in &*steps {
+            pushes.0.iter_mut().zip(&line.0).for_each(|(push, step)| *push -= step);
+        }
+        if pushes.0.iter().any(|&push| push > most) {
+            let scales = pushes.0.map(|push| most / push.max(most));
+            for line in steps {
+                line.0.iter_mut().zip(&scales).for_each(|(step, scale)| *step *= scale);
+            }
+        }
+    }
+    vectorized!(kernel, |_simd| run(steps, most))
+}
+
 impl Loss for OneVsAll {
     fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table> {
         all_outputs::table(self.targets, targets.total() * batches)
@@ -69,7 +97,13 @@ impl Loss for OneVsAll {
             let (&Examples { kernel, targets, rate, .. }, mut trials) = (examples, Line::default());
             trials.0[..examples.count()].fill(1.0);
             match self.binary {
-                BinaryLoss::Logistic => logistic(kernel, scores, &[], &[trials; 2], rate),
+                BinaryLoss::Logistic => {
+                    let loss = logistic(kernel, scores, &[], &[trials; 2], rate);
+                    // Well above the targets' pull, so that scores which are too high can fall.
+                    let least = (2 * self.most_per_example + 2) as f32;
+                    limit_push(kernel, scores, (rate * least).max(SAFE_PUSH / rate));
+                    loss
+                }
                 BinaryLoss::Hinge => {
                     hinge(kernel, scores, &trials, rate) + 0.5 * targets.len() as f32
                 }
