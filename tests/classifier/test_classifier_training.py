@@ -2,7 +2,6 @@
 
 from collections import Counter
 from itertools import product
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -54,6 +53,24 @@ def test_one_vs_all_of_a_mean_does_not_overshoot_with_many_labels(rate, labels):
     assert model.report.loss[-1] < min(model.report.loss[0], 15)  # the shares alone cost about 9
 
 
+@pytest.mark.parametrize(
+    ("recipe", "threads"),
+    [
+        ({}, 16),
+        ({"weighting": "mean", "learning_rate": 0.3}, 8),
+        ({"weighting": "mean", "learning_rate": 1, "loss": "hierarchical"}, 1),
+        ({"weighting": "mean", "learning_rate": 0.5, "loss": "one-vs-all"}, 1),
+    ],
+)
+def test_many_deterministic_workers_match_one(recipe, threads):
+    examples = with_many_labels(32_000, 200)
+    options = CROWDED | recipe | {"epochs": 2, "deterministic": True}
+    one, many = (wv.train_classifier(*examples, **options | {"workers": n}) for n in (1, 16))
+    assert many.evaluate(*with_many_labels(500, 200)).accuracy > 0.99
+    assert many.report.loss[-1] < one.report.loss[-1] + 0.01 * one.report.loss[0]
+    assert many.report.details["threads"] == threads
+
+
 def test_texts_that_share_most_of_their_words_do_not_overshoot():
     texts, labels = with_many_labels(2000, 200)
     footer = "".join(f" t{n}" for n in range(30))
@@ -61,11 +78,13 @@ def test_texts_that_share_most_of_their_words_do_not_overshoot():
     assert classifier.report.loss[0] < 0.5
 
 
-def test_more_threads_take_smaller_batches():
-    labels = SimpleNamespace(names=range(768), starts=range(10**6))
-    options = {"learning_rate": 1, "dim": 256}
-    sizes = [stability.hinge_batch(labels, options, 0.3, 0.1, workers) for workers in (1, 8, 64)]
-    assert sizes[0] == sizes[1] >= 4 * sizes[2]
+def test_lock_free_threads_share_a_bound_on_their_batches(monkeypatch):
+    def inputs(batch, in_flight):
+        monkeypatch.setattr(stability, "hinge_batches", lambda *_: (batch, in_flight))
+        return wv.train_classifier(*with_many_labels(500, 200), **CROWDED)._arrays.inputs
+
+    assert_array_equal(inputs(16, 3), inputs(3, 999))
+    assert not np.array_equal(inputs(16, 3), inputs(16, 999))
 
 
 def test_a_rate_too_high_for_the_hinge_is_an_error():

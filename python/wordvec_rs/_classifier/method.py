@@ -92,9 +92,7 @@ class ClassifierMethod(Method[Classifier]):
         with self._resources.progress.timing("preparing"):
             trainer = self._trainer()
             self._start_rows(trainer)
-        # The hinge's steps are bounded, so a run that diverges under it stays finite.
-        untrained = _UNTRAINED_HINGE if self._options.loss == "hinge" else math.inf
-        texts = self._corpus.documents
+        texts, untrained = self._corpus.documents, self._untrained_loss()
         return Training(trainer, self._options, untrained, texts, "texts", _TOKENS_PER_EXAMPLE)
 
     def finish(self, tables: Tables, report: Report) -> Classifier:
@@ -125,9 +123,11 @@ class ClassifierMethod(Method[Classifier]):
             np.empty(0, np.int64) if self._tree is None else self._tree.ravel(),
             (resources.memory_limit // _RESIDENT_SHARE, resources.temp_dir),
         )
+        # Validation holds the best epoch's tables, and a snapshot of the present ones.
+        copies, also = (3, ", with validation,") if self.validation else (1, "")
         resources.require(
-            plan.table_bytes + plan.other_bytes,
-            f"training {len(self.features):,} features at dim={options.dim}",
+            copies * plan.table_bytes + plan.other_bytes,
+            f"training {len(self.features):,} features at dim={options.dim}{also}",
             "lower dim, buckets or word_ngrams, or raise min_count",
         )
         return plan.start()
@@ -147,37 +147,45 @@ class ClassifierMethod(Method[Classifier]):
                 trainer.write("inputs", rows, vectors)
 
     def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> dict[str, Any]:
-        options, loss = self._options, self._options.loss
-        same = ("dim", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
-        if self.features.rule.is_tfidf:
-            rates = {"input_rate": INPUT_RATES[loss], "output_rate": 0}
-            recipe: dict[str, float] = {**rates, "input_radius": 0, "most_labels": _MOST_LABELS}
-        else:
-            rates = {"input_rate": 1, "output_rate": 1}
-            recipe = rates | {"input_radius": 1 / options.dim, "most_labels": 1}
-        batch = stability.batch_examples(self._labels, options)
+        labels, options, loss = self._labels, self._options, self._options.loss
+        if options.deterministic:
+            workers = stability.deterministic_workers(labels, options, workers)
+        is_mean = options.weighting == "mean"
+        input_rate, most_labels = (1.0, 1) if is_mean else (INPUT_RATES[loss], _MOST_LABELS)
+        batch, in_flight = stability.batch_examples(labels, options, workers), None
         if loss == "hinge" and (idf := self.features.idf) is not None:
-            recipe["input_rate"] *= stability.hinge_damping(self._labels, options)
+            input_rate *= stability.hinge_damping(labels, options)
             overlap = stability.overlap(idf, frequencies / self._corpus.documents)
-            most = stability.hinge_batch(
-                self._labels, options, recipe["input_rate"], overlap, workers
-            )
+            most, in_flight = stability.hinge_batches(labels, options, input_rate, overlap)
             batch = min(batch, most)
-        if loss in _BINARY_LOSSES:
-            recipe["most_labels"] = len(self._labels.names)
-        return (
-            {name: getattr(options, name) for name in (*same, "dropout")}
-            | recipe
-            | {
-                "workers": workers,
-                "softmax": loss == "softmax",
-                "one_vs_all": _BINARY_LOSSES.get(loss),
-                "negative": options.negative if loss == "negative" else 0,
-                "ns_exponent": 0.5,
-                "batch_examples": batch,
-                "example_tokens": _TOKENS_PER_EXAMPLE,
-            }
-        )
+        same = ("dim", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
+        return {name: getattr(options, name) for name in (*same, "dropout")} | {
+            "workers": workers,
+            "input_rate": input_rate,
+            "output_rate": 1 if is_mean else 0,
+            "input_radius": 1 / options.dim if is_mean else 0,
+            "most_labels": len(labels.names) if loss in _BINARY_LOSSES else most_labels,
+            "softmax": loss == "softmax",
+            "one_vs_all": _BINARY_LOSSES.get(loss),
+            "negative": options.negative if loss == "negative" else 0,
+            "ns_exponent": 0.5,
+            "batch_examples": batch,
+            "most_in_flight": in_flight,
+            "example_tokens": _TOKENS_PER_EXAMPLE,
+        }
+
+    def _untrained_loss(self) -> float:
+        """For each label of a text. Steps are bounded, so a run can diverge and stay finite."""
+        labels, options = len(self._labels.names), self._options
+        if options.loss == "hinge":
+            return _UNTRAINED_HINGE
+        if self._init is not None:  # long vectors make the first steps noisy, with no lasting harm
+            return math.inf
+        decisions = {
+            "one-vs-all": labels * self._corpus.documents / len(self._labels.rows),
+            "negative": 1 + options.negative,
+        }
+        return math.log(2) * decisions.get(options.loss, 2 + math.log2(labels))
 
     def _start_outputs(self, trainer: _core.Trainer) -> Floats:
         name = "contexts" if self._tree is None else "nodes"

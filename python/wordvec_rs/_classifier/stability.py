@@ -1,8 +1,11 @@
-"""How long a step, and how large a batch, training can take without overshooting."""
+"""How long a step, how large a batch and how many replicas training can take without harm."""
+
+import math
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._utils.arrays import Floats
 from .labels import Labels
 from .options import ClassifierOptions
@@ -12,11 +15,43 @@ _MOST_CROWDING = 3
 """Labels for each dimension, beyond which the hinge's steps are shortened."""
 _MOST_IN_FLIGHT = 750
 """For the threads times their batch, the rate and the crowding. At twice this, runs oscillate."""
-_MOST_PUSH = 200
-"""At the start of one-vs-all, each example pushes every label down, and their sum comes back to the
-inputs. This bounds the labels times the batch and the rate squared. Near twice this, runs fail."""
-_FEWEST_THREADS, _EXAMPLES_PER_THREAD = 8, 1920
-"""The core uses as many of the workers as the larger of these allows."""
+_MOST_REPLICAS = 8
+"""Beyond these, a raised rate no longer makes up for merging them."""
+_HIGHEST_RATE = 1.0
+"""For a mean of rows, whatever the loss."""
+_EASY_PUSH = 3
+"""One-vs-all of a mean takes a rate of this over √labels with ease, and twice as much at a risk."""
+
+
+def deterministic_workers(labels: Labels, options: ClassifierOptions, workers: int) -> int:
+    """Merging replicas slows a model that learns its output rows, and the core raises the rate to
+    match. So there may be only as many as leave that rate stable."""
+    if options.weighting == "tfidf":
+        return workers
+    highest = _HIGHEST_RATE
+    if options.loss == "one-vs-all":
+        highest = min(highest, 2 * _EASY_PUSH / math.sqrt(len(labels.names)))
+    counts = range(1, min(workers, _MOST_REPLICAS) + 1)
+    return max((n for n in counts if _raised_rate(options, n) <= highest), default=1)
+
+
+def _raised_rate(options: ClassifierOptions, workers: int) -> float:
+    is_raised = options.deterministic and options.weighting == "mean"
+    return options.learning_rate * _core.merge_compensation(workers if is_raised else 1)
+
+
+def batch_examples(labels: Labels, options: ClassifierOptions, workers: int) -> int:
+    """A batch's examples all push from one start, so those with the same label overshoot. Batches
+    pay off only where many labels are scored, and there such pairs are rare."""
+    if options.loss in ("hierarchical", "negative"):
+        return 1
+    rate, shares = _raised_rate(options, workers), labels.counts / labels.counts.sum()
+    most = 0.25 / (shares @ shares) / rate
+    if options.loss == "one-vs-all" and options.weighting == "mean":
+        # Here every example also pushes all the labels that it lacks.
+        is_easy = rate <= _EASY_PUSH / math.sqrt(len(labels.names))
+        most = min(most, (1 if is_easy else 0.5) / rate / rate)
+    return int(np.clip(most, 1, _MOST_EXAMPLES))
 
 
 def _crowding(labels: Labels, options: ClassifierOptions) -> float:
@@ -30,20 +65,6 @@ def hinge_damping(labels: Labels, options: ClassifierOptions) -> float:
     return min(1, _MOST_CROWDING / _crowding(labels, options)) * min(1, 2 * kept)
 
 
-def batch_examples(labels: Labels, options: ClassifierOptions) -> int:
-    """A batch's examples all push from one start, so those with the same label overshoot. Batches
-    pay off only where many labels are scored, and there such pairs are rare."""
-    if options.loss in ("hierarchical", "negative"):
-        return 1
-    rate = options.learning_rate
-    shares = labels.counts / labels.counts.sum()
-    most = 0.25 / (shares @ shares) / rate
-    if options.loss == "one-vs-all" and options.weighting == "mean":
-        # Where one example passes the bound it may diverge too, and a pair is twice as fast.
-        most = min(most, 1 / rate / rate, max(2, _MOST_PUSH / len(labels.names) / rate / rate))
-    return int(np.clip(most, 1, _MOST_EXAMPLES))
-
-
 def overlap(idf: Floats, shares: NDArray[np.float64]) -> float:
     """About the mean product of two texts' weights. `shares` says how many of the texts have each
     feature, of which the first is the bias."""
@@ -51,14 +72,12 @@ def overlap(idf: Floats, shares: NDArray[np.float64]) -> float:
     return float(idf[0] ** 2 + means @ means / max(float(means @ idf[1:]), 1e-9))
 
 
-def hinge_batch(
-    labels: Labels, options: ClassifierOptions, input_rate: float, overlap: float, workers: int
-) -> int:
-    """Whatever their labels, examples push the features that they share: those of a batch, and
-    those of all the threads' batches."""
+def hinge_batches(
+    labels: Labels, options: ClassifierOptions, input_rate: float, overlap: float
+) -> tuple[int, int]:
+    """Whatever their labels, examples push the features that they share. This gives the most
+    examples in a batch, and in the batches of all threads, which the core divides among them."""
     rate, crowding = options.learning_rate, _crowding(labels, options)
-    examples = len(labels.starts) - 1
-    threads = min(workers, max(_FEWEST_THREADS, examples // _EXAMPLES_PER_THREAD))
     alone = 2 / (rate * input_rate * crowding * overlap)
-    together = _MOST_IN_FLIGHT / (threads * rate * min(crowding, _MOST_CROWDING))
-    return int(np.clip(min(alone, together), 1, _MOST_EXAMPLES))
+    together = _MOST_IN_FLIGHT / (rate * min(crowding, _MOST_CROWDING))
+    return int(np.clip(alone, 1, _MOST_EXAMPLES)), int(min(together, 2**31))
