@@ -128,6 +128,11 @@ def test_prose_after_a_long_start_that_is_not(tmp_path):
         wv.Corpus(iter(lines))
 
 
+def test_half_a_surrogate_pair_can_be_replaced():
+    for source in (["a \ud83d"], [["a", "\ud83d"]]):
+        assert [word[0] for word in wv.Corpus(source, errors="replace").words] == ["a", "\ufffd"]
+
+
 def test_a_generator_may_reuse_its_list():
     def sentences(tokens):
         for word in "abc":
@@ -154,6 +159,7 @@ def test_sentences_are_not_tokens(pairs):
     for call in calls:
         with pytest.raises(ValueError, match=f"{pairs[0][0][:10]}.*whole sentences"):
             call(iter(pairs))
+    assert list(wv.Corpus(pairs, tokenize="whitespace")) == list(map(list, pairs))
 
 
 @pytest.mark.parametrize(

@@ -174,7 +174,8 @@ class Corpus:
             first_cut = cut if phrases is None else (1, None)
             reading = phrases.settle(reading) if phrases is not None else reading
             # A new text's tokens must not depend on the texts that come with it.
-            reading = reading if is_for_training else reading.chosen(is_prose=False)
+            if not is_for_training and reading.tokenize is None:
+                reading = replace(reading, tokenize="whitespace", inherited=frozenset(["tokenize"]))
             stream, reading = read_source(source, reading, resources, *first_cut)
             self._options = {"min_count": min_count, "max_vocab": max_vocab} | reading.stored
         self._stream = stream if phrases is None else phrases.join_stream(stream, resources, *cut)

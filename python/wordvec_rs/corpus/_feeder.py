@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._utils.resources import Resources
 from . import _text as text
-from ._columns import Column, Kind, Packed, as_int64
+from ._columns import Column, Kind, Packed, as_int64, mended
 from ._files import to_utf8
 from ._id_stream import IdStream
 from ._reading import ASCII_WHITESPACE, Reading, as_token_list
@@ -46,6 +46,8 @@ class Feeder:
     def read(self, parts: Iterable[Part], min_count: int, max_vocab: int | None) -> IdStream:
         """Encode a whole source. A feeder does this once."""
         first_document: int | None = 0
+        errors = self._reading.errors
+        is_strict = errors == "strict"
         for part in parts:
             match part:
                 case Text(piece):
@@ -60,7 +62,9 @@ class Feeder:
                     self._flush()
                     add_tokens = self._encoder.add_tokens
                     for number, tokens in lists:
-                        add_tokens(tokens, number, True, True)
+                        add_tokens(
+                            tokens if is_strict else mended(tokens, errors), number, True, True
+                        )
                 case Matrix(rows):
                     self._add_matrix(rows)
                 case Mark.SECOND_FILE:
@@ -102,6 +106,7 @@ class Feeder:
             self._columns.append((replace(values, are_lines=are_lines), column.where))
 
     def _add_values(self, values: list[Any], where: Callable[[int], str], are_lines: bool) -> None:
+        values = mended(values, self._reading.errors)
         kinds = set(map(type, values))
         if any(issubclass(kind, float) for kind in kinds):  # pandas writes a null as NaN
             values = [None if isinstance(v, float) and math.isnan(v) else v for v in values]
@@ -109,9 +114,7 @@ class Feeder:
         if not callable(self._reading.tokenize) and all(
             kind is type(None) or issubclass(kind, str) for kind in kinds
         ):
-            is_null = np.array([v is None for v in values]) if type(None) in kinds else None
-            texts = [value.encode("utf-8", "surrogateescape") if value else b"" for value in values]
-            self._add_column(Column(Packed.of_utf8(texts, is_null), where), are_lines)
+            self._add_column(Column(Packed.of_strings(values), where), are_lines)
             return
         for record, value in enumerate(values):
             if value is None:

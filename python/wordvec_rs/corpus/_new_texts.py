@@ -26,16 +26,16 @@ def split_texts(
         first = [text[:] if type(text) is list else text for text in islice(texts, SAMPLE_LISTS)]
         source = chain(first, texts)
         if not (first and has_files(first[0])):
-            _refuse_mistakes(first, words)
+            _refuse_mistakes(first, reading, words)
             return map(reading.split, source)
     return Corpus.read_new(source, reading).token_lists()
 
 
-def _refuse_mistakes(texts: list[Any], words: Container[object]) -> None:
+def _refuse_mistakes(texts: list[Any], reading: Reading, words: Container[object]) -> None:
     if texts and all(names_a_file(text) and text not in words for text in texts):
         refuse_file_names(texts[0])
     lists = [text for text in texts if isinstance(text, list | tuple)]
-    if not any(tokens and tokens[0] in words for tokens in lists):
+    if not reading.takes_any_token and not any(tokens and tokens[0] in words for tokens in lists):
         refuse_sentences(lists)
 
 

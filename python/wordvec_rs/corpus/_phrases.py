@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._io.tensorfile import checked, read_tensors, write_tensors
+from .._io.text_files import parse_json
 from .._utils.resources import Resources
 from .._utils.tables import Columns, columns_of, data_frame
 from .._utils.validation import check_integer
@@ -273,7 +274,7 @@ class Phrases:
     @classmethod
     def from_tensors(cls, tensors: Mapping[str, NDArray[Any]]) -> Phrases:
         try:
-            table = json.loads(checked(tensors, "table", np.uint8, (None,)).tobytes())
+            table = parse_json(checked(tensors, "table", np.uint8, (None,)).tobytes(), "its text")
             if table["version"] > VERSION:
                 raise ValueError(f"it has format {table['version']}; upgrade wordvec_rs")
             count, options = sum(map(len, table["passes"])), table["options"]
@@ -283,7 +284,7 @@ class Phrases:
                 connector_words=options["connector_words"],
                 delimiter=options["delimiter"],
             )
-        except (KeyError, TypeError, ValueError, RecursionError) as error:
+        except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"the phrase table cannot be read: {error}") from None
         phrases._options = options
         return phrases

@@ -19,6 +19,7 @@ from ._reading import Reading
 from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_sentences
 from ._shards import Shard
 from ._sources import Lists, Mark, Part, Records, Source, Text, checked, parts_of
+from ._text import is_utf8
 
 _STRETCHES, _STRETCH_TOKENS = 64, 128
 
@@ -32,11 +33,10 @@ def read_source(
 ) -> tuple[IdStream, Reading]:
     """The ids, and the reading with what was left open chosen."""
     source = checked(source, reading)
-    size = SAMPLE_BYTES if reading.tokenize is None else 1
-    sample, parts = _sampled(parts_of(source, reading, resources), size)
+    sample, parts = _sampled(parts_of(source, reading, resources), reading)
     if reading.tokenize is None and isinstance(source, Shard) and source.count > 1:
         # Every shard must choose alike, so each looks at the start of the whole.
-        sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources), size)[0]
+        sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources), reading)[0]
     chosen = reading.chosen(reading.tokenize is None and is_prose(sample.decode(errors="ignore")))
 
     total = _size_to_show(source, reading)
@@ -66,8 +66,11 @@ def refuse_empty(source: Source, stream: IdStream) -> None:
         raise NoTrainingData(f"the corpus{name} is empty: it has 0 tokens{nulls}{spent}")
 
 
-def _sampled(parts: Iterator[Part], size: int) -> tuple[bytes, Iterator[Part]]:
+def _sampled(parts: Iterator[Part], reading: Reading) -> tuple[bytes, Iterator[Part]]:
     """The text at the start of the parts, and the parts again. Token lists are checked instead."""
+    if reading.takes_any_token:
+        return b"", parts
+    size = SAMPLE_BYTES if reading.tokenize is None else 1
     seen: list[Part] = []
     sample = bytearray()
     for part in parts:
@@ -78,10 +81,11 @@ def _sampled(parts: Iterator[Part], size: int) -> tuple[bytes, Iterator[Part]]:
         elif isinstance(part, Records):
             for value in _first_values(part.column.values):
                 if isinstance(value, str):
-                    sample += value[:size].encode(errors="ignore") + b"\n"
+                    sample += value[:size].encode(errors="ignore")
                 elif isinstance(value, list | tuple | np.ndarray):
                     lists.append(value)
-                if len(sample) >= size or len(lists) == SAMPLE_LISTS:
+                sample += b"\n"
+                if len(lists) == SAMPLE_LISTS or (len(sample) >= size and not lists):
                     break
         elif isinstance(part, Lists):
             # Copies, since a generator may fill one list again and again.
@@ -125,7 +129,9 @@ def _can_be_read_again(source: Any) -> bool:
 
 def _size_to_show(source: Any, reading: Reading) -> int | None:
     """The time left can be shown only for a plain text file."""
-    is_plain = reading.is_utf8 and reading.field is None and not callable(reading.tokenize)
+    is_plain = (
+        is_utf8(reading.encoding) and reading.field is None and not callable(reading.tokenize)
+    )
     if not is_plain or not isinstance(source, Path):
         return None
     with open_plain(source) as file:

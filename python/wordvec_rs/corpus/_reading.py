@@ -66,7 +66,7 @@ class Reading:
     padding: int | str | None = None
     encoding: str = "utf-8"
     errors: str = "strict"
-    field: Any = None
+    field: str | int | None = None
     """A name, or a position from 0."""
     format: Format | None = None
     stop_words: StopWords | None = None
@@ -118,10 +118,6 @@ class Reading:
         except LookupError as error:
             raise ValueError(f"cannot use encoding= and errors=: {error}") from None
 
-    @property
-    def is_utf8(self) -> bool:
-        return codecs.lookup(self.encoding).name in ("utf-8", "utf-8-sig")
-
     @cached_property
     def tokenizer(self) -> Tokenizer:
         rule = self.tokenize if isinstance(self.tokenize, str) else "whitespace"
@@ -131,6 +127,11 @@ class Reading:
     def dropped(self) -> frozenset[Any]:
         """The stop words, as they are spelled among the tokens."""
         return frozenset(map(self.fold, self.stop_words))  # type: ignore[arg-type]
+
+    @property
+    def takes_any_token(self) -> bool:
+        """Whether the caller has said that the text is tokenised already."""
+        return self.tokenize == "whitespace" and "tokenize" not in self.inherited
 
     @property
     def stored(self) -> dict[str, Any]:

@@ -76,7 +76,7 @@ def refuse_sentences(lists: Sequence[Sequence[Any]]) -> None:
         raise ValueError(
             f"{list(example)!r:.120} holds whole sentences, each of which would be one word. Pass "
             'each text as a string, as with [" ".join(pair) for pair in pairs], or split it into '
-            "tokens. If these are meant as tokens, replace their spaces with underscores"
+            'tokens. If these are meant as tokens, pass tokenize="whitespace"'
         )
 
 

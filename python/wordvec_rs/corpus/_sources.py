@@ -85,7 +85,7 @@ def has_files(source: Any) -> bool:
 def _files(source: Any, reading: Reading, resources: Resources) -> Iterator[File]:
     if isinstance(source, Shard):
         return source.files(reading, resources.memory_limit)
-    return files_of(source if is_stream(source) else Path(source), resources.memory_limit)
+    return files_of(source, resources.memory_limit)
 
 
 def _lone_files(source: Any, reading: Reading, resources: Resources) -> Iterator[Part]:
@@ -103,13 +103,12 @@ def _lone_files(source: Any, reading: Reading, resources: Resources) -> Iterator
 
 
 def _file_parts(file: File, reading: Reading, by_line: bool) -> Iterator[Part]:
-    check_is_text(file, reading, set())
-    pieces = text.file_pieces(file, reading, _PIECE_BYTES)
+    check_is_text(file, reading)
     if callable(reading.tokenize):
-        yield Lines(text.lines_of(pieces, reading.errors), by_line)
+        yield Lines(text.file_lines(file, reading), by_line)
         yield Mark.END_OF_SENTENCE if by_line else Mark.END_OF_DOCUMENT
     else:
-        yield from (Text(piece, by_line) for piece in pieces)
+        yield from (Text(piece, by_line) for piece in text.file_pieces(file, reading, _PIECE_BYTES))
 
 
 class _Items:
