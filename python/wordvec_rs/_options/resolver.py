@@ -7,8 +7,8 @@ A field's annotation holds its range and its help, and its value is its default:
 
 import math
 from collections.abc import Callable, Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
-from functools import partial
+from dataclasses import Field, dataclass, field, fields, replace
+from functools import cache, partial
 from typing import Any, ClassVar, TypeAlias, TypeVar, get_args
 
 from .._utils.validation import INT64_MAX, check_choice, check_flag, check_integer, check_number
@@ -71,9 +71,14 @@ class Options:
         return {name: list(v) if isinstance(v, tuple) else v for name, v in values.items()}
 
 
-def declared(kind: type[Options]) -> dict[str, Option]:
+def declared(kind: type[Options]) -> Mapping[str, Option]:
+    return _declared(fields(kind))
+
+
+@cache
+def _declared(declarations: tuple[Field[Any], ...]) -> Mapping[str, Option]:
     options = {}
-    for each in fields(kind):
+    for each in declarations:
         _, option, *needs = get_args(each.type)
         options[each.name] = replace(option, default=each.default, needs=next(iter(needs), None))
     return options
@@ -111,7 +116,7 @@ def resolve_method(
     """`resolve` for the structure that `method` names. The first of `methods` is the default."""
     method = _first("method", given, *fallbacks, {"method": next(iter(methods))})
     method = check_choice("method", method, methods)
-    names = {m: {*(f.name for f in fields(kind)), *kind.also_takes} for m, kind in methods.items()}
+    names = {m: {*declared(kind), *kind.also_takes} for m, kind in methods.items()}
     for name in given:
         takers = [each for each in methods if name in names[each]]
         if takers and method not in takers:
