@@ -1,4 +1,5 @@
 import json
+import re
 from itertools import pairwise
 
 import numpy as np
@@ -157,11 +158,14 @@ def test_columns_can_be_named(write):
         read_items(path, (0, 1, 9))
 
 
-def test_malformed_lines_are_skipped_with_a_warning(write):
-    path = write("a b 1\nc d\ne f nan\ng h 2\ni j 3\nk l m 4\n")
-    with pytest.warns(UserWarning, match=r"skipped 3 malformed line\(s\): 2, 3, 6"):
-        assert len(read_items(path).items) == 3
-    with pytest.warns(UserWarning, match=r"line\(s\): 2$"):
+def test_only_a_row_that_lacks_a_value_is_skipped(write):
+    text = "a b 1\nc d\ne f nan\ng h 2\ni j 3\n"
+    with pytest.warns(UserWarning, match=r"skipped 2 line\(s\) .*: 2, 3"):
+        assert len(read_items(write(text)).items) == 3
+    for row in ("New York m 4", "k l high"):
+        with pytest.raises(ValueError, match=r"line 6: .* does not have the fields"):
+            read_items(write(text + row))
+    with pytest.warns(UserWarning, match=r"rating: 2$"):
         read_items(write("one two rating\na b NaN\nc d 1\ne f 2\ng h 5\n"))
 
 
@@ -190,7 +194,7 @@ def test_any_text_is_read_or_refused(write, recwarn):
         try:
             read = read_items(write("".join(rng.choice(pieces, rng.integers(40)))))
         except ValueError as error:
-            assert "columns=" in str(error) or "pair(s) of words" in str(error)
+            assert re.search(r"columns=|pair\(s\) of words|sep=|line \d", str(error))
             outcomes.add("refused")
         else:
             assert all(len(i.words) == 4 or np.isfinite(i.rating) for i in read.items)

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 import wordvec_rs as wv
 from wordvec_rs._evaluate.datasets import read_items
@@ -95,10 +96,20 @@ def test_an_ambiguous_file_asks_for_columns(write, text):
         read_items(write(text))
 
 
-def test_a_likely_reading_is_not_taken_in_silence(write):
+def test_a_likely_reading_is_not_taken(write):
     path = write("cup mug 9.1 0.5\ncup bowl 5.5 1.5\ncup sky 1.5 0.7\n")
-    with pytest.warns(UserWarning, match="2 for the rating.*Pass columns="):
-        assert rated(path) == rated(path, [0, 1, 2])
+    with pytest.raises(ValueError, match=r"which column holds the rating.*Pass columns="):
+        rated(path)
+    assert [row[2] for row in rated(path, [0, 1, 2])] == [9.1, 5.5, 1.5]
+
+
+def test_a_set_in_any_format_of_records(tmp_path):
+    pairs = [("cup", "mug", 6.5), ("cup", "null", 5), ("cup", "sky", 3)]
+    frame = pd.DataFrame(pairs, columns=["word1", "word2", "score"])
+    frame.to_parquet(tmp_path / "set.parquet")
+    frame.to_json(tmp_path / "set.jsonl", orient="records", lines=True)
+    frame.to_csv(tmp_path / "set.csv.gz")
+    assert [rated(path) for path in tmp_path.iterdir()] == [pairs] * 3
 
 
 def test_columns_by_name_or_from_the_end(model, write, capsys):
@@ -114,7 +125,7 @@ def test_columns_by_name_or_from_the_end(model, write, capsys):
 
 
 def test_no_row_below_the_header_is_lost_in_silence(write):
-    with pytest.warns(UserWarning, match=r"skipped 1 malformed line\(s\): 2"):
+    with pytest.warns(UserWarning, match=r"skipped 1 line\(s\) that lack .*: 2"):
         assert len(rated(write("w1,w2,score\nsun,4\ncup,mug,2\ncup,jug,5\n"))) == 2
     assert len(read_items(write("group,a,b,c,d\n#N/A,w,x,y,z\n1,e,f,g,h\n1,i,j,k,l")).items) == 3
 

@@ -132,6 +132,10 @@ def test_other_encodings(encoding, read):
             read(content)
 
 
+def test_lines_may_end_with_cr_alone(read):
+    assert_same(read(CLEAN[4:].replace(b"\n", b"\r")), read(CLEAN))
+
+
 def test_only_ascii_separators_split(read):
     arrays = read(".\xa0.\xa0. 1 2\n\x85 3 4\nNew York 5 6\n 7 8\n".encode())
     assert list(arrays.vocabulary) == [".\xa0.\xa0.", "\x85", "New York", ""]
@@ -178,8 +182,7 @@ ROW = struct.pack("<2f", 0.1, 2)
         (b"a 1 2\nb nan 2\n", "line 2: .nan. is not a finite"),
         (b"a 1 2\nb 1 1e39\n", "line 2: .1e39. is not a finite"),
         (b"1 2\na 0,5 1,5\n", "line 2: .1,5. is not a number"),
-        (b"a:1:2\nb:3:4\n", "line 1: .*separated by spaces"),
-        (b"a 1 2\rb 3 4\r", "CR alone"),
+        (b"a:1:2\nb:3:4\n", "separated by spaces.*a:1:2"),
         (b"3 2\na 1 2\n", "promises 3 rows, but the file ends after 1"),
         (b"9999999999999999999999 300\na " + ROW, "more than the file holds"),
         (gzip.compress(b"99999999999 2\na " + ROW), "ends after 1"),

@@ -2,11 +2,12 @@
 
 import csv
 import io
+import json
 
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs._formats import streams, tables
+from wordvec_rs._formats import streams
 
 VECTORS = [[0.25, -1.5, 3], [0.75, 2.5, -4]]
 WORDS = ["north", "south"]
@@ -63,7 +64,6 @@ def test_every_layout_gives_the_same_vectors(load, text):
 @pytest.mark.parametrize("decimal", [".", ","])
 def test_what_pandas_writes(load, monkeypatch, sep, header, decimal):
     pandas = pytest.importorskip("pandas")
-    monkeypatch.setattr(tables, "_CELLS_PER_BATCH", 20)
     monkeypatch.setattr(streams.Source.read, "__defaults__", (101,))
     words = ["the", "Route 66", 'say "hi"', "a,b;c", "NA", "1.5", "é", *map(str, range(70))]
     vectors = np.random.default_rng(0).normal(size=(len(words), 5)).astype(np.float32)
@@ -95,6 +95,27 @@ def test_other_columns_are_left_out_with_a_warning(load):
     assert content(model) == (WORDS, VECTORS)
 
 
+def test_a_column_that_may_be_no_coordinate_is_a_question(load):
+    rows = "".join(f"w{n},0.5,1.5,{1990 + n}\n" for n in range(30))
+    with pytest.raises(ValueError, match="'year' may not be a coordinate"):
+        load("word,x,y,year\n" + rows)
+    with pytest.raises(ValueError, match="most rows repeat one"):
+        load("pos,x,y\n" + "N,0.5,1.5\n" * 3)
+
+
+def test_typed_tables_and_folders_of_parts(tmp_path):
+    pa, pq = pytest.importorskip("pyarrow"), pytest.importorskip("pyarrow.parquet")
+    table = pa.table({"n": [5, 6], "text": pa.array(WORDS, pa.string_view()), "v": VECTORS})
+    pq.write_table(table, tmp_path / "whole.parquet")
+    with pa.ipc.new_stream(tmp_path / "stream.arrow", table.schema) as writer:
+        writer.write_table(table)
+    (tmp_path / "lines.jsonl").write_text("\n".join(map(json.dumps, table.to_pylist())))
+    (tmp_path / "parts").mkdir()
+    for row in range(2):
+        pq.write_table(table.slice(row, 1), tmp_path / "parts" / f"part-{row}.parquet")
+    assert [content(wv.load(path)) for path in tmp_path.iterdir()] == [(WORDS, VECTORS)] * 4
+
+
 def test_header_settles_a_first_row_of_counting_numbers(load):
     text = "a,0,1\nb,0.5,1.5\n"
     with pytest.raises(ValueError, match="header=True or header=False"):
@@ -104,10 +125,9 @@ def test_header_settles_a_first_row_of_counting_numbers(load):
 
 
 def test_a_table_of_integers_is_never_guessed_in_silence(load):
-    with pytest.warns(UserWarning, match="taken for keys"):
-        assert load("7 1 0 2\n3 0 1 2\n").words == ["7", "3"]
-    with pytest.raises(ValueError, match="repeated or negative"):
-        load("1,0,1\n1,1,0\n")
+    for text in ("7 1 0 2\n3 0 1 2\n", "1,0,1\n1,1,0\n"):
+        with pytest.raises(ValueError, match=r"every cell is an integer; pass keys=.*words="):
+            load(text)
     assert load("7 1 0 2\n3 0 1 2\n", keys=int).words == [7, 3]
     assert load("1 0\n0 1\n", words=WORDS).vectors.tolist() == [[1, 0], [0, 1]]
 
@@ -117,20 +137,20 @@ def test_a_table_of_integers_is_never_guessed_in_silence(load):
     [
         ("0.25\t-1.5\t3\n0.75\t2.5\t-4\n", "no keys; pass words="),
         ("0,1,2\n1,-1.5,3\n0.75,2.5,-4\n", "no keys; pass words="),
-        (",0,1\n,1,2\nb,1\nc,1,2\n", "line 3: expected 3 cells, found 2"),
-        ("w,x,y\na,1,2\nb,NA,2\n", "line 3: 'NA' is not a finite"),
-        ("w,x,y\na,,2\nb,1,2\n", "line 2: '' is not a finite"),
-        ("a,NA,NA\nb,1,2\nc,1,2\n", "line 1: 'NA' is not a finite"),
-        ("a,,\nb,1,2\n", "line 1: expected 3 cells"),
-        ("w,x,y\na,1,1e39\n", "line 2: '1e39' is not a finite"),
-        ("a;0,5;1\nb;1.234;2\n", "line 2: '1.234' .* decimal commas"),
-        ('w,v\na,"[1 2 3]"\nb,"[1 ... 3]"\n', "line 3: '...' is not a finite"),
+        (",0,1\n,1,2\nb,1\nc,1,2\n", "line 3: this record has 2 cells"),
+        ("w,x,y\na,1,2\nb,NA,2\n", "line 3: a coordinate is missing"),
+        ("w,x,y\na,,2\nb,1,2\n", "line 2: a coordinate is missing"),
+        ("a,NA,NA\nb,1,2\nc,1,2\n", "line 1: a coordinate is missing"),
+        ("a,,\nb,1,2\n", "line 1: a coordinate is missing"),
+        ("w,x,y\na,1,1e39\n", "line 2: .* not a finite float32"),
+        ("a;0,5;1\nb;1.234;2\n", "line 2: '1.234' .* decimal comma"),
+        ('w,v\na,"[1 2 3]"\nb,"[1 ... 3]"\n', "line 3: '...' is not a number"),
         ("B64:YQ== 1 2\nB64:? 1 2\n", "line 2: .* not Base64"),
         ("3 3 0\nB64:YQ== 1 2 3\n", "promises 3 rows"),
     ],
 )
 def test_bad_tables_are_named_with_the_place(load, text, message):
-    with pytest.raises(ValueError, match=f"file: .*{message}"):
+    with pytest.raises(ValueError, match=f"file[:,] .*{message}"):
         load(text)
 
 

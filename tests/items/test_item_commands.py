@@ -32,6 +32,13 @@ def test_sessions(run):
     assert not Path("out.txt").exists()
 
 
+def test_columns_may_be_positions(run):
+    Path("u.data").write_text("1\t50\t300\n1\t1\t100\n2\t50\t200\n")
+    run("sessions u.data --by 0 --item 1 --time 2 -o out.txt")
+    assert Path("out.txt").read_text() == "1 50\n50\n"
+    assert run("walks u.data --columns 0 1 --bipartite -o out.txt")["nodes"] == 4
+
+
 @pytest.mark.parametrize("command", ["sessions log.csv --by from --item to", "walks log.csv"])
 def test_an_output_is_what_its_name_says(run, command):
     for name in ("x.parquet", "x.CSV", "x.jsonl.gz", "x.safetensors.gz", "x.zip"):

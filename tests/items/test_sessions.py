@@ -3,6 +3,7 @@
 import datetime
 import gzip
 import io
+import uuid
 
 import numpy as np
 import pandas as pd
@@ -156,11 +157,68 @@ def test_rows_with_nulls_are_counted_and_ids_stay_integers(tmp_path):
         assert type(corpus.words[0]) is int
 
 
+def written(folder, files):
+    """The one file, or the folder of several."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(exist_ok=True)
+        (folder / name).write_text(text)
+    return folder if len(files) > 1 else folder / next(iter(files))
+
+
 def test_a_csv_file_keeps_its_ids_as_written(tmp_path):
-    (tmp_path / "log.csv").write_text("user,item\n1,007\n01,NA\n1, 7 \n")
-    with pytest.warns(UserWarning, match="'NA' in 'item' is read as an id"):
-        corpus = wv.sessions(tmp_path / "log.csv", by="user", item="item")
-    assert list(corpus) == [["007", "7"], ["NA"]]
+    path = written(tmp_path, {"log.csv": "user,item\n1,007\n01,5\n1, 7 \n"})
+    assert list(wv.sessions(path, by="user", item="item")) == [["007", "7"], ["5"]]
+
+
+@pytest.mark.parametrize("null", ["NA", "\\N", "NULL"])
+def test_users_without_an_id_are_not_one_user(tmp_path, null):
+    text = f"user,item,time\nann,a,1\n{null},b,2\n{null},c,3\nann,d,{null}\n"
+    path = written(tmp_path, {"log.csv": text})
+    with pytest.warns(UserWarning, match="3 of 4 events.*2 in 'user', 1 in 'time'"):
+        assert list(wv.sessions(path, **COLUMNS)) == [["a"]]
+    assert list(wv.sessions(path, by="user", item="item", null_values=[])) == [
+        ["b", "c"],
+        ["a", "d"],
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        ({"a.tsv": 'user\titem\n1\t"Intro\n1\tb\n2\tc\n'}, [['"Intro', "b"], ["c"]]),
+        ({"a.csv": "user,item\n1,a\nuser,item\n1,b\n"}, [["a", "b"]]),
+        ({"a.csv": 'user, item\n1, "a, b"\n', "b.csv": "user, item\n1, c\n"}, [["a, b", "c"]]),
+        ({"a.csv": "user,item\n1.0,10.0\n", "b.csv": "user,item\n1,10\n"}, [["10", "10"]]),
+        ({"a.txt": '"user"\t"item"\n"1"\t7\t"a"\n"2"\t7\t"b"\n'}, [["a", "b"]]),
+        ({"a.jsonl": '{"user": 1, "item": "a", "x": NaN}\n'}, [["a"]]),
+        ({"_committed_4": '{"added":[]}', "part-0.csv": "user,item\n1,a\n"}, [["a"]]),
+        ({"_temporary/0.csv": "user,item\n1,a\n", "0.csv": "user,item\n1,a\n"}, [["a"]]),
+        ({"user=1/0.csv": "item,n\na,1\n", "user=2/0.csv": "item,n\nb,1\n"}, [["a"], ["b"]]),
+    ],
+)
+def test_logs_as_tools_write_them(tmp_path, files, expected):
+    assert list(wv.sessions(written(tmp_path, files), by="user", item="item")) == expected
+
+
+@pytest.mark.parametrize("separator", ["::", "\t", ",", ";"])
+def test_columns_by_position(tmp_path, separator):
+    text = "1 50 4 1000000300\n1 60 5 1000000100\n2 50 3 1000000200\n".replace(" ", separator)
+    positions, expected = {"by": 0, "item": 1, "time": 3}, [["60", "50"], ["50"]]
+    assert list(wv.sessions(written(tmp_path, {"u.data": text}), **positions)) == expected
+    path = written(tmp_path, {"u.data": separator.join("uirt") + "\n" + text})
+    assert list(wv.sessions(path, header=True, **positions)) == expected
+
+
+def test_times_with_decimal_commas(tmp_path):
+    path = written(tmp_path, {"log.csv": "user;item;time\n1;a;10,5\n1;b;9,75\n1;c;12\n"})
+    assert list(wv.sessions(path, gap=1, **COLUMNS)) == [["b", "a"], ["c"]]
+
+
+def test_any_kind_of_id_tells_users_apart():
+    days = [START.date() + datetime.timedelta(days) for days in (1, 0, 1)]
+    for users in (days, [b"b", b"a", b"b"], [uuid.UUID(int=n) for n in (2, 1, 2)], [1.0, 0.0, 1.0]):
+        events = pa.table({"user": users, "item": [1, 2, 3]})
+        assert list(wv.sessions(events, by="user", item="item")) == [[2], [1, 3]]
 
 
 def test_several_columns_tell_sessions_apart():
@@ -177,9 +235,12 @@ def test_several_columns_tell_sessions_apart():
         ({}, {"gap": -1}, ValueError, "gap must be at least 0"),
         ({}, {"gap": "1h", "time": None}, ValueError, "gap applies only with time="),
         ({"time": [1, 2]}, {"gap": "30min"}, ValueError, "gap=1800 if they are seconds"),
-        ({"item": [1, "a"]}, {}, TypeError, "'item' must be of one type"),
-        ({"item": [[1], [2]]}, {}, TypeError, "one id in each row"),
+        ({"item": [1, "1"]}, {}, ValueError, "would both have the key '1'"),
+        ({"time": [1, "a"]}, {}, TypeError, "must be of one type"),
+        ({"item": [[1], [2]]}, {}, TypeError, "each row must hold one item"),
         ({"item": [1.5, 2]}, {}, ValueError, "1.5 is a float"),
+        ({"user": [2.0**53, 2.0**53 + 2]}, {}, ValueError, "float"),
+        ({"item": np.array([2**24, 1], np.float32)}, {}, ValueError, "float"),
         ({"item": [None, None]}, {}, ValueError, "each of the 2 events has a null"),
         ({"item": [1]}, {}, ValueError, "different numbers of rows"),
         ({"user": [], "item": [], "time": []}, {}, ValueError, "no events"),

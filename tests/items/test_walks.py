@@ -142,6 +142,12 @@ def lines(pattern):
         ",Source,Target,Type,Weight\n" + lines("{n},{},{},Undirected,{}\n"),
         lines("{} {} {{'colour': 'red, dark', 'weight': {}}}\n"),
         lines("{} {} {{'weight': np.float64({})}}\n"),
+        lines("{} {} {} # edge {n}, of eleven\n"),
+        lines("{} {}\t{}\n"),
+        '"from" "to" "weight"\n' + lines('"{n}" {} {} {}\n'),
+        "Our graph;;\n\nsource;target;weight\n" + lines("{};{};{}\n").replace(".", ","),
+        lines("source,target,weight\n{},{},{}\n"),
+        lines('{{"source": {}, "target": {}, "weight": {}}}\n'),
     ],
 )
 def test_an_edge_list_as_people_save_it(text, tmp_path):
@@ -149,31 +155,75 @@ def test_an_edge_list_as_people_save_it(text, tmp_path):
     assert list(wv.walks(tmp_path / "edges.gz", keys=int, **FEW)) == list(wv.walks(EDGES, **FEW))
 
 
-def test_columns_and_headers_that_need_saying():
-    text = "when,who,whom\n5,New York,Boston\n"
-    with pytest.raises(ValueError, match=r"'when', 'who', 'whom'.*columns="):
-        wv.walks(io.StringIO(text))
-    for columns in (("who", "whom"), (1, 2)):
-        assert set(wv.walks(io.StringIO(text), columns=columns).words) == {"New York", "Boston"}
-    friends = "user,friend\n" + "ann,bob\nbob,cy\n" * 5
-    with pytest.warns(UserWarning, match="'user friend', is read as an edge"):
-        wv.walks(io.StringIO(friends))
-    assert len(wv.walks(io.StringIO(friends), header=True).words) == 3
-    with pytest.warns(UserWarning, match="line 1: '#rust ann' is skipped as a comment"):
-        assert set(wv.walks(io.StringIO('#rust ann\n"#go" bob\n')).words) == {"#go", "bob"}
-    with pytest.warns(UserWarning, match="'year' of the table is not used as a weight"):
-        wv.walks(pd.DataFrame({"from": [1], "to": [2], "year": [2020]}))
+def nodes(text, **options):
+    return set(wv.walks(io.StringIO(text), **options).words)
+
+
+@pytest.mark.parametrize(
+    ("text", "question", "answer", "expected"),
+    [
+        ("when,who,whom\n5,New York,b\n", "columns=", {"columns": ("who", "whom")}, "New York|b"),
+        ("when,who,whom\n5,New York,b\n", "columns=", {"columns": (1, 2)}, "New York|b"),
+        ("gene_a,gene_b\nx,y\ny,z\nz,x\n", "header=", {"header": True}, "x|y|z"),
+        ("a b\nc d\n", "header=", {"header": False}, "a|b|c|d"),
+        ("from,to,year\na,b,2020\n", "'year'.* may hold weights", {"weighted": False}, "a|b"),
+        ("1 2 1400000000\n2 3 1400000060\n", "Unix times", {"weighted": False}, "1|2|3"),
+        ('"from","to"\n"ann",NA\n', "line 2 lacks its source", {"null_values": []}, "ann|NA"),
+        ("user,item\n1,1\n2,1\n", "two kinds", {"bipartite": True}, "user:1|user:2|item:1"),
+        ("user,friend\n1,2\n2,3\n", "two kinds", {"bipartite": False}, "1|2|3"),
+        ("% bip unweighted\n1 1\n", "two kinds", {"bipartite": True}, "source:1|target:1"),
+    ],
+)
+def test_two_readings_are_a_question(text, question, answer, expected):
+    with pytest.raises(ValueError, match=question):
+        nodes(text)
+    assert nodes(text, **answer) == set(expected.split("|"))
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("sp|P1 c\nc d\n", {"sp|P1", "c", "d"}),
+        ("a b # the first\nb c\n", {"a", "b", "c"}),
+        ('"#go" bob\nbob cy\n', {"#go", "bob", "cy"}),
+        ("New York\tOslo\nOslo\tRome\n", {"New York", "Oslo", "Rome"}),
+        ('from,to\n"a, b",c\n', {"a, b", "c"}),
+        ("from,to,type\na,b,cites\n", {"a", "b"}),
+        ("node_1,node_2\n1,2\n2,3\n", {"1", "2", "3"}),
+        ("user,item\n1,50\n2,50\n", {"1", "2", "50"}),
+        ("from,to\n1,2.0\n2,3.0\n3,1\n", {"1", "2", "3"}),
+    ],
+)
+def test_names_stay_as_they_are_meant(text, expected):
+    assert nodes(text) == expected
+
+
+def test_a_folder_holds_parts_of_one_edge_list(tmp_path):
+    (tmp_path / "edges.csv").write_text("Source,Target\na,b\n")
+    (tmp_path / "more.csv").write_text("Source,Target\nb,c\n")
+    assert set(wv.walks(tmp_path).words) == {"a", "b", "c"}
+    (tmp_path / "nodes.csv").write_text("Id,Label\na,Alder\nb,Birch\n")
+    with pytest.raises(ValueError, match=r"nodes\.csv"):
+        wv.walks(tmp_path)
+
+
+def test_a_multigraphs_keys_are_no_weights():
+    graph = nx.MultiGraph([("a", "b"), ("a", "c"), ("a", "c")])
+    assert list(wv.walks(graph.edges, **FEW)) == list(wv.walks([("a", "b"), ("a", "c")], **FEW))
+    with pytest.raises(ValueError, match="as a multigraph's keys do"):
+        wv.walks(list(graph.edges))
 
 
 @pytest.mark.parametrize(
     ("edges", "message"),
     [
-        ("a b\nc\n", "line 2: this has 1 cells"),
-        ("a b\nb c 2\n", "line 2: this has 3 cells"),
-        ("a b 1\nb c -2\n", "line 2: the weight '-2'"),
-        ("a,b\n,c\n", "line 2 lacks its source"),
+        ("a b\nb c\nc\n", "line 3: this record has 1 cell"),
+        ("a b\nb c\nb c 2\n", "line 3: this record has 3 cells"),
+        ("a b 1\nb c -2\n", "line 2: the weight -2"),
+        ("a,b\n,b\n", "line 2 lacks its source"),
         ("1 2 1 1400000000\n", "4 columns"),
         ("%%MatrixMarket matrix\n3 3 1\n1 2 1\n", "not an edge list"),
+        ("*Vertices 2\n1 a\n2 b\n", "not an edge list"),
         ("# nothing\n", "no edges"),
         ([], "no edges"),
         (["ab", "bc"], "edge 0 must be"),
@@ -182,6 +232,8 @@ def test_columns_and_headers_that_need_saying():
         ([(1, 2, float("nan"))], "weight nan"),
         (np.array([[1.5, 2]]), "1.5 is a float"),
         (np.array([[2**24, 2]], np.float32), "float32 cannot hold"),
+        ("ann bob\nbob cy\n#rust ann\n", "line 3"),
+        (1 - np.eye(3), "may be a list of edges or an adjacency matrix"),
         (np.eye(4), "adjacency matrix"),
         (scipy.sparse.csr_array(np.ones((2, 3))), "square"),
         (scipy.sparse.csr_array(-np.ones((2, 2))), "weight -1"),

@@ -14,8 +14,8 @@ from typing import Any, Literal, NamedTuple
 
 from .._io.cells import to_number
 from .._utils.warning import warn
-from .delimited import Row, Sheet, is_no_value, is_numeric, read_sheet
 from .layouts import Ambiguous, Layout, find_layout, given_layout
+from .sheets import Row, Sheet, is_no_value, is_numeric, read_sheet
 
 MOST_RELATION_PAIRS = 1000
 """A file of n pairs asks n(n - 1) questions. Each of BATS's has 50 pairs."""
@@ -71,16 +71,10 @@ def read_items(
     if isinstance(columns, str):
         raise TypeError(f"columns must list the words' columns too, not only {columns!r}")
     read = _read_folder if Path(path).is_dir() else _read_file
-    notes: list[str] = []
-    items = read(Path(path), columns, encoding, notes)
-    for note in notes:
-        warn(note)
-    return items
+    return read(Path(path), columns, encoding)
 
 
-def _read_folder(
-    folder: Path, columns: Sequence[int | str] | None, encoding: str, notes: list[str]
-) -> Items:
+def _read_folder(folder: Path, columns: Sequence[int | str] | None, encoding: str) -> Items:
     files = [
         path
         for path in sorted(folder.rglob("*"))
@@ -91,7 +85,7 @@ def _read_folder(
         raise ValueError(f"{folder} has no .txt, .tsv or .csv file of analogies")
     stems, items, skipped = Counter(path.stem for path in files), [], []
     for path in files:
-        read = _read_file(path, columns, encoding, notes, in_folder=True)
+        read = _read_file(path, columns, encoding, in_folder=True)
         if read.kind != "analogy":
             raise ValueError(f"{path} holds rated pairs; evaluate each such file by itself")
         name = path.stem if stems[path.stem] == 1 else path.relative_to(folder).as_posix()
@@ -103,11 +97,7 @@ def _read_folder(
 
 
 def _read_file(
-    path: Path,
-    columns: Sequence[int | str] | None,
-    encoding: str,
-    notes: list[str],
-    in_folder: bool = False,
+    path: Path, columns: Sequence[int | str] | None, encoding: str, in_folder: bool = False
 ) -> Items:
     given = [] if columns is None else list(columns)
     sheet = read_sheet(path, encoding, [name for name in given if isinstance(name, str)])
@@ -121,30 +111,29 @@ def _read_file(
     items = [item for _, item in parsed if item]
     if layout is None or not items:
         raise ValueError(f"{path} has no usable row ({_sample(sheet)}). {_WHAT_A_ROW_IS}")
-    if not layout.is_certain:
-        notes.append(
-            f"{path}: took the fields {layout.words} for the words and {layout.rating} for the "
-            f"rating, but others could be meant. {_ask_for_columns(sheet)}"
-        )
-    # What comes before the header, or the first usable row, is a title unless it looks like data.
-    first = sheet.header_line or next(row.line for row, item in parsed if item)
-    words = {word for item in items for word in item.words}
-    skipped = [
-        row.line
-        for row, item in parsed
-        if not item and (row.line > first or _looks_like_data(row, words))
-    ]
+    skipped = []
+    for row in (row for row, item in parsed if not item):
+        if not _lacks_a_value(row, layout, sheet):
+            raise ValueError(
+                f"{path}, line {row.line}: {reprlib.repr(row.fields)} does not have the fields of "
+                "the other rows; quote any that holds the separator, or start the line with #"
+            )
+        skipped.append(row.line)
     if skipped:
         shown = ", ".join(map(str, skipped[:5])) + (", ..." if len(skipped) > 5 else "")
-        notes.append(f"{path}: skipped {len(skipped)} malformed line(s): {shown}")
+        warn(f"{path}: skipped {len(skipped)} line(s) that lack a word or a rating: {shown}")
     if layout.rating is not None:
         return Items("similarity", items, skipped)
     questions = _with_answers(items) if len(layout.words) == 4 else _questions(items, path)
     return Items("analogy", questions, skipped)
 
 
-def _looks_like_data(row: Row, words: set[str]) -> bool:
-    return bool(row.section) or any(f in words or is_no_value(f) for f in row.fields)
+def _lacks_a_value(row: Row, layout: Layout, sheet: Sheet) -> bool:
+    """No reading could score such a row. Any other that does not parse has been misread."""
+    if len(row.fields) != sheet.width:
+        return len(row.fields) < sheet.width
+    places = [*layout.words, *([] if layout.rating is None else [layout.rating])]
+    return any(not row.fields[place] or is_no_value(row.fields[place]) for place in places)
 
 
 def _parse(row: Row, layout: Layout, sheet: Sheet) -> Item | None:

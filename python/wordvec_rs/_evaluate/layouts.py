@@ -7,8 +7,8 @@ from itertools import groupby
 from typing import NamedTuple
 
 from . import column_names as names
-from .delimited import Sheet, is_numeric, numbers_the_rows
 from .rating_column import find_rating
+from .sheets import Sheet, is_numeric, numbers_the_rows
 
 _TAG = re.compile(r"[A-Z][A-Z_$-]*|[a-z]|noun|verb|adj(ective)?|adv(erb)?")
 _MOST_TAGS = 50
@@ -18,7 +18,6 @@ class Layout(NamedTuple):
     words: tuple[int, ...]
     rating: int | None = None
     section: int | None = None
-    is_certain: bool = True
 
 
 class Ambiguous(ValueError):
@@ -74,8 +73,9 @@ def find_layout(sheet: Sheet) -> Layout | None:
     words = words if len(words) >= 2 else text
     if len(words) >= 2 and (layout := _pairs(sheet, tuple(sorted(words[:2])), numeric)):
         rivals = [len(set(table[column])) for column in words[1:3] if column not in labels]
-        is_close = len(rivals) == 2 and 5 * rivals[1] > 4 * rivals[0]
-        return layout._replace(is_certain=False) if is_close else layout
+        if len(rivals) == 2 and 5 * rivals[1] > 4 * rivals[0]:
+            raise Ambiguous("which two columns hold the words")
+        return layout
     if len(text) in (4, 5):
         return _analogies(sheet, words if len(words) == 4 else text, labels)
     return None
@@ -83,9 +83,8 @@ def find_layout(sheet: Sheet) -> Layout | None:
 
 def _pairs(sheet: Sheet, pair: tuple[int, ...], numeric: list[int]) -> Layout | None:
     numeric = [column for column in numeric if column not in pair]
-    rating, is_certain = find_rating(sheet, numeric, max(pair))
-    if rating is not None:
-        return Layout(pair, rating, is_certain=is_certain)
+    if (rating := find_rating(sheet, numeric, max(pair))) is not None:
+        return Layout(pair, rating)
     if sum(not numbers_the_rows(sheet.columns[c]) or c > max(pair) for c in numeric) > 1:
         raise Ambiguous("which column holds the rating: several could, and no one is their mean")
     return None

@@ -8,37 +8,35 @@ import numpy as np
 from .._io.cells import NUMBER, to_number
 from .._utils.arrays import Doubles
 from .column_names import MEAN, RATING, matches
-from .delimited import Sheet, numbers_the_rows
+from .sheets import Sheet, numbers_the_rows
 
 _ROUNDING = 0.051
 """A mean is written with at least one decimal."""
 _NEARLY_ALL = 0.9
 
 
-def find_rating(sheet: Sheet, numeric: Sequence[int], last_word: int) -> tuple[int | None, bool]:
-    """The rating's position, and whether it is certain. None if the file cannot tell.
+def find_rating(sheet: Sheet, numeric: Sequence[int], last_word: int) -> int | None:
+    """The rating's position, or None if the file cannot tell.
 
     The header decides if it can, and then the arithmetic. A negative position counts from the end
     of each row, for a mean that follows a varying number of raters.
     """
     for pattern in (MEAN, RATING):
         if named := [column for column in numeric if matches(pattern, sheet.name(column))]:
-            return _named_rating(sheet, named, [c for c in numeric if c > last_word]), True
+            return _named_rating(sheet, named, [c for c in numeric if c > last_word])
     numeric = [column for column in numeric if not numbers_the_rows(sheet.columns[column])]
     after = [column for column in numeric if column > last_word]
     # Whole numbers before the words are identifiers, unless there is nothing else.
     candidates = [c for c in numeric if c in after or _has_decimals(sheet.columns[c])] or numeric
     if len(candidates) < 2:
-        return next(iter(candidates), None), True
+        return next(iter(candidates), None)
     mean = _computed_mean(sheet, candidates)
     if mean is not None and not _is_numbered_rater(sheet, mean):
-        return mean, True
+        return mean
     first, *others = [c for c in candidates if len(set(sheet.columns[c])) > 1] or candidates
     if _is_numbered_rater(sheet, first):
-        return None, True
-    if not others or _is_finer(sheet, first, others):
-        return first, True
-    return (None if _look_like_raters(_values(sheet, [first, others[0]])) else first), False
+        return None
+    return first if not others or _is_finer(sheet, first, others) else None
 
 
 def _named_rating(sheet: Sheet, named: list[int], after: list[int]) -> int | None:
@@ -92,15 +90,6 @@ def _is_finer(sheet: Sheet, column: int, others: list[int]) -> bool:
 
 def _has_decimals(cells: Sequence[str]) -> bool:
     return any(NUMBER.fullmatch(cell) and not cell.lstrip("+-−").isdecimal() for cell in cells)
-
-
-def _look_like_raters(two: Doubles) -> bool:
-    """Raters share a scale, and either agree or give whole numbers."""
-    two = two[np.isfinite(two).all(axis=1)]
-    if not len(two):
-        return False
-    low, high = sorted(np.abs(two).max(axis=0))
-    return bool(high <= 2 * low and (np.mean(two % 1 == 0) > 0.5 or _correlation(*two.T) > 0.3))
 
 
 def _correlation(x: Doubles, y: Doubles) -> float:

@@ -1,13 +1,12 @@
 """Vector files, one module a format. They know arrays, not models."""
 
-import errno
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from .._io.compression import COMPRESSORS, suffix_of
-from .._io.open_files import PathOrFile, is_path
+from .._io.open_files import PathOrFile, is_path, name_of
 from .._model.arrays import StoredArrays
 from .._model.quantization import decoded
 from .._model.summation import exported
@@ -20,18 +19,17 @@ from . import (
     native,
     parquet,
     projector,
-    table_layout,
     tables,
     word2vec,
 )
 from .detection import detect
-from .key_files import NO_KEYS, KeyList, Words
+from .key_files import NO_KEYS, OWN_KEYS, KeyList, Words
 from .keys import Decoding, converted, without_spaces
 from .streams import Source, open_source
 
-_TABLES = ("csv", "tsv")
+_TABLES = ("csv", "tsv", "parquet")
 _WITH_KEYS = ("native", "word2vec", "word2vec-binary", "glove", "fasttext", "deeplearning4j")
-READABLE = (*_WITH_KEYS, *_TABLES, "parquet", "npy", "glove-binary")
+READABLE = (*_WITH_KEYS, *_TABLES, "npy", "glove-binary")
 _WRITERS = {
     "word2vec": word2vec.write_text,
     "word2vec-binary": word2vec.write_binary,
@@ -43,14 +41,12 @@ _WRITERS = {
 }
 _WRITERS_OF_SEVERAL_FILES = {"npy": matrices.write_npy, "projector": projector.write}
 WRITABLE = ("native", *_WRITERS, *_WRITERS_OF_SEVERAL_FILES)
-FORMAT_BY_SUFFIX = {f".{format}": format for format in (*_TABLES, "parquet", "npy")} | {
+FORMAT_BY_SUFFIX = {f".{format}": format for format in (*_TABLES, "npy")} | {
     ".txt": "word2vec",
     ".vec": "word2vec",
     ".bin": "word2vec-binary",
     ".safetensors": "native",
 }
-
-_OWN_KEYS = "this file has keys of its own, and words= is for a matrix without any"
 
 
 def read(
@@ -77,45 +73,36 @@ def read(
         raise ValueError(f"keys must be int or str, not {keys!r:.60}; a list of keys is words=")
     decoding = Decoding(encoding, errors)
     path, labels = _matrix_and_labels(path, words, decoding)
-    has_words = words is not None or labels is not None
+    has_keys = False if words is not None or labels else True if keys else None
     arrays: StoredArrays
-    with open_source(path, decoding, member) as source:
-        chosen = format or ("csv" if header else detect(source, has_words))
-        if has_words and chosen in _WITH_KEYS:
-            raise source.error(_OWN_KEYS)
-        if words is not None:
-            labels = key_files.read(words, decoding, expect_counts=chosen == "glove-binary")
-        if chosen in _TABLES:
-            hint: table_layout.KeyHint = "absent" if labels else "present" if keys else None
-            layout = table_layout.infer(source, header, hint)
-            if layout and layout.key is None:
-                arrays = _require(labels, source).label(
-                    tables.read_cells(source, layout)[2], source.name
-                )
-            elif labels:
-                raise source.error(f"{_OWN_KEYS}, or it holds no rows of numbers")
-            elif layout:
-                arrays = tables.read(source, layout, limit)
+    if is_path(path) and Path(path).is_dir():
+        labels = None if words is None else key_files.read(words, decoding)
+        arrays = tables.read(Path(path), decoding, labels, has_keys, header, limit)
+    else:
+        with open_source(path, decoding, member) as source:
+            chosen = format or ("csv" if header else detect(source, has_keys))
+            if has_keys is False and chosen in _WITH_KEYS:
+                raise source.error(OWN_KEYS)
+            if words is not None:
+                labels = key_files.read(words, decoding, expect_counts=chosen == "glove-binary")
+            if chosen in _TABLES:
+                arrays = tables.read(source, source.decoding, labels, has_keys, header, limit)
+            elif chosen == "native":
+                arrays = native.read(source.plain_path or source.as_file(), mmap)
+            elif chosen == "fasttext":
+                arrays = fasttext.read(source, limit)
+            elif chosen == "npy":
+                arrays = _require(labels, source).label(matrices.read_npy(source), source.name)
+            elif chosen == "glove-binary":
+                arrays = matrices.read_glove(source, _require(labels, source))
             else:
-                arrays = word2vec.read(source, "glove", limit, unquote=True)
-        elif chosen == "native":
-            arrays = native.read(source.plain_path or source.as_file(), mmap)
-        elif chosen == "fasttext":
-            arrays = fasttext.read(source, limit)
-        elif chosen == "parquet":
-            arrays = parquet.read(source, labels)
-        elif chosen == "npy":
-            arrays = _require(labels, source).label(matrices.read_npy(source), source.name)
-        elif chosen == "glove-binary":
-            arrays = matrices.read_glove(source, _require(labels, source))
-        else:
-            arrays = word2vec.read(source, chosen, limit, unquote=format is None)
+                arrays = word2vec.read(source, chosen, limit, unquote=format is None)
     arrays = _first_rows(arrays, limit)
     if keys is None:
         return arrays
     if keys is int and (arrays.subwords or arrays.phrases):
-        raise source.error("keys=int does not apply to a model with subwords or phrases")
-    return replace(arrays, vocabulary=converted(arrays.vocabulary, keys, source.name))
+        raise ValueError(f"{name_of(path)}: keys=int does not apply with subwords or phrases")
+    return replace(arrays, vocabulary=converted(arrays.vocabulary, keys, name_of(path)))
 
 
 def write(
@@ -150,10 +137,7 @@ def _matrix_and_labels(
     """The file to read, and the keys that `export` wrote beside it, unless there are `words`."""
     if not is_path(path):
         return path, None
-    if (given := Path(path)).is_dir():
-        if not (given / projector.VECTORS).exists():
-            reason = f"expected a file, or a projector's folder with {projector.VECTORS}"
-            raise IsADirectoryError(errno.EISDIR, reason, str(given))
+    if ((given := Path(path)) / projector.VECTORS).exists():
         labels = projector.read_labels(given, decoding) if words is None else None
         return given / projector.VECTORS, labels
     if words is None and suffix_of(given) == ".npy" and key_files.beside(given).exists():

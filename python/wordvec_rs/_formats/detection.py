@@ -1,15 +1,20 @@
 """Telling a file's format from its first bytes."""
 
 import re
+from itertools import chain
 
 from .. import _core
 from .._io import archives, arrow
+from .._io.cells import NUMBER
 from . import fasttext, word2vec
 from .streams import Source
+from .table_layout import is_fraction, is_header
 
 _CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1f]")
 _BASE64_KEY = re.compile(rb"B64:[A-Za-z0-9+/]*={0,2}[ \t]")
+_KEY_AND_CELLS = re.compile(rb"\t|\r|[,;|]\s*[-\d.]*$")
 _SAMPLE_BYTES = 1 << 16
+_SAMPLE_LINES = 50
 
 PICKLE_ADVICE = (
     "this is a pickle, such as gensim saves, and opening one can run any code. "
@@ -30,16 +35,16 @@ _REFUSED = {
 }
 
 
-def detect(source: Source, has_words: bool = False) -> str:
-    """`has_words` says that the caller expects a matrix without keys."""
-    start = source.peek(_SAMPLE_BYTES)
+def detect(source: Source, has_keys: bool | None = None) -> str:
+    """`has_keys` is what the caller's arguments imply. Every table is called "csv"."""
+    start, has_words = source.peek(_SAMPLE_BYTES), has_keys is False
     # A safetensors file starts with the 64-bit length of its JSON header.
     if start[4:9] == b"\0\0\0\0{":
         return "native"
     if start.startswith(b"\x93NUMPY"):
         return "npy"
-    if arrow.kind_of(start) == "parquet":
-        return "parquet"
+    if arrow.kind_of(start):
+        return "csv"
     # GloVe's file has no signature, and its first bytes may happen to be another's.
     if has_words and _is_binary(start) and not word2vec.HEADER.match(start):
         return "glove-binary"
@@ -50,7 +55,30 @@ def detect(source: Source, has_words: bool = False) -> str:
     for pattern, reason in _REFUSED.items():
         if re.match(pattern, start):
             raise source.error(reason)
-    return _format_of_rows(source, has_words)
+    format = _format_of_rows(source, has_words)
+    return "glove" if format == "csv" and _is_glove(source, has_keys) else format
+
+
+def _is_glove(source: Source, has_keys: bool | None) -> bool:
+    """Whether rows are a key and then numbers. Such a file is no table, since it has no quoting,
+    and its keys may be punctuation or hold spaces."""
+    start = source.peek().removeprefix(b"\xef\xbb\xbf")
+    lines = [line for line in start.split(b"\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+    if not lines:
+        return True
+    if not (dim := _core.count_row_numbers(lines[0])):
+        return False
+    rows = [line.rsplit(None, dim) for line in lines]
+    if 2 * sum(bool(_KEY_AND_CELLS.search(row[0])) for row in rows) > len(rows):
+        return False
+    cells = [[cell.decode("latin-1") for cell in row] for row in rows]
+    if is_header([cell.decode("latin-1") for cell in lines[0].split()], cells[1:]):
+        return False
+    if not all(NUMBER.fullmatch(row[0]) for row in cells):
+        return True
+    if any(is_fraction(row[0]) for row in cells):
+        return False  # a matrix without keys
+    return any(map(is_fraction, chain(*cells))) if has_keys is None else has_keys
 
 
 def _format_of_rows(source: Source, has_words: bool) -> str:

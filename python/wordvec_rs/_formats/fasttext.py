@@ -111,7 +111,7 @@ def read(source: Source, limit: int | None) -> ModelArrays:
     raw = raw.cut(slice(0, wanted))
     raw = RawKeys(raw.data[: raw.offsets[-1]], raw.offsets)
     vocabulary, kept = keys.decode(
-        raw, source.decoding, source.name, lambda row: f"row {row + 1}, byte {places[row]}"
+        raw, source.decoding, lambda row: f"{source.name}: row {row + 1}, byte {places[row]}"
     )
 
     expect_matrix(source, words + buckets, dim, "the input matrix")

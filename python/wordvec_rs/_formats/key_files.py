@@ -14,14 +14,16 @@ import numpy as np
 from .._model.arrays import ModelArrays
 from .._model.construction import from_vectors
 from .._utils.arrays import Floats
+from ..corpus._records import Layout, TextTable, tables_of
 from . import keys
 from .keys import Decoding, RawKeys
 from .streams import open_source
-from .table_layout import KEY_NAME, split_rows
+from .table_layout import KEY_NAME
 
 Words: TypeAlias = str | os.PathLike[str] | Iterable[Any]
 
 NO_KEYS = "this matrix has no keys; pass words=, a file or a list of them"
+OWN_KEYS = "this file has keys of its own, and words= is for a matrix without any"
 OWN_SUFFIX = ".words.txt"
 _WORD_AND_NUMBER = re.compile(r"([^ ]+) (\d{1,18}) *", re.ASCII)
 _LINES_TO_BE_SURE = 10
@@ -53,7 +55,7 @@ class KeyList:
         if self.decoding:
             words, counts = _words_and_counts(list(entries), names)
             vocabulary, kept = keys.decode(
-                RawKeys.of_text(words), self.decoding, str(self.file), lambda row: f"key {row + 1}"
+                RawKeys.of_text(words), self.decoding, lambda row: f"{self.file}: key {row + 1}"
             )
             entries, vectors = list(vocabulary), vectors[kept]
             counts = counts and np.array(counts)[kept].tolist()
@@ -73,6 +75,10 @@ def read(words: Words, decoding: Decoding, *, expect_counts: bool = False) -> Ke
     if suffixes[-1:] == [".npy"]:
         return KeyList(np.load(words, allow_pickle=False).tolist(), name)
     with open_source(words, decoding) as source:
+        if ".csv" in suffixes:
+            layout = Layout("csv", errors="surrogateescape", header=False, trim=False)
+            tables = (t for t in tables_of(source, layout) if isinstance(t, TextTable))
+            return KeyList([row for t in tables for _, row in t.rows()], name, source.decoding)
         lines = list(source.lines())
     if ".json" in suffixes:
         try:
@@ -82,8 +88,6 @@ def read(words: Words, decoding: Decoding, *, expect_counts: bool = False) -> Ke
         if not isinstance(listed, list | dict):
             raise source.error("expected a list of keys, or an object of keys and their rows")
         return KeyList(listed, name)
-    if ".csv" in suffixes:
-        return KeyList([row for _, row in split_rows(lines, ",")], name, source.decoding)
     lines = [line.rstrip("\r\n") for line in lines if line.strip(" \t\r\n")]
     rows = [line.split("\t") for line in lines]
     # Titles such as "Apollo 13" look like a word and its count, but not in every line of a list.

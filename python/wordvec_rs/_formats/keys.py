@@ -73,9 +73,9 @@ class Decoding:
 
 
 def decode(
-    raw: RawKeys, decoding: Decoding, path: str, place: Callable[[int], str]
+    raw: RawKeys, decoding: Decoding, place: Callable[[int], str]
 ) -> tuple[Vocabulary, slice | NDArray[np.int64]]:
-    """Return the vocabulary and the rows that it keeps. `place(row)` says where a row is."""
+    """The vocabulary, and the rows that it keeps. `place(row)` names a row's file and line."""
     if decoding.is_utf8 and _core.are_distinct_utf8(raw):
         return Vocabulary.from_utf8(*raw), slice(None)
     stored = raw.split()
@@ -83,17 +83,17 @@ def decode(
     repeats = [row for row, key in enumerate(stored) if first_rows.setdefault(key, row) != row]
     if repeats:
         key = stored[repeats[0]].decode(decoding.encoding, "backslashreplace")
-        warn(
-            f"{path}: {place(repeats[0])}: duplicate key {key!r}; each key keeps its first "
-            f"vector (rows left out: {len(repeats):,})"
-        )
-    words = _decode_distinct(first_rows, decoding, path, place)
+        fault = f"{place(repeats[0])}: duplicate key {key!r}"
+        if len(repeats) > len(first_rows):
+            raise ValueError(f"{fault}; most rows repeat one, so these may not be the keys")
+        warn(f"{fault}; each key keeps its first vector (rows left out: {len(repeats):,})")
+    words = _decode_distinct(first_rows, decoding, place)
     kept = np.fromiter(first_rows.values(), np.int64) if repeats else slice(None)
     return Vocabulary.from_keys(words), kept
 
 
 def _decode_distinct(
-    rows: dict[bytes, int], decoding: Decoding, path: str, place: Callable[[int], str]
+    rows: dict[bytes, int], decoding: Decoding, place: Callable[[int], str]
 ) -> list[str]:
     words, damaged = [], []
     for key, row in rows.items():
@@ -102,7 +102,7 @@ def _decode_distinct(
         except UnicodeDecodeError as error:
             if decoding.errors in ("strict", "surrogatepass"):
                 raise ValueError(
-                    f"{path}: {place(row)}: the key {key[:60]!r} is not valid {decoding.encoding}; "
+                    f"{place(row)}: the key {key[:60]!r} is not valid {decoding.encoding}; "
                     'pass the file\'s encoding=, or errors="replace"'
                 ) from error
             damaged.append((len(words), key))
@@ -118,8 +118,8 @@ def _decode_distinct(
             clashes.append(f"{place(rows[key])}: {word!r} is kept apart as {words[index]!r}")
     if clashes:
         warn(
-            f"{path}: errors={decoding.errors!r} would merge different keys ({len(clashes):,}); "
-            f"the first is at {clashes[0]}"
+            f"{clashes[0]}, since errors={decoding.errors!r} would merge different keys "
+            f"({len(clashes):,} in all)"
         )
     return words
 
@@ -178,7 +178,7 @@ def unquoted(raw: RawKeys, always_quoted: bool) -> RawKeys:
     )
 
 
-def from_deeplearning4j(raw: RawKeys, path: str, place: Callable[[int], str]) -> RawKeys:
+def from_deeplearning4j(raw: RawKeys, place: Callable[[int], str]) -> RawKeys:
     """Its keys are in Base64 after `B64:`. Older releases only replaced their spaces."""
     stored = raw.split()
     for row, key in enumerate(stored):
@@ -190,7 +190,7 @@ def from_deeplearning4j(raw: RawKeys, path: str, place: Callable[[int], str]) ->
                 else key.replace(b"_Az92_", b" ")
             )
         except ValueError:
-            raise ValueError(f"{path}: {place(row)}: the key {key[:60]!r} is not Base64") from None
+            raise ValueError(f"{place(row)}: the key {key[:60]!r} is not Base64") from None
     return RawKeys.of_bytes(stored)
 
 

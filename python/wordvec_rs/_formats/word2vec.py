@@ -60,14 +60,14 @@ def read(source: Source, format: str, limit: int | None, unquote: bool = False) 
         )
 
     def place(row: int) -> str:
-        return f"row {row + 1}, {'byte' if binary else 'line'} {places[row]}"
+        return f"{source.name}: row {row + 1}, {'byte' if binary else 'line'} {places[row]}"
 
     stored = RawKeys(*raw)
     if format == "deeplearning4j":
-        stored = keys.from_deeplearning4j(stored, source.name, place)
+        stored = keys.from_deeplearning4j(stored, place)
     elif unquote and not binary:
         stored = keys.unquoted(stored, always_quoted=is_headless)
-    vocabulary, kept = keys.decode(stored, source.decoding, source.name, place)
+    vocabulary, kept = keys.decode(stored, source.decoding, place)
     return ModelArrays(vocabulary, vectors[kept])
 
 

@@ -1,21 +1,24 @@
 """Every kind of graph as numbered nodes and an array of edges."""
 
-import os
 from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sized
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
+from functools import partial
 from itertools import count
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Doubles
-from ..corpus._files import is_stream
+from ..corpus._files import is_file_source
+from ..corpus._records import encode_ids, numbers, where_in
 from ..corpus._tables import is_table
-from .edge_lists import Layout, Row, file_edges, table_edges
+from .edge_lists import EdgeOptions, EdgeTable, edge_tables
+
+_UNIX_TIMES = 6e8, 2.2e9
+"""From 1989 to 2039."""
 
 
 @dataclass(frozen=True)
@@ -27,97 +30,152 @@ class Graph:
     directed: bool
 
 
-def read_graph(
-    edges: Any, directed: bool | None, layout: Layout, encoding: str, memory: int
-) -> Graph:
-    if isinstance(edges, str | os.PathLike) or is_stream(edges):
-        files = file_edges(edges if is_stream(edges) else Path(edges), layout, encoding, memory)
-        return _from_rows(files, bool(directed))
-    if layout.header is not None:
+def read_graph(edges: Any, options: EdgeOptions) -> Graph:
+    directed, weighted = options.directed, options.weighted
+    if options.header is not None and not is_file_source(edges):
         raise ValueError("header applies only to a text file")
-    if is_table(edges) or (isinstance(edges, Mapping) and layout.columns):
-        return _from_rows([("the table, row", table_edges(edges, layout))], bool(directed))
-    if layout.columns is not None:
-        raise ValueError("columns applies only to a file or a table")
+    if is_file_source(edges) or is_table(edges) or (isinstance(edges, Mapping) and options.columns):
+        return _from_tables(list(edge_tables(edges, options)), options)
+    if options.columns is not None or options.bipartite:
+        raise ValueError("columns and bipartite apply only to a file or a table")
     if hasattr(type(edges), "is_multigraph"):
-        return _from_networkx(edges, directed, layout.weighted)
+        return _from_networkx(edges, directed, weighted)
     if hasattr(type(edges), "tocsr"):
-        return _from_matrix(edges, directed, layout.weighted)
+        return _from_matrix(edges, directed, weighted)
     if hasattr(type(edges), "__array__") and np.ndim(edges) != 1:
-        return _from_array(np.asarray(edges), bool(directed), layout.weighted)
-    if not isinstance(edges, Iterable) or (
-        isinstance(edges, Mapping) and not hasattr(edges, "data")  # which a view of NetworkX has
-    ):
+        return _from_array(np.asarray(edges), bool(directed), weighted)
+    if isinstance(edges, Mapping) and callable(edges):
+        # NetworkX's view, which for a multigraph would end each edge with its key.
+        edges = iter(edges())
+    if not isinstance(edges, Iterable) or isinstance(edges, Mapping):
         raise TypeError(
             "edges must be a file, a table, an array, a list of pairs, a SciPy sparse matrix or a "
             f"NetworkX graph, not a {type(edges).__name__}"
         )
-    rows = ((number, _edge(edge, number, layout.weighted)) for number, edge in enumerate(edges))
-    return _from_rows([("edge", rows)], bool(directed))
-
-
-def _edge(edge: Any, number: int, weighted: bool | None) -> tuple[Any, ...]:
-    is_sequence = isinstance(edge, Sized) and not isinstance(edge, str | bytes | Mapping)
-    if not is_sequence or len(edge) not in ((3,) if weighted else (2, 3)):
-        shapes = "" if weighted else "(source, target) or "
-        raise ValueError(f"edge {number} must be {shapes}(source, target, weight): {edge!r:.80}")
-    source, target, *rest = edge
-    if not rest or weighted is False:
-        return source, target
-    return source, target, rest[0].get("weight", 1) if isinstance(rest[0], Mapping) else rest[0]
-
-
-def _from_rows(
-    parts: Iterable[tuple[str, Iterable[Row]]], directed: bool, nodes: Iterable[Any] = ()
-) -> Graph:
-    """Each part has a name for its rows, which are a source, a target and perhaps a weight."""
-    ends, weights, numbers = array("I"), array("d"), count()
-    places = defaultdict(numbers.__next__, zip(nodes, numbers, strict=False))
-    for name, rows in parts:
-        for number, cells in rows:
-            source, target = cells[0], cells[1]
-            if source in (None, "") or target in (None, ""):
-                raise ValueError(f"{name} {number} lacks its source or its target")
-            ends.extend((places[source], places[target]))
-            if len(cells) > 2:
-                weights.append(_weight(cells[2], name, number))
-            if weights and 2 * len(weights) != len(ends):
-                raise ValueError(f"{name} {number}: either all edges have a weight, or none has")
-    pairs = np.frombuffer(ends, np.uint32).reshape(-1, 2)
-    return Graph(list(places), pairs, np.frombuffer(weights) if weights else None, directed)
-
-
-def _weight(cell: Any, name: str, number: int) -> float:
-    try:
-        weight = float(cell)
-    except (TypeError, ValueError, OverflowError):
-        weight = np.nan
-    if not 0 <= weight < np.inf:
+    graph = _from_pairs(edges, bool(directed), weighted)
+    if weighted is None and _has_keys_for_weights(graph):
         raise ValueError(
-            f"{name} {number}: the weight {cell!r:.60} is not a finite number from 0 up; "
+            "the third values count the repeats of each edge from 0, as a multigraph's keys do; "
+            "pass the graph itself, or weighted=False"
+        )
+    return graph
+
+
+def _from_tables(tables: list[EdgeTable], options: EdgeOptions) -> Graph:
+    if not tables:
+        return _from_pairs([], False, None)
+    first = tables[0]
+    for table in tables:
+        if len(table.columns) != len(first.columns):
+            raise ValueError(f"only one of {first.name} and {table.name} has weights")
+    sources, targets, *third = (
+        [batch for table in tables for batch in table.columns[place]]
+        for place in range(len(first.columns))
+    )
+    where = partial(where_in, sources)
+    codes, nodes = encode_ids(sources + targets, "node", options.null_values)
+    ends = codes.reshape(2, -1).T
+    for row in np.flatnonzero(ends.min(axis=1) < 0)[:1].tolist():
+        raise ValueError(
+            f"{where(row)} lacks its source or its target; if a word such as NA is a node's name, "
+            "pass null_values=[]"
+        )
+    if first.kinds and options.bipartite:
+        ends = ends + np.array([0, len(nodes)])
+        nodes = [f"{kind}:{node}" for kind in first.kinds for node in nodes]
+    elif first.kinds and options.bipartite is None:
+        is_source, is_target = (np.bincount(side, minlength=len(nodes)) > 0 for side in ends.T)
+        shared = (str(nodes[place]) for place in np.flatnonzero(is_source & is_target))
+        for node in filter(str.isdecimal, shared):
+            raise ValueError(
+                f"{first.name} may hold two kinds of node, with {node} among both the "
+                f"{first.kinds[0]!r} and the {first.kinds[1]!r}; pass bipartite=True if those are "
+                "different nodes, and otherwise bipartite=False"
+            )
+    weights = _checked_weights(numbers(third[0]), where) if third else None
+    is_unnamed = options.weighted is None and options.columns is None and not first.has_names
+    if is_unnamed and weights is not None and _look_like_times(weights):
+        raise ValueError(
+            f"the third column of {first.name} may hold Unix times; pass weighted=False if it "
+            "does, and weighted=True if it holds weights"
+        )
+    return _renumbered(nodes, ends, weights, bool(options.directed))
+
+
+def _look_like_times(weights: Doubles) -> bool:
+    low, high = _UNIX_TIMES
+    return any(low * unit < weights.min() and weights.max() < high * unit for unit in (1, 1000))
+
+
+def _renumbered(
+    nodes: list[Any], ends: NDArray[Any], weights: Doubles | None, directed: bool
+) -> Graph:
+    """By first occurrence, so that the same edges give the same walks in any form."""
+    firsts = np.full(len(nodes), ends.size)
+    np.minimum.at(firsts, ends.ravel(), np.arange(ends.size))
+    order = np.argsort(firsts)
+    used = [nodes[place] for place in order[: np.count_nonzero(firsts < ends.size)].tolist()]
+    return Graph(used, np.argsort(order).astype(np.uint32)[ends], weights, directed)
+
+
+def _from_pairs(
+    edges: Iterable[Any], directed: bool, weighted: bool | None, nodes: Iterable[Any] = ()
+) -> Graph:
+    ends, values, counter = array("I"), array("d"), count()
+    places = defaultdict(counter.__next__, zip(nodes, counter, strict=False))
+    for number, edge in enumerate(edges):
+        is_sequence = type(edge) is tuple or (
+            isinstance(edge, Sized) and not isinstance(edge, str | bytes | Mapping)
+        )
+        if not is_sequence or len(edge) not in ((3,) if weighted else (2, 3)):
+            shapes = "" if weighted else "(source, target) or "
+            raise ValueError(
+                f"edge {number} must be {shapes}(source, target, weight): {edge!r:.80}"
+            )
+        source, target, *third = edge
+        if source in (None, "") or target in (None, ""):
+            raise ValueError(f"edge {number} lacks its source or its target")
+        ends.extend((places[source], places[target]))
+        if third and weighted is not False:
+            values.append(_weight(third[0]))
+        if values and 2 * len(values) != len(ends):
+            raise ValueError(f"edge {number}: either all edges have a weight, or none has")
+    weights = _checked_weights(np.frombuffer(values), "edge {}".format) if values else None
+    return Graph(list(places), np.frombuffer(ends, np.uint32).reshape(-1, 2), weights, directed)
+
+
+def _weight(value: Any) -> float:
+    try:
+        return float(value.get("weight", 1) if hasattr(value, "get") else value)
+    except (TypeError, ValueError, OverflowError):
+        return np.nan
+
+
+def _checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Doubles:
+    weights = values.astype(np.float64, casting="same_kind")
+    for row in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1].tolist():
+        raise ValueError(
+            f"{where(row)}: the weight {weights[row]:g} is not a finite number from 0 up; "
             "to ignore weights, pass weighted=False"
         )
-    return weight
-
-
-def _checked_weights(values: NDArray[Any], name: str) -> Doubles:
-    weights = values.astype(np.float64, casting="same_kind")
-    for number in np.flatnonzero(~((weights >= 0) & (weights < np.inf)))[:1]:
-        _weight(weights[number].item(), name, int(number))
     return weights
 
 
+def _has_keys_for_weights(graph: Graph) -> bool:
+    if graph.weights is None or graph.weights[0]:
+        return False
+    repeats = Counter(map(tuple, graph.ends.tolist())).values()
+    return bool(np.count_nonzero(graph.weights == 0) == len(repeats))
+
+
 def _from_networkx(graph: Any, directed: bool | None, weighted: bool | None) -> Graph:
-    if weighted and not any(w is not None for *_, w in graph.edges(data="weight")):
+    has_weights = any(weight is not None for *_, weight in graph.edges(data="weight"))
+    if weighted and not has_weights:
         raise ValueError('weighted=True, but no edge of the graph has the attribute "weight"')
-    is_plain = weighted is False or not (
-        graph.is_multigraph() or any(w is not None for *_, w in graph.edges(data="weight"))
-    )
+    is_plain = not (has_weights or graph.is_multigraph())
     edges = graph.edges() if is_plain else graph.edges(data="weight", default=1)
     # An undirected graph keeps no direction that could be followed.
-    return _from_rows(
-        [("edge", enumerate(edges))], graph.is_directed() and directed is not False, graph
-    )
+    return _from_pairs(edges, graph.is_directed() and directed is not False, weighted, graph)
 
 
 def _from_matrix(matrix: Any, directed: bool | None, weighted: bool | None) -> Graph:
@@ -130,7 +188,7 @@ def _from_matrix(matrix: Any, directed: bool | None, weighted: bool | None) -> G
     rows.sum_duplicates()
     rows.eliminate_zeros()
     cells = rows.tocoo()
-    weights = None if weighted is False else _checked_weights(cells.data, "stored entry")
+    weights = None if weighted is False else _checked_weights(cells.data, "stored entry {}".format)
     ends = np.column_stack([cells.row, cells.col]).astype(np.uint32)
     # A symmetric matrix holds both directions already.
     as_given = directed is not False or not (rows != rows.T).nnz
@@ -138,24 +196,26 @@ def _from_matrix(matrix: Any, directed: bool | None, weighted: bool | None) -> G
 
 
 def _from_array(edges: NDArray[Any], directed: bool, weighted: bool | None) -> Graph:
+    is_numeric = edges.dtype.kind in "biuf"
+    if is_numeric and edges.shape in ((2, 2), (3, 3)):
+        raise ValueError(
+            f"an array of shape {edges.shape} may be a list of edges or an adjacency matrix; pass "
+            "array.tolist() for the first, or scipy.sparse.csr_array(array) for the second"
+        )
     if edges.ndim != 2 or edges.shape[1] not in ((3,) if weighted else (2, 3)):
         raise ValueError(
             f"an array has a row of source, target and any weight for each edge, not the shape "
             f"{edges.shape}; transpose an edge index, and pass an adjacency matrix as "
             "scipy.sparse.csr_array(matrix)"
         )
-    edges = edges[:, :2] if weighted is False else edges
-    if edges.dtype.kind not in "iuf":
-        return _from_rows([("edge", enumerate(edges.tolist()))], directed)
-    # Numbered by first occurrence, so that the same edges give the same walks in any form.
-    nodes, firsts, ranks = np.unique(edges[:, :2].ravel(), return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    ends = np.argsort(order).astype(np.uint32)[ranks].reshape(-1, 2)
-    weights = _checked_weights(edges[:, 2], "edge") if edges.shape[1] == 3 else None
-    if edges.dtype.kind == "f" and np.nanmax(abs(nodes), initial=0) >= 2 ** (
-        np.finfo(edges.dtype).nmant + 1
-    ):
+    if not is_numeric:
+        return _from_pairs(edges.tolist(), directed, weighted)
+    nodes, ends = np.unique(edges[:, :2].ravel(), return_inverse=True)
+    exact = 2 ** (np.finfo(edges.dtype).nmant + 1) if edges.dtype.kind == "f" else np.inf
+    if (abs(nodes) >= exact).any():
         raise ValueError(
             f"{edges.dtype} cannot hold these nodes' ids exactly; pass a list of edges"
         )
-    return Graph(nodes[order].tolist(), ends, weights, directed)
+    has_weights = edges.shape[1] == 3 and weighted is not False
+    weights = _checked_weights(edges[:, 2], "edge {}".format) if has_weights else None
+    return _renumbered(nodes.tolist(), ends.reshape(-1, 2), weights, directed)

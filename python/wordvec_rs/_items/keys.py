@@ -10,9 +10,11 @@ import numpy as np
 from .._vocabulary import Vocabulary
 
 
-def check_key_type(keys: object) -> None:
+def check_key_options(keys: object, null_values: object) -> None:
     if keys not in (None, int, str):
         raise ValueError(f"keys must be int or str, not {keys!r}")
+    if isinstance(null_values, str):
+        raise TypeError(f"null_values must be a list of strings, such as [{null_values!r}]")
 
 
 def vocabulary_of(values: Sequence[Any], keys: type | None, noun: str) -> Vocabulary:

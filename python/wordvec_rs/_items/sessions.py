@@ -1,7 +1,6 @@
 """`sessions`: an unsorted event log as a corpus, with a sentence for each session."""
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Collection, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,122 +10,103 @@ from .. import _core
 from .._utils.extras import extra
 from .._utils.warning import warn
 from ..corpus import Corpus
-from .events import read_events, with_nulls
-from .keys import check_key_type, vocabulary_of
-from .times import Gap, as_numbers, checked_gap, sort_keys
-
-_NULL_SPELLINGS = ["NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "None", "\\N"]
+from ..corpus._records import Field, Ids, Layout, encode_ids, read_columns
+from .keys import check_key_options, vocabulary_of
+from .times import Gap, as_numbers, checked_gap, sort_keys, time_column
 
 
 def sessions(
     events: Any,
     *,
-    by: str | Sequence[str],
-    item: str,
-    time: str | None = None,
+    by: Field | Sequence[Field],
+    item: Field,
+    time: Field | None = None,
     gap: Gap | None = None,
     time_format: str | None = None,
+    header: bool | None = None,
     keys: type[int] | type[str] | None = None,
+    null_values: Collection[str] | None = None,
     encoding: str = "utf-8",
 ) -> Corpus:
-    """Each user's items in order of time, from a pandas, Polars or Arrow table, or a Parquet, CSV
-    or JSON Lines file.
+    """Each user's items in order of time, from a data frame, or from files of records.
 
-    `by` names the column or columns that tell users or orders apart, and sessions come in their
-    sorted order. Events at the same time, or all if there is no `time`, keep the order of their
-    rows. A pause longer than `gap`, such as "30min", starts a new session. A row with a null in
-    one of these columns is left out, and counted in the corpus's `nulls`.
+    `by` is the column or columns that tell users or orders apart, and sessions come in their
+    sorted order. A column is a name or a position from 0; positions alone mean that a text file
+    has no `header`. Events at the same time, or all if there is no `time`, keep the order of their
+    rows. A pause longer than `gap`, such as "30min", starts a new session.
 
-    The items of a CSV file are strings, unless `keys=int`. Its times are numbers, ISO 8601, or as
-    `time_format` says in the codes of `strptime`.
+    A row with a null in one of these columns is left out, and counted in the corpus's `nulls`. In
+    a CSV file, `null_values` replaces the usual spellings of a null, such as NA. Its items are
+    strings, unless `keys=int`, and `time_format` gives its times in the codes of `strptime`.
     """
     owners = list(by) if isinstance(by, list | tuple) else [by]
-    fields = [*owners, item, *([] if time is None else [time])]
+    fields: list[Any] = [*owners, item, *([] if time is None else [time])]
     if not owners or not all(isinstance(field, str | int) for field in fields):
-        raise TypeError(f"by, item and time must be names of columns, not {fields!r:.80}")
+        raise TypeError(f"by, item and time must be names or positions, not {fields!r:.80}")
     for name, value in {"gap": gap, "time_format": time_format}.items():
         if value is not None and time is None:
             raise ValueError(f"{name} applies only with time=")
     pause = None if gap is None else checked_gap(gap)
-    check_key_type(keys)
+    check_key_options(keys, null_values)
     with extra("arrow", "sessions"):
         import pyarrow  # noqa: F401
 
-    names = list(map(str, fields))
-    columns, nulls = _complete_rows(read_events(events, names, encoding), names)
-    group_of, groups = _groups(columns[: len(owners)], names)
-    ids, items = _numbered(columns[len(owners)], str(item))
-    vocabulary = vocabulary_of(items.to_pylist(), keys, "item")
-    times, longest = np.zeros(len(ids), np.int64), None
-    if time is not None:
-        times, longest = as_numbers(columns[-1], str(time), time_format, pause)
+    batches = read_columns(events, fields, Layout(encoding=encoding, header=header))
+    columns = list(map(list, zip(*batches, strict=True)))
+    if not columns or not sum(map(len, columns[0])):
+        raise ValueError("there are no events: the table has 0 rows")
+    users = [encode_ids(columns.pop(0), "id", null_values) for _ in owners]
+    items = encode_ids(columns.pop(0), "item", null_values)
+    written = None if time is None else time_column(columns.pop(0))
+    is_null = [each.codes < 0 for each in (*users, items)]
+    is_null += [] if written is None else [written.is_null().to_numpy()]
+    kept, nulls = _complete_rows(is_null, fields)
 
+    group_of, groups = _groups(users, kept)
+    times, longest = np.zeros(len(group_of), np.int64), None
+    if written is not None:
+        written = written.filter(kept) if nulls else written
+        times, longest = as_numbers(written, str(time), time_format, pause)
     order = _core.sort_events(groups, group_of, sort_keys(times))
     is_last = np.zeros(len(order), bool)
     is_last[np.bincount(group_of).cumsum() - 1] = True
     if longest is not None:
         is_last[:-1] |= np.diff(times[order]) > longest
-    return Corpus.from_ids(vocabulary, ids[order], np.flatnonzero(is_last) + 1, nulls=nulls)
+    ids, ends = items.codes[kept][order].view(np.uint32), np.flatnonzero(is_last) + 1
+    return Corpus.from_ids(vocabulary_of(items.keys, keys, "item"), ids, ends, nulls=nulls)
 
 
-def _complete_rows(columns: list[Any], fields: list[str]) -> tuple[list[Any], int]:
-    """The rows without a null, and how many others there were."""
-    import pyarrow.compute as pc
-
-    rows = len(columns[0])
-    if not rows:
-        raise ValueError("there are no events: the table has 0 rows")
-    columns = list(map(with_nulls, columns))
-    nulls = {f: c.null_count for f, c in zip(fields, columns, strict=True) if c.null_count}
-    if not nulls:
-        return columns, 0
-    is_complete = reduce(pc.and_, map(pc.is_valid, columns))
-    columns = [column.filter(is_complete) for column in columns]
-    where = ", ".join(f"{count:,} in {field!r}" for field, count in nulls.items())
-    if not (kept := len(columns[0])):
-        raise ValueError(f"each of the {rows:,} events has a null: {where}")
-    warn(f"left out {rows - kept:,} of {rows:,} events that have a null: {where}")
-    return columns, rows - kept
+def _complete_rows(
+    is_null: list[NDArray[np.bool_]], fields: list[Field]
+) -> tuple[NDArray[np.bool_] | slice, int]:
+    """The rows without a null, and how many others there are."""
+    is_left_out = np.logical_or.reduce(is_null)
+    if not (nulls := int(np.count_nonzero(is_left_out))):
+        return slice(None), 0
+    counts = zip(fields, map(np.count_nonzero, is_null), strict=True)
+    where = ", ".join(f"{count:,} in {field!r}" for field, count in counts if count)
+    if nulls == len(is_left_out):
+        raise ValueError(f"each of the {nulls:,} events has a null: {where}")
+    warn(f"left out {nulls:,} of {len(is_left_out):,} events that have a null: {where}")
+    return ~is_left_out, nulls
 
 
-def _numbered(column: Any, field: str) -> tuple[NDArray[np.uint32], Any]:
-    """A number for each row, and the value that each number stands for."""
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    if pa.types.is_nested(column.type):
-        raise TypeError(
-            f"{field!r} must hold one id in each row, not {column.type}; "
-            "lists of items are sessions already, which wv.Corpus reads"
-        )
-    encoded = column.dictionary_encode().combine_chunks()
-    if encoded.dictionary.type == pa.large_string():
-        is_suspect = pc.is_in(encoded.dictionary, pa.array(_NULL_SPELLINGS, pa.large_string()))
-        for value in encoded.dictionary.filter(is_suspect).to_pylist()[:1]:
-            warn(f"{value!r} in {field!r} is read as an id; if it means a null, make it empty")
-    return encoded.indices.to_numpy().view(np.uint32), encoded.dictionary
+def _groups(users: list[Ids], kept: NDArray[np.bool_] | slice) -> tuple[NDArray[np.uint32], int]:
+    """Each row's place among the sorted combinations of these ids, and how many there are."""
+    group_of, *others = (_ranks(each.keys)[each.codes[kept]] for each in users)
+    for ranks in others:
+        pairs = group_of.astype(np.int64) * (int(ranks.max()) + 1) + ranks
+        group_of = np.unique(pairs, return_inverse=True)[1].astype(np.uint32)
+    return group_of, int(group_of.max()) + 1
 
 
-def _groups(columns: list[Any], fields: list[str]) -> tuple[NDArray[np.uint32], int]:
-    """Each row's place among the sorted combinations of these columns, and how many there are."""
-    group_of, groups = _ranks(columns[0], fields[0])
-    for column, field in zip(columns[1:], fields[1:], strict=False):
-        ranks, count = _ranks(column, field)
-        pairs, inverse = np.unique(group_of.astype(np.int64) * count + ranks, return_inverse=True)
-        group_of, groups = inverse.astype(np.uint32), len(pairs)
-    return group_of, groups
-
-
-def _ranks(column: Any, field: str) -> tuple[NDArray[np.uint32], int]:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    numbers, values = _numbered(column, field)
-    sort_by = {"value": values}
+def _ranks(keys: list[Any]) -> NDArray[np.uint32]:
+    if len(set(map(type, keys))) > 1:
+        keys = list(map(str, keys))
+    order = sorted(range(len(keys)), key=keys.__getitem__)
     # Digits sort as numbers, so that a table gives the same corpus after a trip through CSV.
-    if values.type == pa.large_string() and pc.all(pc.ascii_is_decimal(values)).as_py():
-        sort_by = {"digits": pc.binary_length(values), **sort_by}
-    order = pc.sort_indices(pa.table(sort_by), [(name, "ascending") for name in sort_by])
-    rank_of = np.empty(len(values), np.uint32)
-    rank_of[order.to_numpy()] = np.arange(len(values))
-    return rank_of[numbers], len(values)
+    if isinstance(keys[0], str) and all(map(str.isdecimal, keys)):
+        order.sort(key=lambda place: len(keys[place]))
+    ranks = np.empty(len(keys), np.uint32)
+    ranks[order] = np.arange(len(keys))
+    return ranks

@@ -1,14 +1,16 @@
 """The times of events as numbers, and the gap between sessions in the same unit."""
 
 import datetime
-import numbers
 import re
+from numbers import Integral
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._io.cells import NUMBER
 from .._utils.validation import check_number
+from ..corpus._records import Column, missing_among, numbers
 from .dates import by_format, by_spelling
 
 Gap: TypeAlias = float | str | datetime.timedelta | np.timedelta64
@@ -25,6 +27,7 @@ _SECONDS = {
     }.items()
     for name in names.split()
 }
+_SHORTEST_DATE, _ROWS_SEEN = 6, 1000
 _TICKS_PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 
 
@@ -42,7 +45,32 @@ def checked_gap(gap: Gap) -> float | datetime.timedelta:
         check_number("gap", gap.total_seconds(), 0)
         return gap
     check_number("gap", gap, 0)
-    return int(gap) if isinstance(gap, numbers.Integral) else float(gap)
+    return int(gap) if isinstance(gap, Integral) else float(gap)
+
+
+def time_column(batches: list[Column]) -> Any:
+    """One Arrow column, in which NaN, and text that means no value, are nulls."""
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    first = batches[0].to_list() if batches[0].is_cells else []
+    if any("," in cell and NUMBER.fullmatch(cell) for cell in first[:_ROWS_SEEN] if cell):
+        return pa.chunked_array([pa.array(numbers(batches), from_pandas=True)])
+    tables = [pa.table({"time": batch.to_arrow()}) for batch in batches]
+    try:
+        column = pa.concat_tables(tables, promote_options="permissive")["time"]
+    except pa.ArrowTypeError as error:
+        raise TypeError(f"the times must be of one type ({error})") from None
+    if pa.types.is_dictionary(column.type):
+        column = column.cast(column.type.value_type)
+    if column.type in (pa.string(), pa.large_string(), pa.string_view()):
+        column = column.cast(pa.large_string())
+        short = column.filter(pc.less(pc.binary_length(column), _SHORTEST_DATE)).unique()
+        missing = ["", *missing_among(short.to_pylist())]
+        is_null = pc.is_in(column, pa.array(missing, column.type))
+    else:
+        is_null = column.is_null(nan_is_null=True)
+    return pc.if_else(is_null, None, column) if pc.any(is_null).as_py() else column
 
 
 def as_numbers(

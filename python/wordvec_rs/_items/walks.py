@@ -2,7 +2,7 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -12,9 +12,9 @@ from .._utils.resources import Resources, format_bytes
 from .._utils.validation import check_flag, check_integer, check_number
 from .._utils.warning import warn
 from ..corpus import Corpus
-from .edge_lists import Layout
+from .edge_lists import EdgeOptions
 from .graphs import read_graph
-from .keys import check_key_type, vocabulary_of
+from .keys import check_key_options, vocabulary_of
 
 _NODES_SHOWN = 5
 
@@ -24,6 +24,9 @@ class Walks(Corpus):
 
     isolated: Sequence[Any] = ()
     """The nodes without an edge. They are in no walk, and so get no vector."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"isolated": self.isolated}
 
 
 def walks(
@@ -35,9 +38,11 @@ def walks(
     q: float = 1.0,
     directed: bool | None = None,
     weighted: bool | None = None,
+    bipartite: bool | None = None,
     columns: Sequence[str | int] | None = None,
     header: bool | None = None,
     keys: type[int] | type[str] | None = None,
+    null_values: Collection[str] | None = None,
     encoding: str = "utf-8",
     seed: int = 0,
     workers: int | None = None,
@@ -51,8 +56,10 @@ def walks(
     the others are taken as they are. A low `p` favours stepping back, and a low `q` stepping away,
     as in node2vec. A dead end ends a walk. The walks are the same for any number of `workers`.
 
-    `columns` names or numbers the source, the target and any weight. The nodes of a text file are
-    strings, unless `keys=int`.
+    `columns` names or numbers the source, the target and any weight. `bipartite=True` says that
+    sources and targets are two kinds of node, with keys such as "user:1" and "item:1". The nodes of
+    a text file are strings, unless `keys=int`, and `null_values` replaces the usual spellings of a
+    missing one, such as NA.
     """
     options = (
         check_integer("length", length, 2, 1_000_000),
@@ -61,19 +68,22 @@ def walks(
         check_number("q", q, 1e-30, 1e30),
         check_integer("seed", seed, 0, 2**64 - 1),
     )
-    flags = {"directed": directed, "weighted": weighted, "header": header}
-    directed, weighted, header = (None if v is None else check_flag(n, v) for n, v in flags.items())
+    flags = {"directed": directed, "weighted": weighted, "bipartite": bipartite, "header": header}
+    directed, weighted, bipartite, header = (
+        None if flag is None else check_flag(name, flag) for name, flag in flags.items()
+    )
     if columns is not None and not (
         isinstance(columns, list | tuple)
         and len(set(columns)) == len(columns) in (2, 3)
         and all(isinstance(column, str | int) for column in columns)
     ):
         raise ValueError(f"columns must be a source, a target and any weight, not {columns!r}")
-    check_key_type(keys)
+    check_key_options(keys, null_values)
     resources = Resources.resolve(workers, None, temp_dir, progress)
 
-    layout = Layout(columns, weighted, header)
-    graph = read_graph(edges, directed, layout, encoding, resources.memory_limit)
+    graph = read_graph(
+        edges, EdgeOptions(directed, weighted, bipartite, columns, header, null_values, encoding)
+    )
     vocabulary = vocabulary_of(graph.nodes, keys, "node")
     ends, weights = graph.ends, graph.weights
     if weights is not None:

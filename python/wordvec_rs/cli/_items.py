@@ -26,17 +26,19 @@ _LINES_PER_BLOCK = 10_000
 def register(commands: Commands) -> None:
     parser = add_command(commands, "sessions", run_sessions)
     parser.add_argument("events", help="a CSV, Parquet or JSON Lines file; - is standard input")
-    _add_output(parser, sessions)
-    parser.add_argument("--by", required=True, nargs="+", metavar="COLUMN", help="user or order")
-    parser.add_argument("--item", required=True, metavar="COLUMN", help="what is embedded")
-    add_option(parser, sessions, "--time", "default: the order of the rows", metavar="COLUMN")
+    _add_shared_flags(parser, sessions)
+    how: dict[str, Any] = {"type": column, "metavar": "COLUMN"}
+    help = "the user or the order; a column is a name, or a position from 0"
+    parser.add_argument("--by", required=True, nargs="+", help=help, **how)
+    parser.add_argument("--item", required=True, help="what is embedded", **how)
+    add_option(parser, sessions, "--time", "default: the order of the rows", **how)
     help = "a longer pause starts a new session: 30min, or a number for a column of numbers"
     add_option(parser, sessions, "--gap", help, type=_gap)
     add_option(parser, sessions, "--time-format", "such as '%%d/%%m/%%Y %%H:%%M'", metavar="FORMAT")
 
     parser = add_command(commands, "walks", run_walks)
     parser.add_argument("edges", help="an edge list; - is standard input")
-    _add_output(parser, walks)
+    _add_shared_flags(parser, walks)
     add_option(parser, walks, "--length", "nodes in a walk", type=positive, metavar="N")
     add_option(parser, walks, "--per-node", "walks from each node", type=positive, metavar="N")
     for name, meaning in {"p": "back", "q": "away"}.items():
@@ -45,8 +47,9 @@ def register(commands: Commands) -> None:
     add_option(parser, walks, "--directed", "follow edges one way only", action="store_true")
     add_option(parser, walks, "--weighted", "default: if there are weights", action=_SWITCH)
     help = "the source, the target and any weight: names, or positions from 0"
-    add_option(parser, walks, "--columns", help, type=column, nargs="+", metavar="COLUMN")
-    add_option(parser, walks, "--header", "default: told from the first lines", action=_SWITCH)
+    add_option(parser, walks, "--columns", help, nargs="+", **how)
+    help = "sources and targets are two kinds of node"
+    add_option(parser, walks, "--bipartite", help, action=_SWITCH)
     add_option(parser, walks, "--seed", "the source of all randomness", type=int, metavar="N")
     add_option(parser, walks, "--workers", "threads (default: every CPU)", type=int, metavar="N")
     add_option(parser, walks, "--temp-dir", "where large temporary data goes", metavar="FOLDER")
@@ -66,10 +69,13 @@ def register(commands: Commands) -> None:
     add_option(parser, scored, "--last-only", "or else score every step", action=_SWITCH)
 
 
-def _add_output(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
+def _add_shared_flags(parser: argparse.ArgumentParser, function: Callable[..., Any]) -> None:
     help = "a corpus for train if it ends in .safetensors, or else text with a sequence a line"
     add_output(parser, _format, help)
     parser.add_argument("--keys", choices=("int", "str"), help="default: str for a text file")
+    add_option(parser, function, "--header", "whether a text file starts with one", action=_SWITCH)
+    help = "the cells that mean no id (default: NA, NULL and the like)"
+    add_option(parser, function, "--null-values", help, nargs="*", metavar="TEXT")
     add_option(parser, function, "--encoding", "of a text file")
 
 
