@@ -157,7 +157,10 @@ def _evenness(rows: list[Row]) -> float:
 def _has_commas_in_numbers(rows: list[Row]) -> bool:
     """Whether the commas are decimal commas, or those of a list."""
     cells = [cell for row in rows[len(rows) > 1 :] for cell in row if "," in cell]
-    numbers = sum(bool(NUMBER.fullmatch(cell)) or cell[0] + cell[-1] == "[]" for cell in cells)
+    numbers = sum(
+        bool(NUMBER.fullmatch(cell) and cell[-1] != ",") or cell[0] + cell[-1] == "[]"
+        for cell in cells
+    )
     return 2 * numbers > len(cells)
 
 
