@@ -178,9 +178,30 @@ def test_entries_of_a_list(tmp_path, text, words):
     assert list(read_words(path)) == words
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "cup\ntea pot\n=1\n",
+        "cup,tea pot,=1",
+        "\ufeffWord\r\ncup\r\n\r\ntea pot\r\n=1\r\n",
+        ",word,score\n0,cup,0.5\n1,tea pot,0.4\n2,'=1,0.1\n",
+        "Tableware\n\nnote;term\nsmall;cup\n;tea pot\nodd;=1\n",
+    ],
+)
+def test_a_list_in_a_table(tmp_path, text):
+    (path := tmp_path / "words.csv").write_bytes(text.encode())
+    assert read_words(path) == ("cup", "tea pot", "=1")
+
+
+def test_a_table_must_show_its_column_of_words(tmp_path):
+    (path := tmp_path / "words.csv").write_text("cup,small\nmug,large\n")
+    with pytest.raises(ValueError, match="several columns"):
+        read_words(path)
+
+
 def test_damaged_json_is_not_read_as_words(tmp_path):
     (path := tmp_path / "words.json").write_text('// exported\n["cup"]')
-    with pytest.raises(ValueError, match="not valid JSON"):
+    with pytest.raises(ValueError, match="malformed JSON"):
         read_words(path)
 
 
@@ -193,8 +214,9 @@ def test_damaged_json_is_not_read_as_words(tmp_path):
         ("Y: a\nX: b\ngood: c\nbad: d", "found Y, X, good, bad"),
         ("X: he, young man\nY: b\nA: c\nB: d", "'young man' may be one entry or several"),
         ("X:\nhe\nhim\nyoung man\nY: b\nA: c\nB: d", "'young man' may be one entry or several"),
-        ('{"X": ["a"],\n "Y" ["b"]}', "line 2: not valid JSON"),
+        ('{"X": ["a"],\n "Y" ["b"]}', "malformed JSON.*line 2"),
         ('{"X": [1.5], "Y": [], "A": [], "B": []}', "array of strings"),
+        pytest.param("[" * 200_000, "nested deeper than the limit", id="deep"),
         ("[1, 2]", "a test is an object"),
         ("X: a\nY: caf\xe9", "line 2: not utf-8"),
     ],

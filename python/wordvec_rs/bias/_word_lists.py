@@ -1,19 +1,21 @@
-"""The named word lists of a bias test, from JSON or text files."""
+"""The named word lists of a bias test, from JSON, text and tables."""
 
-import json
 import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from .._io.text_files import read_text
+from .._io.spreadsheet import unescape_formula
+from .._io.text_files import parse_json, read_text
+from ..corpus._records import Layout, TextTable, tables_of
 
 ROLES = ("X", "Y", "A", "B")
 
 _WORDS_KEYS, _NAME_KEYS = ("words", "examples"), ("name", "category")
 # A line that starts with a semicolon is a comment, unless it is a row with an empty first cell.
 _COMMENT = re.compile(r"#|;(?![^\s;]+(;[^\s;]*)+$)")
+_HEADING = re.compile(r"(word|term|token|key|item)s?", re.IGNORECASE)
 _WORD = re.compile(r'["“]([^"“”\n]*)["”](?![^\s,;])|([^ \t\n,;]+)')
 
 
@@ -54,7 +56,7 @@ def read_tests(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> dict
     text = read_text(path, encoding)
     if not _is_json(text, path):
         return {"1": _assign_roles(_labelled_lines(text, path), path)}
-    stored = _parse_json(text, path)
+    stored = parse_json(text, str(path))
     if isinstance(stored, list):
         named = [(_name_of(test, place), test) for place, test in enumerate(stored, 1)]
     elif stored and all(isinstance(t, dict) and not _is_list(t) for t in stored.values()):
@@ -69,10 +71,12 @@ def read_tests(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> dict
 
 
 def read_words(path: str | os.PathLike[str], *, encoding: str = "utf-8") -> WordList:
-    """Read one list: a JSON array, or words on any number of lines."""
+    """Read one list: a JSON array, a column of a table, or words on any number of lines."""
+    if Path(path).suffix.lower() in (".csv", ".tsv"):
+        return WordList(_table_words(path, encoding))
     text = read_text(path, encoding)
     if _is_json(text, path):
-        return _checked(_parse_json(text, path), "", path)
+        return _checked(parse_json(text, str(path)), "", path)
     return WordList(_split([line for _, line in _content(text)], path))
 
 
@@ -82,11 +86,26 @@ def _is_json(text: str, path: str | os.PathLike[str]) -> bool:
     return bool(starts) or Path(path).suffix.lower() == ".json"
 
 
-def _parse_json(text: str, path: object) -> Any:
-    try:
-        return json.loads(text)
-    except json.JSONDecodeError as error:
-        raise ValueError(f"{path}, line {error.lineno}: not valid JSON: {error.msg}") from None
+def _table_words(path: str | os.PathLike[str], encoding: str) -> list[str]:
+    """The column that is headed as words, or else the cells of a lone row or column."""
+    layout = Layout(
+        "csv",
+        encoding,
+        header=lambda row, _: any(map(_HEADING.fullmatch, row)),
+        ragged=True,
+        comments="#",
+    )
+    cells: list[str] = []
+    for table in tables_of(path, layout):
+        assert isinstance(table, TextTable)
+        rows = [row for _, row in table.rows()]
+        if table.names:
+            place = next(at for at, name in enumerate(table.names) if _HEADING.fullmatch(name))
+            rows = [row[place : place + 1] for row in rows]
+        if len(rows) > 1 and max(map(len, rows)) > 1:
+            raise ValueError(f'{path} has several columns; head the one that holds the list "word"')
+        cells += [unescape_formula(cell) for row in rows for cell in row if cell]
+    return cells
 
 
 def _name_of(test: Any, place: int) -> str:
