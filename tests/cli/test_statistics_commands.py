@@ -61,6 +61,11 @@ def test_compare_takes_groups_in_three_ways(run, model, corpus):
         assert [float(row[name]) for row in rows] == pytest.approx(list(expected[name]), abs=1e-6)
 
 
+def test_groups_that_would_be_split_differently_are_refused(run, folder):
+    (folder / "raw.txt").write_text("The river, she said, was high. Then it fell.\n" * 60)
+    assert "not split into words alike" in run("compare 9.txt raw.txt", 3)
+
+
 def test_compare_needs_groups(run):
     assert "for each group" in run("compare all.txt", 2)
     assert "120 labels, and the corpus has 60" in run("compare 9.txt --groups years.txt", 3)

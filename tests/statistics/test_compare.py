@@ -176,6 +176,14 @@ def test_raw_text_labels_and_phrases():
     assert "Bank" in repr(result) and "old" in repr(result["Bank"])
 
 
+@pytest.mark.parametrize(("header", "text", "year"), [("year,text\n", "text", "year"), ("", 1, 0)])
+def test_labels_from_a_table(tmp_path, header, text, year):
+    years = ["9.0", "10", "NA", "", " 9", "10.0"] * 2
+    (path := tmp_path / "posts.csv").write_text(header + "".join(f"{y},a b c\n" for y in years))
+    result = wv.compare(path, year, "b", field=text, **READING)
+    assert result.groups == [9, 10] and result["b"].documents.tolist() == [4, 4]
+
+
 def test_a_words_figures_do_not_depend_on_the_others(corpus):
     groups = np.where(labels(0.2), np.nan, np.arange(corpus.documents) % 3)
     options = {"model": MODEL, "permutations": 200, "order": [2, 0]}

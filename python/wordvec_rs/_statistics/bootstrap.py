@@ -40,7 +40,7 @@ def bootstrap(
     *,
     neighbors: Iterable[Key] | Key | None = None,
     k: int = 10,
-    units: Iterable[Any] | None = None,
+    units: Iterable[Any] | int | None = None,
     confidence: float = 0.95,
     seed: int = 0,
     workers: int | None = None,
@@ -74,7 +74,7 @@ def bootstrap(
         check_client(cluster)
     measurer = Measurer(statistic, words, check_count("k", k))
     resources = Resources.resolve(workers, *map(options.get, ("memory", "temp_dir", "progress")))
-    if isinstance(units, str):
+    if isinstance(units, str | int):
         units = field_labels(corpus, units, options)
     corpus, training = read_once(corpus, options | {"workers": workers}, options.get("init"))
     codes = _checked_units(units, corpus)

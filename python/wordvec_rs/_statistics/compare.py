@@ -47,12 +47,12 @@ _Result = TypeVar("_Result")
 
 def compare(
     corpus: Any,
-    groups: Iterable[Any],
+    groups: Iterable[Any] | int,
     words: Iterable[Any] | Key | None = None,
     *,
     model: Embeddings | None = None,
     order: Iterable[Any] | None = None,
-    units: Iterable[Any] | None = None,
+    units: Iterable[Any] | int | None = None,
     min_count: int = 20,
     permutations: int | None = None,
     window: int | None = None,
@@ -64,7 +64,7 @@ def compare(
 
     `groups` has a label for each document; None leaves one out. `order` lists the labels to
     compare. Documents that share a label in `units`, such as an author, count as one.
-    For records, either may be the name of a field.
+    For records, either may be the name or position of a field.
     Without `words`, all with `min_count` uses in every group are scanned.
 
     By default there are 1,000 `permutations`, and more for a word whose q-value needs them.
@@ -79,9 +79,9 @@ def compare(
         require_model(model)
         for name in options.keys() & OPTIONS.keys():
             raise ValueError(f"{name} is an option of training, and model= is already trained")
-    if isinstance(groups, str):
+    if isinstance(groups, str | int):
         groups = field_labels(corpus, groups, options)
-    if isinstance(units, str):
+    if isinstance(units, str | int):
         units = field_labels(corpus, units, options)
     resources = Resources.resolve(**{name: options.get(name) for name in RESOURCES})
     corpus, training = read_once(corpus, options, model)
