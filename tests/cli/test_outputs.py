@@ -207,6 +207,12 @@ def test_part_of_a_file_is_never_dropped_in_place_or_in_silence(
     assert f"only whole has its {part}" in capsys.readouterr().out
 
 
+def test_a_whole_copy_leaves_nothing_out(capsys):
+    save_doc2vec("whole")
+    assert run("convert whole copy") == 0
+    assert "only" not in capsys.readouterr().out and len(compat.Doc2Vec.load("copy").dv) == 40
+
+
 def test_a_model_is_replaced_by_its_new_version_if_nothing_else_goes(refused):
     assert run("train corpus.txt -o live --dim 4 --epochs 1") == 0
     assert "training state" in refused("quantize live live")

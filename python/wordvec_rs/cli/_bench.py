@@ -26,8 +26,9 @@ from .._train.training import check_options, train
 from .._utils.resources import Resources
 from .._utils.tables import Table, columns_of, markdown_text
 from ..corpus import Corpus
-from ._common import Commands, Output, UsageError, add_command, positive
+from ._common import Commands, add_command, given, positive
 from ._corpora import CORPUS_FLAGS, flag_for
+from ._output import Output, UsageError, checking_flags
 
 _READING = ("field", "tokenize", "lowercase", "temp_dir")
 _OURS = "wordvec_rs"
@@ -74,15 +75,12 @@ def register(commands: Commands) -> None:
 def run_bench(args: argparse.Namespace) -> Output:
     """Measure training on this machine at 1, 2, 4, ... threads, and race gensim."""
     counts = sorted(set(args.workers or thread_counts(_core.usable_cpus())))
-    options = {name: getattr(args, name) for name in ("method", "loss", "dim", "epochs")}
-    options |= _GENSIM_DEFAULTS
+    options = given(args, "method", "loss", "dim", "epochs") | _GENSIM_DEFAULTS
     if args.loss == "negative":
         options |= {"negative": 5, "ns_exponent": 0.75}
-    try:
+    with checking_flags():
         check_options(options)
         resources = Resources.resolve(counts[-1], None, args.temp_dir)
-    except ValueError as error:
-        raise UsageError(*error.args) from error
     if args.test_set and args.corpus is None:
         raise UsageError("--test-set needs a corpus: generated text has no real words")
     for path in args.test_set:
@@ -128,8 +126,7 @@ def _write_text(path: Path, args: argparse.Namespace, threads: int) -> int:
         sentences = _zipf_sentences()
         limit = args.tokens or max(_LEAST_TOKENS, _TOKENS_PER_THREAD * threads)
     else:
-        reading = {name: vars(args)[name] for name in _READING if vars(args)[name] is not None}
-        sentences = corpus = Corpus(Path(args.corpus), progress=False, **reading)
+        sentences = corpus = Corpus(Path(args.corpus), progress=False, **given(args, *_READING))
         limit = args.tokens or corpus.tokens
     tokens = 0
     with path.open("w", encoding="utf-8", newline="\n") as file:

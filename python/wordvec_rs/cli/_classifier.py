@@ -21,18 +21,10 @@ from .._train.running import Destination
 from .._utils.tables import Table, printable
 from .._utils.warning import warn
 from ..corpus._reading import FORMATS
-from ._common import (
-    Commands,
-    Output,
-    UsageError,
-    add_command,
-    add_output,
-    fact_columns,
-    facts,
-    positive,
-)
+from ._common import Commands, add_command, add_output, given, positive
 from ._corpora import CORPUS_FLAGS, column, corpus_source, flag_for
 from ._files import Writes
+from ._output import Output, UsageError, checking_flags
 from ._training import add_flag
 
 _READING = ("field", "encoding", "errors", "workers")
@@ -111,8 +103,7 @@ def _add_texts(parser: argparse.ArgumentParser, flags: dict[str, Any]) -> None:
 
 
 def _options(args: argparse.Namespace, *more: str) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in (*args.passed_on, *more)}
-    return {name: value for name, value in given.items() if value is not None}
+    return given(args, *args.passed_on, *more)
 
 
 def _is_fasttexts(path: str) -> bool:
@@ -134,10 +125,8 @@ def run_train(args: argparse.Namespace) -> Output:
     options = _options(args, *CLASSIFIER_OPTIONS)
     if args.quiet:
         options["progress"] = False
-    try:
+    with checking_flags():
         resolved = classifier_options(options)
-    except (ValueError, TypeError) as error:
-        raise UsageError(*error.args) from error
     chosen = default_splitting(resolved) | options
     splitting = resolved.weighting, chosen["tokenize"], chosen["lowercase"], args.stop_words
     if _is_fasttexts(args.output) and splitting != ("mean", "whitespace", False, None):
@@ -155,7 +144,7 @@ def run_train(args: argparse.Namespace) -> Output:
     data = {"output": args.output, **asdict(classifier.report), "options": classifier.options}
     shown = {"wrote": args.output, **classifier.report.details}
     shown |= {name: data[name] for name in ("loss", "seconds", "options")}
-    return Output(data, facts(shown), columns=fact_columns(data))
+    return Output.of_facts(data, shown)
 
 
 def run_predict(args: argparse.Namespace) -> Output:
@@ -192,9 +181,8 @@ def run_info(args: argparse.Namespace) -> Output:
     }
     run = None if classifier._arrays.from_fasttext else classifier.report
     report = None if run is None else asdict(run)
-    text = "\n\n".join(facts(values) for values in (summary, classifier.options, report) if values)
     data = {**summary, "options": classifier.options, "report": report}
-    return Output(data, text, columns=fact_columns(data))
+    return Output.of_facts(data, summary, classifier.options, report)
 
 
 def run_convert(args: argparse.Namespace) -> Output:
@@ -206,4 +194,4 @@ def run_convert(args: argparse.Namespace) -> Output:
         classifier = classifier.quantize(args.bytes_per_row, max_features=args.max_features)
     _write(classifier, args.output)
     data = {"wrote": args.output, "bytes": Path(args.output).stat().st_size}
-    return Output(data, facts(data), columns=fact_columns(data))
+    return Output.of_facts(data)

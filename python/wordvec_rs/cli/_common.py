@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import argparse
-import errno
 import inspect
-import os
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -19,9 +17,10 @@ from .._io.compression import suffix_of
 from .._train.running import Destination, Running
 from .._utils.extras import extra
 from .._vocabulary import Key
+from ..bias._word_lists import read_words
 from ._files import Writes
 from ._output import Output as Output
-from ._output import UsageError as UsageError
+from ._output import UsageError
 from ._output import fact_columns as fact_columns
 from ._output import facts as facts
 
@@ -85,18 +84,15 @@ def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names or ("model",):
         parser.add_argument(name, help="a model, or a file of vectors in any known format")
     group = parser.add_argument_group("reading vectors")
-    group.add_argument("--input-format", choices=READABLE, help="default: told from the content")
-    group.add_argument("--limit", type=positive, metavar="N", help="read only the first N rows")
-    group.add_argument(
-        "--encoding", default="utf-8", metavar="NAME", help="of a foreign file's words"
-    )
-    group.add_argument("--errors", default="strict", metavar="NAME", help="as in Python's open")
-    group.add_argument("--input-words", metavar="FILE", help="the keys of a matrix that has none")
-    group.add_argument("--keys", dest="key_type", choices=_KEY_TYPES, help="the type of the keys")
-    group.add_argument("--member", metavar="NAME", help="the file to read in a zip archive")
-    group.add_argument(
-        "--header", action=argparse.BooleanOptionalAction, help="whether a table starts with one"
-    )
+    add = group.add_argument
+    add("--input-format", choices=READABLE, help="default: told from the content")
+    add("--limit", type=positive, metavar="N", help="read only the first N rows")
+    add("--encoding", default="utf-8", metavar="NAME", help="of a foreign file's words")
+    add("--errors", default="strict", metavar="NAME", help="as in Python's open")
+    add("--input-words", metavar="FILE", help="the keys of a matrix that has none")
+    add("--keys", dest="key_type", choices=_KEY_TYPES, help="the type of the keys")
+    add("--member", metavar="NAME", help="the file to read in a zip archive")
+    add("--header", action=argparse.BooleanOptionalAction, help="whether a table starts with one")
 
 
 def open_model(args: argparse.Namespace, name: str = "model") -> Embeddings:
@@ -141,14 +137,11 @@ def add_output(
 
 
 def add_checkpoint(parser: argparse._ActionsContainer) -> None:
-    add, help = parser.add_argument, "the same command resumes from it"
-    add("--checkpoint", action=Writes, format="checkpoint", metavar="FOLDER", help=help)
-    add(
-        "--checkpoint-every",
-        type=float,
-        metavar="SECONDS",
-        help=f"default: {Running.checkpoint_every:g}",
-    )
+    help = "the same command resumes from it"
+    how: dict[str, Any] = {"action": Writes, "format": "checkpoint", "metavar": "FOLDER"}
+    parser.add_argument("--checkpoint", help=help, **how)
+    help = f"default: {Running.checkpoint_every:g}"
+    parser.add_argument("--checkpoint-every", type=float, metavar="SECONDS", help=help)
 
 
 def add_output_format(parser: argparse.ArgumentParser) -> None:
@@ -190,6 +183,11 @@ def write_model(model: Embeddings, args: argparse.Namespace) -> None:
         model.export(args.output, format, replace_spaces=args.replace_spaces)
 
 
+def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """These arguments by name, but for those that are None."""
+    return {name: value for name in names if (value := getattr(args, name)) is not None}
+
+
 def keys(model: Embeddings, words: Iterable[str]) -> list[Key]:
     """The words of a command line as the model's keys, which may be integers."""
     if model._arrays.vocabulary.is_text:
@@ -197,16 +195,12 @@ def keys(model: Embeddings, words: Iterable[str]) -> list[Key]:
     return [int(word) if word.removeprefix("-").isdecimal() else word for word in words]
 
 
+def listed_keys(model: Embeddings, path: str) -> list[Key]:
+    """The same for a file of words."""
+    return keys(model, map(str, read_words(path)))
+
+
 def positive(text: str) -> int:
     if not text.isdecimal() or not int(text):
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
     return int(text)
-
-
-def require_writable(path: str) -> None:
-    folder = Path(path).parent
-    if Path(path).is_dir():
-        raise OSError(errno.EISDIR, os.strerror(errno.EISDIR), path)
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        code = errno.EACCES if folder.is_dir() else errno.ENOENT
-        raise OSError(code, os.strerror(code), str(folder))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..corpus._reading import BOUNDARIES, FORMATS, TOKENIZERS
+from ._common import given
 
 
 def column(text: str) -> int | str:
@@ -42,10 +43,8 @@ def add_corpus(parser: argparse.ArgumentParser) -> None:
 
 
 def corpus_options(args: argparse.Namespace) -> dict[str, Any]:
-    given = {name: getattr(args, name) for name in CORPUS_FLAGS} | {"format": args.corpus_format}
-    if args.quiet:
-        given["progress"] = False
-    return {name: value for name, value in given.items() if value is not None}
+    options = given(args, *CORPUS_FLAGS) | ({"progress": False} if args.quiet else {})
+    return options | ({"format": args.corpus_format} if args.corpus_format else {})
 
 
 def corpus_source(names: list[str]) -> Any:

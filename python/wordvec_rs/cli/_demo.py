@@ -5,7 +5,8 @@ import time
 
 from .._train.training import train
 from .._utils.tables import Table, columns_of
-from ._common import Commands, Output, add_command, add_output
+from ._common import Commands, add_command, add_output
+from ._output import Output
 from ._prose import standard_library_prose
 
 _WORDS = "socket thread directory integer exception unicode month windows button color password"

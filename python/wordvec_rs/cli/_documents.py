@@ -2,7 +2,6 @@
 
 import argparse
 from dataclasses import asdict
-from typing import Any
 
 from .._documents.keys import read_keyed
 from .._documents.model import DocumentVectors
@@ -14,18 +13,16 @@ from .._utils.resources import Resources
 from ..corpus import Phrases
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_checkpoint,
     add_command,
     add_output,
     add_output_format,
-    fact_columns,
-    facts,
+    given,
     model_format,
     write_model,
 )
 from ._corpora import add_corpus, column, corpus_options, corpus_source, flag_for
+from ._output import Output, checking_flags
 from ._training import add_flag, parsing_of
 
 _KEYS_HELP = "the field that names each record (default: numbers from 0)"
@@ -59,15 +56,10 @@ def register(commands: Commands) -> None:
 
 def run_train_documents(args: argparse.Namespace) -> Output:
     """Train a vector for each line, record or file."""
-    names = (*OWN, *SHARED, "keys", "words", "checkpoint", "checkpoint_every")
-    options: dict[str, Any] = {
-        name: getattr(args, name) for name in names if getattr(args, name) is not None
-    }
-    try:
+    options = given(args, *OWN, *SHARED, "keys", "words", "checkpoint", "checkpoint_every")
+    with checking_flags():
         Resources.resolve(args.workers, args.memory, args.temp_dir)
         words_request(document_options(options), options)
-    except (ValueError, TypeError) as error:
-        raise UsageError(*error.args) from error
     if args.words:
         options["words"] = load(args.words)
     if args.phrases:
@@ -79,8 +71,7 @@ def run_train_documents(args: argparse.Namespace) -> Output:
     report = {"documents": len(model.documents), "method": model.options["method"]}
     report |= asdict(model.report)
     data = {"output": args.output, **report, "options": model.options}
-    text = facts({"wrote": args.output, **report, "details": None})
-    return Output(data, text, columns=fact_columns(data))
+    return Output.of_facts(data, {"wrote": args.output, **report, "details": None})
 
 
 def run_infer(args: argparse.Namespace) -> Output:
@@ -100,13 +91,7 @@ def run_infer(args: argparse.Namespace) -> Output:
     )
     if not corpus.documents:
         raise ValueError(f"{args.corpus[0]} has no documents")
-    vectors = model.infer(
-        corpus,
-        epochs=args.epochs,
-        learning_rate=args.learning_rate,
-        workers=args.workers,
-        progress=running["progress"],
-    )
+    schedule = given(args, "epochs", "learning_rate", "workers")
+    vectors = model.infer(corpus, progress=running["progress"], **schedule)
     write_model(Embeddings(keys, vectors, copy=False), args)
-    data = {"output": args.output, "documents": len(keys), "dim": model.dim}
-    return Output(data, facts(data), columns=fact_columns(data))
+    return Output.of_facts({"output": args.output, "documents": len(keys), "dim": model.dim})

@@ -13,14 +13,7 @@ from .._query.word_lists import MISSING
 from .._utils.tables import Columns, stacked
 from ..bias import Weat, weat
 from ..bias._word_lists import ROLES, WordList, WordLists, read_tests, read_word_lists
-from ._common import (
-    Commands,
-    add_command,
-    add_model,
-    add_option,
-    open_model,
-    positive,
-)
+from ._common import Commands, add_command, add_model, add_option, open_model, positive
 from ._corpora import column
 from ._output import Output, UsageError
 

@@ -21,6 +21,7 @@ from .._io.archives import is_clutter
 from .._io.compression import COMPRESSORS, suffix_of
 from .._io.tensorfile import kind_of
 from .._train.checkpoint import FILE_NAME as CHECKPOINT_FILE
+from ..weights import Weights
 from ._output import UsageError
 
 Identity: TypeAlias = tuple[int, int]
@@ -217,7 +218,9 @@ def unread_parts(name: str) -> str | None:
     if (kind := kind_of(name)) == native.DOCUMENTS_KIND:
         return "its word vectors and the means to infer"
     if kind == native.KIND:
-        return "its tags' vectors" if "dv" in load(name).options.get("gensim", ()) else None
+        model = load(name)
+        has_tags = "dv" in model.options.get("gensim", ()) and Weights.of(model).attachments
+        return "its tags' vectors" if has_tags else None
     with suppress(ValueError):  # it is not fastText's
         return "its labels and their weights" if is_supervised(Path(name)) else None
     return None

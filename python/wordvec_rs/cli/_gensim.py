@@ -7,7 +7,8 @@ import numpy as np
 
 from .. import compat
 from .._embeddings import Embeddings
-from ._common import Output, UsageError, model_format
+from ._common import model_format
+from ._output import Output, UsageError
 
 
 def unpickle(args: argparse.Namespace) -> Any:

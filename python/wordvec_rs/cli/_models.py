@@ -9,19 +9,14 @@ from .._alignment import align
 from .._embeddings import Embeddings
 from .._formats import native
 from .._utils.resources import format_bytes
-from ..bias._word_lists import read_words
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_command,
     add_model,
     add_option,
     add_output,
     add_output_format,
-    fact_columns,
-    facts,
-    keys,
+    listed_keys,
     may_map,
     model_format,
     open_model,
@@ -29,6 +24,7 @@ from ._common import (
     write_model,
 )
 from ._files import Writes, unread_parts
+from ._output import Output, UsageError
 
 _WORDS_SHOWN = 10
 
@@ -36,36 +32,25 @@ _WORDS_SHOWN = 10
 def register(commands: Commands) -> None:
     add_model(add_command(commands, "info", run_info))
 
-    parser = add_command(commands, "convert", run_convert, table=False)
+    add = (parser := add_command(commands, "convert", run_convert, table=False)).add_argument
     add_model(parser)
     help = "the file to write; for the projector, a folder"
-    parser.add_argument(
-        "output", action=Writes, format=model_format, replaces=("model",), help=help
-    )
+    add("output", action=Writes, format=model_format, replaces=("model",), help=help)
     add_output_format(parser)
-    parser.add_argument("--slim", action="store_true", help="drop the training state")
-    parser.add_argument(
-        "--trust-pickle",
-        action="store_true",
-        help="open a file that gensim saved, with gensim; a pickle can run any code",
-    )
+    add("--slim", action="store_true", help="drop the training state")
+    help = "open a file that gensim saved, with gensim; a pickle can run any code"
+    add("--trust-pickle", action="store_true", help=help)
 
-    parser = add_command(commands, "quantize", run_quantize, table=False)
+    add = (parser := add_command(commands, "quantize", run_quantize, table=False)).add_argument
     add_model(parser)
-    help = "the native file to write"
-    parser.add_argument("output", action=Writes, format="native", replaces=("model",), help=help)
-    parser.add_argument(
-        "--bytes-per-row", type=positive, metavar="N", help="use product quantisation, not int8"
-    )
-    parser.add_argument(
-        "--bytes-per-ngram", type=positive, metavar="N", help="default: half of --bytes-per-row"
-    )
+    add("output", action=Writes, format="native", replaces=("model",), help="the file to write")
+    add("--bytes-per-row", type=positive, metavar="N", help="use product quantisation, not int8")
+    add("--bytes-per-ngram", type=positive, metavar="N", help="default: half of --bytes-per-row")
 
-    parser = add_command(commands, "align", run_align)
+    add = (parser := add_command(commands, "align", run_align)).add_argument
     add_model(parser, "model", "to")
-    add_output(
-        parser, model_format, "write the rotated model", required=False, replaces=("model", "to")
-    )
+    help = "write the rotated model"
+    add_output(parser, model_format, help, required=False, replaces=("model", "to"))
     add_output_format(parser)
     anchors = parser.add_mutually_exclusive_group()
     anchors.add_argument("--anchors", type=positive, metavar="N", help="fit the N most frequent")
@@ -73,24 +58,13 @@ def register(commands: Commands) -> None:
     among = parser.add_mutually_exclusive_group()
     among.add_argument("--among", type=positive, metavar="N", help="compare the N most frequent")
     among.add_argument("--among-words", metavar="FILE", help="compare the words in a file")
-    add_option(
-        parser, align, "--min-count", "compare words with N uses in both", type=int, metavar="N"
-    )
+    help = "compare words with N uses in both"
+    add_option(parser, align, "--min-count", help, type=int, metavar="N")
     add_option(parser, align, "-k", "neighbours for the overlap", type=positive)
-    parser.add_argument(
-        "--moved",
-        type=positive,
-        default=_WORDS_SHOWN,
-        metavar="N",
-        help="list the N that moved most",
-    )
-    parser.add_argument(
-        "--min-overlap",
-        type=float,
-        default=0,
-        metavar="X",
-        help="below this, fail and write nothing",
-    )
+    help = "list the N that moved most"
+    add("--moved", type=positive, default=_WORDS_SHOWN, metavar="N", help=help)
+    help = "below this, fail and write nothing"
+    add("--min-overlap", type=float, default=0, metavar="X", help=help)
 
 
 def run_info(args: argparse.Namespace) -> Output:
@@ -108,9 +82,8 @@ def run_info(args: argparse.Namespace) -> Output:
         "phrases": None if model.phrases is None else len(model.phrases),
     }
     report = None if model.report is None else asdict(model.report)
-    text = "\n\n".join(facts(values) for values in (summary, model.options, report) if values)
     data = {**summary, "options": model.options, "report": report}
-    return Output(data, text, columns=fact_columns(data))
+    return Output.of_facts(data, summary, model.options, report)
 
 
 def run_convert(args: argparse.Namespace) -> Output:
@@ -152,19 +125,16 @@ def _converted(
     data: dict[str, Any], what: str, left_out: str | None, args: argparse.Namespace
 ) -> Output:
     text = f"wrote {what} to {args.output}"
-    if not left_out:
+    if left_out in (None, unread_parts(args.output)):
         return Output(data, text)
     return Output(data | {"left_out": left_out}, f"{text}\nonly {args.model} has {left_out}")
 
 
 def run_align(args: argparse.Namespace) -> Output:
     """Rotate one model onto another, and report what moved."""
-    model, anchors, among = open_model(args), args.anchors, args.among
-    if args.anchor_words:
-        anchors = keys(model, map(str, read_words(args.anchor_words)))
-    if args.among_words:
-        among = keys(model, map(str, read_words(args.among_words)))
-    to = open_model(args, "to")
+    model, to = open_model(args), open_model(args, "to")
+    anchors = listed_keys(model, args.anchor_words) if args.anchor_words else args.anchors
+    among = listed_keys(model, args.among_words) if args.among_words else args.among
     result = align(model, to, anchors, among=among, min_count=args.min_count, k=args.k)
     passed = result.overlap >= args.min_overlap
     if args.output and passed:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Any
@@ -28,6 +29,15 @@ class UsageError(Exception):
     """The flags make no sense, whatever the files hold."""
 
 
+@contextmanager
+def checking_flags() -> Iterator[None]:
+    """Around a check that reads no file, whose errors are therefore the flags' fault."""
+    try:
+        yield
+    except (ValueError, TypeError) as error:
+        raise UsageError(*error.args) from error
+
+
 @dataclass(frozen=True)
 class Output:
     data: Any
@@ -37,6 +47,12 @@ class Output:
     """Why the result does not pass the check that the user asked for."""
     columns: Columns = field(default_factory=dict, kw_only=True)
     """What --csv prints."""
+
+    @classmethod
+    def of_facts(cls, data: dict[str, Any], *shown: dict[str, Any] | None) -> "Output":
+        """Named values. The text is a table for each of `shown`, or else of them all."""
+        text = "\n\n".join(facts(values) for values in shown or [data] if values)
+        return cls(data, text, columns=fact_columns(data))
 
     def json(self) -> str:
         return json.dumps(self.data, indent=2)

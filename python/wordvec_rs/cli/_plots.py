@@ -14,8 +14,6 @@ from .._utils.validation import check_choice
 from ..bias import weat
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_command,
     add_model,
     add_option,
@@ -25,6 +23,7 @@ from ._common import (
     positive,
 )
 from ._evaluation import add_weat_flags, weat_results
+from ._output import Output, UsageError
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

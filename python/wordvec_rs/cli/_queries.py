@@ -9,16 +9,8 @@ from .._query.neighbors import Neighbors
 from .._query.search import METRICS, AnalogyMethod
 from .._query.senses import SubtractMethod
 from .._utils.tables import Table
-from ._common import (
-    Commands,
-    Output,
-    add_command,
-    add_model,
-    add_option,
-    keys,
-    open_model,
-    positive,
-)
+from ._common import Commands, add_command, add_model, add_option, keys, open_model, positive
+from ._output import Output
 
 
 def register(commands: Commands) -> None:

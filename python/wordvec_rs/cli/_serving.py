@@ -17,8 +17,6 @@ from .._query.filters import MISSING
 from .._utils.progress import Phase, Progress
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_command,
     add_model,
     add_option,
@@ -27,6 +25,7 @@ from ._common import (
     open_model,
     positive,
 )
+from ._output import Output, UsageError
 
 _NEIGHBORS_PER_BATCH = 1 << 17
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 import argparse
 import math
 from collections.abc import Callable
-from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
@@ -24,19 +23,10 @@ from ..bias import single_category_weat, weat
 from ..bias._single_category import Alternative
 from ..bias._word_lists import read_tests, read_words
 from ..corpus import Corpus
-from ._common import (
-    Commands,
-    Output,
-    UsageError,
-    add_command,
-    add_model,
-    add_option,
-    keys,
-    open_model,
-    positive,
-)
+from ._common import Commands, add_command, add_model, add_option, given, keys, open_model, positive
 from ._corpora import add_corpus, column, corpus_options, corpus_source
 from ._files import Writes
+from ._output import Output, UsageError
 from ._plots import picture_format, save_picture
 from ._training import add_training_options, connect
 
@@ -176,8 +166,7 @@ def run_compare(args: argparse.Namespace) -> Output:
         model=model,
         order=order,
         units=_labels(args, args.units, args.units_by, corpus),
-        **{name: getattr(args, name) for name in ("min_count", "permutations", "window", "k")},
-        seed=args.seed,
+        **given(args, "min_count", "permutations", "window", "k", "seed"),
         **{name: reading[name] for name in RESOURCES if name in reading},
     )
 
@@ -215,7 +204,7 @@ def run_axis(args: argparse.Namespace) -> Output:
 
 def run_sc_weat(args: argparse.Namespace) -> Output:
     """Run the single-category WEAT: is each word nearer to the words -A than to the words -B?"""
-    options = {name: getattr(args, name) for name in ("alternative", "missing", "seed", "names")}
+    options = given(args, "alternative", "missing", "seed", "names")
     result = single_category_weat(open_model(args), _words(args), args.A, args.B, **options)
     return _output(args, result.tables(), result.to_columns(), lambda: plot.weat(result))
 
@@ -242,18 +231,17 @@ def run_bootstrap(args: argparse.Namespace) -> Output:
 
     reading = corpus_options(args)
     corpus = read_for_model(corpus_source(args.corpus), None, reading)
-    options = {name: getattr(args, name) for name in OPTIONS}
-    options |= {name: reading.get(name) for name in RESOURCES}
-    options |= {name: getattr(args, name) for name in ("k", "confidence", "threads_per_run")}
-    with ExitStack() as stack:
+    options = given(args, *OPTIONS, "k", "confidence", "threads_per_run")
+    options |= {name: reading[name] for name in RESOURCES if name in reading}
+    with connect(args.scheduler) as cluster:
         result = bootstrap(
             corpus,
             statistic if args.similarity or tests or words else None,
             args.runs,
             neighbors=args.neighbors and _keys(corpus, args.neighbors),
             units=_labels(args, args.units, args.units_by, corpus),
-            cluster=stack.enter_context(connect(args.scheduler)) if args.scheduler else None,
-            **{name: value for name, value in options.items() if value is not None},
+            cluster=cluster,
+            **options,
         )
     data = {
         "statistics": _records(result.to_columns()) if result.labels else [],

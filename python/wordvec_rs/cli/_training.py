@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Collection
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
@@ -13,20 +13,16 @@ from .._train.training import check_options, train
 from .._utils.extras import extra
 from .._utils.resources import Resources
 from .._utils.tables import Table
-from ..bias._word_lists import read_words
 from ..corpus import ENGLISH_CONNECTOR_WORDS, Phrases
 from ._common import (
     Commands,
-    Output,
-    UsageError,
     add_checkpoint,
     add_command,
     add_option,
     add_output,
     add_output_format,
-    fact_columns,
-    facts,
-    keys,
+    given,
+    listed_keys,
     may_map,
     model_destination,
     model_format,
@@ -34,6 +30,7 @@ from ._common import (
 )
 from ._corpora import add_corpus, corpus_options, corpus_source, flag_for
 from ._files import Writes
+from ._output import Output, UsageError, checking_flags
 
 _PHRASES_SHOWN = 10
 
@@ -74,56 +71,45 @@ def register(commands: Commands) -> None:
 
 def run_train(args: argparse.Namespace) -> Output:
     """Train vectors on a corpus."""
-    options = {name: getattr(args, name) for name in OPTIONS}
-    try:
+    options = given(args, *OPTIONS)
+    with checking_flags():
         Resources.resolve(args.workers, args.memory, args.temp_dir)
         check_options(options | {"init": args.init})
-    except (ValueError, TypeError) as error:
-        raise UsageError(*error.args) from error
 
-    options |= corpus_options(args)
-    for name in ("freeze", "grow", "checkpoint", "checkpoint_every"):
-        options[name] = getattr(args, name)
+    options |= corpus_options(args) | given(
+        args, "freeze", "grow", "checkpoint", "checkpoint_every"
+    )
     if args.init:
-        options["init"] = load(args.init, mmap=may_map(args.init, args))
-    if args.retire_words:
-        if not args.init:
-            raise UsageError("--retire-words applies only with --init")
-        retired = keys(options["init"], map(str, read_words(args.retire_words)))
-        options["init"] = options["init"].retire(retired, missing="skip")
-    if args.freeze_words:
-        if not args.init:
-            raise UsageError("--freeze-words applies only with --init")
-        options["freeze"] = keys(options["init"], map(str, read_words(args.freeze_words)))
+        options["init"] = init = load(args.init, mmap=may_map(args.init, args))
+        if args.retire_words:
+            options["init"] = init.retire(listed_keys(init, args.retire_words), missing="skip")
+        if args.freeze_words:
+            options["freeze"] = listed_keys(init, args.freeze_words)
+    elif args.retire_words or args.freeze_words:
+        raise UsageError("--retire-words and --freeze-words apply only with --init")
     if args.phrases:
         options["phrases"] = Phrases.load(args.phrases)
-    with ExitStack() as stack:
-        if args.scheduler:
-            options["cluster"] = stack.enter_context(connect(args.scheduler))
-        model = train(corpus_source(args.corpus), output=model_destination(args), **options)
+    with connect(args.scheduler) as cluster:
+        output = model_destination(args)
+        model = train(corpus_source(args.corpus), cluster=cluster, output=output, **options)
 
     # An empty update gives back the old model, whose report is of another run.
     is_new = not args.init or model.report is not options["init"].report
     report = asdict(model.report) if model.report and is_new else {"unchanged": True}
     data = {"output": args.output, **report, "options": model.options}
-    text = facts({"wrote": args.output, **report, "details": None})
-    output = Output(data, text, columns=fact_columns(data))
+    result = Output.of_facts(data, {"wrote": args.output, **report, "details": None})
     if args.report:
         with replacing(args.report) as file:
-            file.write(f"{output.json()}\n".encode())
-    return output
+            file.write(f"{result.json()}\n".encode())
+    return result
 
 
 def run_phrases(args: argparse.Namespace) -> Output:
     """Find phrases such as new_york, for train --phrases."""
     phrases = Phrases(
         corpus_source(args.corpus),
-        min_count=args.min_count,
-        scoring=args.scoring,
-        threshold=args.threshold,
-        passes=args.passes,
         connector_words=ENGLISH_CONNECTOR_WORDS if args.connectors else (),
-        **corpus_options(args),
+        **given(args, "min_count", "scoring", "threshold", "passes") | corpus_options(args),
     )
     phrases.save(args.output)
     columns = phrases.to_columns()
@@ -134,7 +120,10 @@ def run_phrases(args: argparse.Namespace) -> Output:
     return Output(data, table.text(), columns=columns)
 
 
-def connect(scheduler: str) -> Any:
+def connect(scheduler: str | None) -> Any:
+    """A context that gives the client of a cluster, or None."""
+    if not scheduler:
+        return nullcontext()
     with extra("dask", "--scheduler"):
         from distributed import Client
     return Client(scheduler)  # type: ignore[no-untyped-call]

@@ -11,6 +11,7 @@ from .._formats.streams import write_blocks
 from .._io import tensorfile
 from .._io.atomic import together
 from .._io.compression import open_decompressed
+from .._io.text_files import parse_json
 from .._model.quantization import decoded
 from .._utils.errors import NoTrainingData
 from .._vocabulary import Vocabulary
@@ -25,6 +26,7 @@ __all__ = [
     "is_supervised",
     "open_decompressed",
     "options_of",
+    "parse_json",
     "tensorfile",
     "text_inference",
     "together",

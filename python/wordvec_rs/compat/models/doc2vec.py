@@ -238,7 +238,8 @@ class Doc2Vec(Word2Vec):
         if not (self._inference and self._inference.stands_for(self, set().union(*rows))):
             self._inference = _Inference(self)
         schedule = epochs, alpha or self.alpha, min_alpha or self.min_alpha
-        vectors = self._inference.of_rows(rows, schedule, usable_workers(self.workers))
+        workers = usable_workers(self.workers) if len(rows) > 1 else 1
+        vectors = self._inference.of_rows(rows, schedule, workers)
         # Programs divide by the length, which in gensim is never zero.
         for row in np.flatnonzero(~vectors.any(axis=1)):
             text = f"{texts[row]}".encode(errors="replace")

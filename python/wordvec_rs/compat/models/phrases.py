@@ -21,7 +21,7 @@ from ... import Corpus
 from ... import Phrases as NativePhrases
 from ...corpus import ENGLISH_CONNECTOR_WORDS
 from .. import sentences as corpora
-from .._internals import Vocabulary, open_decompressed, tensorfile
+from .._internals import Vocabulary, open_decompressed, parse_json, tensorfile
 from .._types import AnyPath, Array
 from ..scorers import SCORERS, checked_scorer, name_of, npmi_scorer, original_scorer, scorer_named
 from ..storage import SaveLoad
@@ -123,7 +123,7 @@ class _PhrasesTransformation(SaveLoad):
         else:
             phrases = FrozenPhrases(phrases)
             phrases.phrasegrams = dict(zip(keys, values.tolist(), strict=True))
-            phrases._ends = json.loads(tensors["ends"].tobytes()) if "ends" in tensors else {}
+            phrases._ends = parse_json(bytes(tensors.get("ends", b"{}")), str(path))
         vars(phrases).update(settings, scoring=scoring)
         phrases.connector_words = frozenset(phrases.connector_words)
         return phrases
