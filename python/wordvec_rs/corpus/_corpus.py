@@ -63,7 +63,15 @@ class Corpus:
             tokenize, lowercase, boundary, padding, encoding, errors, field, format, stop_words
         )
         resources = Resources.resolve(workers, memory, temp_dir, progress)
-        self._read(source, replace(reading, phrases=phrases), resources, min_count, max_vocab)
+        reading = replace(reading, phrases=phrases)
+        read = Corpus.read(source, resources, reading, min_count=min_count, max_vocab=max_vocab)
+        vars(self).update(vars(read))
+
+    @classmethod
+    def _of(cls, stream: IdStream, options: dict[str, Any], phrases: Phrases | None) -> Corpus:
+        corpus = cls.__new__(cls)
+        corpus._stream, corpus._options, corpus._phrases = stream, options, phrases
+        return corpus
 
     @classmethod
     def read(
@@ -76,8 +84,11 @@ class Corpus:
         max_vocab: int | None = None,
     ) -> Corpus:
         """The constructor, for a run that has already settled its resources."""
-        corpus = cls.__new__(cls)
-        corpus._read(source, reading, resources, min_count, max_vocab)
+        cut = _checked_cut(min_count, max_vocab)
+        corpus = _read(source, reading, resources, *cut, for_a_model=False)
+        if not isinstance(source, Shard):  # which may be empty
+            refuse_empty(source, corpus._stream)
+            corpus.kept(*cut)
         return corpus
 
     @classmethod
@@ -90,9 +101,12 @@ class Corpus:
                 f"expected a list of texts, not one string; pass [text]. As a path, "
                 f"{source[:60]!r} does not exist"
             )
-        corpus, resources = cls.__new__(cls), resources or Resources.resolve(progress=False)
-        corpus._read(source, reading, resources, 1, None, is_for_training=False)
-        return corpus
+        if reading.tokenize is None:  # a text's tokens must not depend on the texts beside it
+            reading = replace(
+                reading, tokenize="whitespace", inherited=reading.inherited | {"tokenize"}
+            )
+        resources = resources or Resources.resolve(progress=False)
+        return _read(source, reading, resources, 1, None, for_a_model=True)
 
     @classmethod
     def from_ids(
@@ -118,12 +132,9 @@ class Corpus:
         if document_ends is not None:
             documents = checked_ends("document_ends", document_ends, len(tokens))
         unsorted = IdStream(vocabulary, tokens, sentences, len(vocabulary), 0, "", documents)
-        corpus = cls.__new__(cls)
         stream = unsorted.select(None, Resources.resolve(temp_dir=temp_dir).temp_dir)
-        corpus._stream = replace(stream, nulls=check_integer("nulls", nulls, 0))
-        corpus._options = {"min_count": 1, "max_vocab": None} | Reading().stored
-        corpus._phrases = None
-        return corpus
+        options = {"min_count": 1, "max_vocab": None} | Reading().stored
+        return cls._of(replace(stream, nulls=check_integer("nulls", nulls, 0)), options, None)
 
     def select(
         self, indices: ArrayLike | slice, *, temp_dir: str | os.PathLike[str] | None = None
@@ -134,55 +145,8 @@ class Corpus:
         and numbered afresh. Those that this corpus dropped stay dropped.
         """
         documents = checked_indices(indices, self.documents)
-        corpus = Corpus.__new__(Corpus)
         folder = Resources.resolve(temp_dir=temp_dir).temp_dir
-        corpus._stream = self._stream.select(documents, folder)
-        corpus._options, corpus._phrases = self._options, self._phrases
-        return corpus
-
-    def _read(
-        self,
-        source: Source,
-        reading: Reading,
-        resources: Resources,
-        min_count: int,
-        max_vocab: int | None,
-        is_for_training: bool = True,
-    ) -> None:
-        cut = min_count, max_vocab = _checked_cut(min_count, max_vocab)
-        phrases = reading.phrases
-        if phrases is not None and not isinstance(phrases, Phrases):
-            raise TypeError(f"phrases must be a wordvec_rs.Phrases, not {type(phrases).__name__}")
-        if storage.is_saved(source):
-            source = Corpus.load(source)
-        self._phrases = phrases
-
-        if isinstance(source, Corpus):
-            reading.check_matches(source._options, for_a_model=not is_for_training)
-            if phrases is not None and source.phrases not in (None, phrases):
-                raise ValueError(
-                    "this Corpus already has phrases; for others, read its source again"
-                )
-            self._options = source._options | {"min_count": min_count, "max_vocab": max_vocab}
-            stream = source._stream
-            if phrases is None or phrases == source.phrases:
-                self._phrases = source.phrases
-                self._stream = replace(stream, vocabulary=stream.vocabulary.head(source.kept(*cut)))
-                return
-        else:
-            # A rare word may be part of a phrase, so nothing is dropped before they are joined.
-            first_cut = cut if phrases is None else (1, None)
-            reading = phrases.settle(reading) if phrases is not None else reading
-            # A new text's tokens must not depend on the texts that come with it.
-            if not is_for_training and reading.tokenize is None:
-                reading = replace(reading, tokenize="whitespace", inherited=frozenset(["tokenize"]))
-            stream, reading = read_source(source, reading, resources, *first_cut)
-            self._options = {"min_count": min_count, "max_vocab": max_vocab} | reading.stored
-        self._stream = stream if phrases is None else phrases.join_stream(stream, resources, *cut)
-
-        if is_for_training and not isinstance(source, Shard):
-            refuse_empty(source, self._stream)
-            self.kept(*cut)
+        return Corpus._of(self._stream.select(documents, folder), self._options, self._phrases)
 
     @property
     def stream(self) -> IdStream:
@@ -339,13 +303,45 @@ class Corpus:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], mmap: bool = True) -> Corpus:
-        corpus = cls.__new__(cls)
-        corpus._stream, corpus._options, phrases = storage.read(path, mmap)
+        stream, options, phrases = storage.read(path, mmap)
         try:
-            corpus._phrases = Phrases.from_tensors(phrases) if phrases else None
+            return cls._of(stream, options, Phrases.from_tensors(phrases) if phrases else None)
         except ValueError as error:
             raise ValueError(f"{path} is a corrupt corpus file: {error}") from None
-        return corpus
+
+
+def _read(
+    source: Source,
+    reading: Reading,
+    resources: Resources,
+    min_count: int,
+    max_vocab: int | None,
+    for_a_model: bool,
+) -> Corpus:
+    phrases, cut = reading.phrases, {"min_count": min_count, "max_vocab": max_vocab}
+    if not isinstance(phrases, Phrases | None):
+        raise TypeError(f"phrases must be a wordvec_rs.Phrases, not {type(phrases).__name__}")
+    if storage.is_saved(source):
+        source = Corpus.load(source)
+
+    if isinstance(source, Corpus):
+        stream, options = source.stream, source.options | cut
+        reading.check_matches(options, for_a_model)
+        if phrases is None or phrases == source.phrases:
+            words = stream.vocabulary.head(source.kept(min_count, max_vocab))
+            return Corpus._of(replace(stream, vocabulary=words), options, source.phrases)
+        if source.phrases is not None:
+            raise ValueError("this Corpus already has phrases; for others, read its source again")
+    elif phrases is None:
+        stream, reading = read_source(source, reading, resources, min_count, max_vocab)
+        return Corpus._of(stream, cut | reading.stored, None)
+    else:
+        # A rare word may be part of a phrase, so nothing is dropped before they are joined.
+        stream, reading = read_source(source, phrases.settle(reading), resources)
+        options = cut | reading.stored
+    return Corpus._of(
+        phrases.join_stream(stream, resources, min_count, max_vocab), options, phrases
+    )
 
 
 def _checked_cut(min_count: int, max_vocab: int | None) -> tuple[int, int | None]:

@@ -25,6 +25,7 @@ from . import _storage as storage
 from ._id_stream import IdStream
 from ._pipeline import read_source, refuse_empty
 from ._reading import SPLITTING, Boundary, Format, Reading, StopWords, Tokenize
+from ._shards import Shard
 from ._sources import Source
 
 Scores: TypeAlias = dict[tuple[str, ...], float]
@@ -314,7 +315,8 @@ def _read(source: Any, reading: Reading, resources: Resources) -> tuple[IdStream
     reading.check_matches(options)
     if has_phrases:
         raise ValueError("this Corpus already has phrases; for longer ones, raise passes=")
-    refuse_empty(source, stream)
+    if not isinstance(source, Shard):
+        refuse_empty(source, stream)
     return stream, options
 
 

@@ -58,8 +58,7 @@ def read_source(
 
 
 def refuse_empty(source: Source, stream: IdStream) -> None:
-    """A shard may be empty."""
-    if not len(stream.ids) and not isinstance(source, Shard):
+    if not len(stream.ids):
         name = f" {source}" if isinstance(source, str | os.PathLike) else ""
         spent = "; was the iterator already used?" if isinstance(source, Iterator) else ""
         nulls = f" and {stream.nulls:,} nulls" if stream.nulls else ""
