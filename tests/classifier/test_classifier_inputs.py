@@ -135,21 +135,6 @@ def test_a_spreadsheets_empty_rows_are_skipped():
     assert wv.train_classifier(path, **FIELDS, **OPTIONS).report.details["examples"] == 2
 
 
-@pytest.mark.parametrize(
-    ("labels", "message"),
-    [
-        (["café", "cafe\u0301", "b"], "look alike"),
-        (["Billing.", "billing", "b"], "'Billing.' and 'billing' look alike"),
-        (["a\xa0word", "b"], "text 0: the label 'a.xa0word' runs on"),
-        (range(30), "no two texts share a label"),
-    ],
-)
-def test_doubtful_labels_are_reported_and_kept(labels, message):
-    with pytest.warns(UserWarning, match=message):
-        classifier = wv.train_classifier([f"__label__{each} text" for each in labels], **OPTIONS)
-    assert classifier.labels == list(map(str, labels))
-
-
 def test_predictions_are_the_highest_probabilities(classifier):
     chances, labels = classifier.probabilities(TEXTS), np.array(classifier.labels)
     for k, threshold in (1, 0), (2, 0), (None, 0), (9, 0.2), (1, 0.9):

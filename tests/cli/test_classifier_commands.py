@@ -44,10 +44,26 @@ def test_a_bin_file_is_fasttexts(run):
     assert "line 1 has no label" in run("train new.txt -o model", code=3)
 
 
-def test_info_says_whether_a_file_is_quantised(run, capsys):
-    assert main(["classifier", "train", "data.txt", "-o", "plain.ftz", "--preset", "fasttext"]) == 0
-    assert "plain.ftz is not quantised" in capsys.readouterr().err
-    run("convert plain.ftz small.ftz --quantize --bytes-per-row 11")
-    plain, small = (json.loads(run(f"info {name}.ftz --json")) for name in ("plain", "small"))
+def test_columns_may_be_positions(run, tmp_path):
+    (tmp_path / "sms.tsv").write_text("ham\tsee you\nspam\tclaim a prize\n" * 5)
+    run("train sms.tsv --field 1 --label 0 --validation sms.tsv -o model")
+    result = json.loads(run("evaluate model sms.tsv --field 1 --label 0 --json"))
+    assert (result["examples"], result["accuracy"]) == (10, 1)
+
+
+def test_a_label_that_fasttext_cannot_hold_is_refused_before_training(run, tmp_path):
+    (tmp_path / "two.csv").write_text("text,label\na,very good\nb,bad\n")
+    command = "train two.csv --field text --label label -o m.bin --preset fasttext"
+    assert "'very good'" in run(f"{command} --epochs 10000000", code=3)
+
+
+def test_an_ftz_file_is_quantised(run):
+    assert "--quantize" in run("train data.txt -o small.ftz --preset fasttext", code=2)
+    run("train data.txt -o direct.ftz --preset fasttext --quantize")
+    assert "bytes a row" in run("info direct.ftz")
+    run("train data.txt -o plain.bin --preset fasttext")
+    assert "--quantize" in run("convert plain.bin small.ftz", code=3)
+    run("convert plain.bin small.ftz --quantize --bytes-per-row 11")
+    plain, small = (json.loads(run(f"info {name} --json")) for name in ("plain.bin", "small.ftz"))
     assert (plain["quantization"], small["quantization"]) == (None, "11 bytes a row")
     assert small["first_labels"] == ["food", "sport", "travel", "music"]

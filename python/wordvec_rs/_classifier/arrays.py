@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from .. import _core
 from .._formats.keys import RawKeys
 from .._model.report import Report
-from .._quantization.matrix import Vectors
+from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, Rows, read_only
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus
-from .examples import Label
+from .mistakes import Label
 
 Encoded = tuple[NDArray[np.uint32], NDArray[np.uint64], RawKeys]
 
@@ -91,6 +91,10 @@ class ClassifierArrays:
     report: Report | None = None
     from_fasttext: bool = False
     """fastText adds 1e-5 to probabilities and reads the sigmoid from a table; then so do we."""
+
+    @property
+    def quantization(self) -> str | None:
+        return self.inputs.kind if isinstance(self.inputs, QuantizedMatrix) else None
 
     @cached_property
     def dense_inputs(self) -> Floats:

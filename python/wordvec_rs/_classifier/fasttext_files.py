@@ -1,7 +1,7 @@
 """fastText's supervised `.bin` files, and the pruned and quantised `.ftz`."""
 
 import struct
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,19 @@ from numpy.typing import NDArray
 from .._formats import fasttext, keys
 from .._formats.keys import Decoding, RawKeys
 from .._formats.streams import BLOCK_BYTES, Source, open_source, row_blocks, write_blocks
+from .._io.atomic import AnyPath
+from .._io.compression import suffix_of
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
+from .._model.subwords import LONGEST_NGRAM
 from .._quantization.matrix import Vectors
 from .._quantization.product import CENTROIDS, ProductMatrix
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .arrays import ClassifierArrays, FeatureRule, Features
-from .examples import PREFIX, Label
 from .fasttext_tables import FastTextTables
+from .mistakes import Label
+from .texts import PREFIX
 
 _LOSSES = {
     fasttext.HIERARCHICAL: "hierarchical",
@@ -32,7 +36,6 @@ _CODES = struct.Struct("<?2qi")
 """Whether norms are quantised apart, the rows and columns, and the bytes of the codes."""
 _QUANTIZER = struct.Struct("<4i")
 """The columns, the sub-vectors, their width, and the width of the last."""
-_LONGEST_WORD_NGRAM = 255
 
 
 def read(path: Path) -> ClassifierArrays:
@@ -52,7 +55,7 @@ def _read(source: Source) -> ClassifierArrays:
     if settings.model != fasttext.SUPERVISED:
         raise source.error("this model has word vectors and no labels; open it with wv.load")
     words, labels, tokens, pruned = fasttext.read_sizes(source, modern)
-    if not labels or settings.word_ngrams > _LONGEST_WORD_NGRAM:
+    if not labels or max(settings.word_ngrams, settings.max_n) > LONGEST_NGRAM:
         raise source.error(f"the header is corrupt: {labels} labels and {settings}")
     raw, counts, _ = fasttext.read_dictionary(source, words + labels)
     entries, label_counts = Vocabulary.from_utf8(*raw, counts), counts[words:]
@@ -138,26 +141,36 @@ def _read_quantizer(source: Source, dim: int, what: str) -> tuple[Floats, Rows]:
     return np.hstack(tables), bounds
 
 
-def _obstacles(arrays: ClassifierArrays) -> list[str]:
-    """What the classifier does that fastText cannot."""
-    options = arrays.options
-    found = {
-        'weighting="tfidf"': arrays.features.rule.is_tfidf,
+def check_name(path: AnyPath, is_quantized: bool, is_exported: bool = True) -> None:
+    """The suffix `.ftz` promises fastText's quantised format."""
+    if suffix_of(path) == ".ftz" and not (is_quantized and is_exported):
+        raise ValueError(
+            f"{path} names fastText's quantised format. Write it with quantize().export(), or "
+            "--quantize in a command; or choose another suffix, such as "
+            + (".bin" if is_exported else ".safetensors")
+        )
+
+
+def check_options(options: Mapping[str, Any]) -> None:
+    """Refuse a classifier that does what fastText cannot."""
+    obstacles = {
+        'weighting="tfidf"': options["weighting"] == "tfidf",
         'loss="hinge"': options["loss"] == "hinge",
         f'tokenize="{options["tokenize"]}"': options["tokenize"] != "whitespace",
         "lowercase=True": options["lowercase"],
         "stop_words=": options.get("stop_words"),
     }
-    return [name for name, is_used in found.items() if is_used]
+    if found := [name for name, is_used in obstacles.items() if is_used]:
+        raise ValueError(
+            f"a fastText file cannot hold this classifier's {', '.join(found)}: fastText averages "
+            'the rows of words that it splits at whitespace. Train with preset="fasttext" '
+            "(--preset fasttext), and leave those options alone; or save a .safetensors file"
+        )
 
 
 def write(path: Path, arrays: ClassifierArrays) -> None:
-    if found := _obstacles(arrays):
-        raise ValueError(
-            f"a fastText file cannot hold this classifier's {', '.join(found)}: fastText averages "
-            'the rows of words that it splits at whitespace. Train with preset="fasttext", and '
-            "leave those options alone; or use save()"
-        )
+    check_options(arrays.options)
+    check_name(path, arrays.quantization is not None)
     features, prefix = arrays.features, arrays.options.get("label_prefix") or ""
     if len(features.words) + features.rule.buckets >= 2**31:
         raise ValueError("the fasttext format holds fewer than 2**31 words and buckets together")
@@ -170,7 +183,10 @@ def label_entries(labels: Iterable[Any], prefix: str = "") -> RawKeys:
     entries = []
     for label in labels:
         if isinstance(label, str) and len(label.encode("utf-8", "surrogateescape").split()) > 1:
-            raise ValueError(f"a fastText label cannot hold spaces, as {label!r} does; use save()")
+            raise ValueError(
+                f"a fastText label cannot hold spaces, as {label!r} does; rename it, or save a "
+                ".safetensors file"
+            )
         entries.append(f"{prefix}{label}")
     return keys.encode(Vocabulary.from_keys(entries), "fasttext")
 

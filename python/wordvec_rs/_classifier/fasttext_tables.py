@@ -10,7 +10,7 @@ from .._formats import fasttext_outputs
 from .._formats.keys import RawKeys
 from .._model.arrays import ModelArrays
 from .._model.subwords import END_OF_SENTENCE
-from .._quantization.matrix import QuantizedMatrix, Vectors
+from .._quantization.matrix import Vectors
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .arrays import ClassifierArrays, FeatureRule, Features
@@ -35,7 +35,7 @@ class FastTextTables:
             rows = arrays.dense_outputs
             return rows if arrays.tree is None else np.pad(rows[::-1], ((0, 1), (0, 0)))
 
-        return cls(features, input_rows, outputs, isinstance(inputs, QuantizedMatrix))
+        return cls(features, input_rows, outputs, arrays.quantization is not None)
 
     @classmethod
     def of_word_vectors(cls, arrays: ModelArrays) -> "FastTextTables":

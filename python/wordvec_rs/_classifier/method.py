@@ -58,6 +58,11 @@ class ClassifierMethod(Method[Classifier]):
         resources: Resources,
     ) -> None:
         corpus, labels, self._reading, labeling = examples
+        if options.loss not in _BINARY_LOSSES and not np.diff(labels.starts).all():
+            raise ValueError(
+                f"loss={options.loss!r} cannot learn from texts that have no label; "
+                'pass loss="one-vs-all"'
+            )
         self._corpus, self._labels = corpus, labels
         self._options, self._init, self._resources = options, init, resources
         self._tree = fasttext_tree(labels.counts) if options.loss == "hierarchical" else None
@@ -66,7 +71,7 @@ class ClassifierMethod(Method[Classifier]):
         self._stored_options |= {
             "label_prefix": labeling.label_prefix,
             "label_separator": labeling.label_separator,
-            "multi_label": len(labels.rows) > corpus.documents,
+            "multi_label": not labels.exclude_each_other,
         }
         kept = corpus.kept(options.min_count, options.max_vocab)
         self.keys = labels.names

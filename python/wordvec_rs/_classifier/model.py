@@ -21,19 +21,12 @@ from .._utils.warning import warn
 from ..corpus import Column, Corpus, Format, Reading
 from . import fasttext_files, native
 from .arrays import ClassifierArrays, encoded
-from .examples import (
-    PREFIX,
-    Batch,
-    Labeling,
-    blank_texts,
-    labeled_batches,
-    text_batches,
-    with_known_labels,
-    without_labels,
-)
+from .examples import Batch, Labeling, labeled_batches
+from .labels import with_known_labels
 from .probabilities import likeliest, probabilities
 from .quantization import quantized
 from .results import ClassifierEvaluation, Prediction, Predictions, score
+from .texts import PREFIX, blank_texts, text_batches, without_labels
 from .word_vectors import word_arrays
 
 Tokenizer = Callable[[str], Iterable[Any]]
@@ -73,6 +66,7 @@ class Classifier:
 
     def save(self, path: AnyPath) -> None:
         """Write the native file, atomically."""
+        fasttext_files.check_name(path, is_quantized=False, is_exported=False)
         native.write(path, self._arrays)
 
     def export(self, path: AnyPath) -> None:
@@ -125,7 +119,7 @@ class Classifier:
 
     def __repr__(self) -> str:
         arrays = self._arrays
-        stored = f", {arrays.inputs.kind}" if hasattr(arrays.inputs, "kind") else ""
+        stored = f", {arrays.quantization}" if arrays.quantization else ""
         return (
             f"<Classifier: {len(arrays.labels):,} labels, {len(arrays.features):,} features, "
             f"dim {self.dim}, {arrays.options['loss']}{stored}>"
@@ -143,7 +137,7 @@ class Classifier:
         k: int | None = 1,
         threshold: float = 0.0,
         *,
-        field: str | None = None,
+        field: str | int | None = None,
         workers: int | None = None,
         **reading: Any,
     ) -> Predictions:
@@ -163,7 +157,12 @@ class Classifier:
         return found
 
     def probabilities(
-        self, texts: Any, *, field: str | None = None, workers: int | None = None, **reading: Any
+        self,
+        texts: Any,
+        *,
+        field: str | int | None = None,
+        workers: int | None = None,
+        **reading: Any,
     ) -> Floats:
         """A row for each text and a column for each of `labels`. A row sums to 1, unless the loss
         judges each label by itself, as one-vs-all and negative sampling do."""
@@ -172,7 +171,12 @@ class Classifier:
         return np.concatenate([np.empty((0, len(self._arrays.labels)), np.float32), *parts])
 
     def vectors(
-        self, texts: Any, *, field: str | None = None, workers: int | None = None, **reading: Any
+        self,
+        texts: Any,
+        *,
+        field: str | int | None = None,
+        workers: int | None = None,
+        **reading: Any,
     ) -> Floats:
         """Each text's hidden vector, from which its labels are predicted."""
         batches = self._hidden_of(texts, field, workers, reading)
@@ -185,11 +189,12 @@ class Classifier:
         *,
         k: int | None = 1,
         threshold: float = 0.0,
-        field: str | None = None,
-        label: str | None = None,
+        field: str | int | None = None,
+        label: str | int | None = None,
         label_prefix: str | None = None,
         label_separator: str | None = None,
-        unlabeled: Literal["error", "skip"] = "error",
+        unlabeled: Literal["error", "skip", "keep"] = "error",
+        check_labels: bool = True,
         unseen: Literal["warn", "error", "skip"] = "warn",
         format: Format | None = None,
         encoding: str = "utf-8",
@@ -204,7 +209,7 @@ class Classifier:
         options, resources = self._arrays.options, Resources.resolve(workers, progress=False)
         prefix = label_prefix or options.get("label_prefix") or PREFIX
         separator = label_separator or options.get("label_separator")
-        labeling = Labeling(label, prefix, separator, unlabeled)
+        labeling = Labeling(label, prefix, separator, unlabeled, check_labels, set(self.labels))
         reading = Reading(field=field, format=format, encoding=encoding, errors=errors)
         batches = labeled_batches(source, labels, labeling, reading, resources)
         if check_choice("unseen", unseen, ("warn", "error", "skip")) != "warn":
@@ -239,7 +244,7 @@ class Classifier:
         return most, check_number("threshold", threshold, 0, 1)
 
     def _hidden_of(
-        self, texts: Any, field: str | None, workers: int | None, reading: dict[str, Any]
+        self, texts: Any, field: str | int | None, workers: int | None, reading: dict[str, Any]
     ) -> Iterator[Floats]:
         for name in reading.keys() - {"format", "encoding", "errors"}:
             raise TypeError(f"unknown option {name!r}; texts are split as in training")

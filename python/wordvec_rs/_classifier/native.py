@@ -13,6 +13,7 @@ from .._io.atomic import AnyPath
 from .._io.tensorfile import checked, read_tensors, write_tensors
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
+from .._model.subwords import LONGEST_NGRAM
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
@@ -70,7 +71,12 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
             "labels": [_, *_] as labels,
             "rule": dict(rule),
             "from_fasttext": bool(from_fasttext),
-            "options": {"loss": str(loss), "tokenize": str(tokenize), "lowercase": bool()},
+            "options": {
+                "loss": str(loss),
+                "tokenize": str(tokenize),
+                "lowercase": bool(),
+                "weighting": str(),
+            },
             "report": dict() | None as report,
         } if (
             loss in LOSSES
@@ -101,6 +107,8 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
 def _features(tensors: Tensors, stored: Mapping[str, Any]) -> Features:
     try:
         rule = FeatureRule(**stored)
+        if max(rule.max_n, rule.word_ngrams) > LONGEST_NGRAM:
+            raise ValueError(f"its n-grams are longer than the limit of {LONGEST_NGRAM}")
     except TypeError:
         raise ValueError(f"{stored!r:.80} is not a rule for features") from None
     used = checked(tensors, "features", np.uint32, (None,)) if "features" in tensors else None

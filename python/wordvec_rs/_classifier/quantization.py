@@ -6,7 +6,7 @@ import numpy as np
 
 from .._model.subwords import END_OF_SENTENCE
 from .._quantization.int8 import Int8Matrix
-from .._quantization.matrix import QuantizedMatrix, Vectors
+from .._quantization.matrix import Vectors
 from .._quantization.product import ProductMatrix
 from .._utils.arrays import Floats, Rows
 from .._utils.validation import check_count, check_integer
@@ -21,7 +21,7 @@ _MANY_OUTPUT_ROWS = 256
 def quantized(
     arrays: ClassifierArrays, bytes_per_row: int | None, max_features: int | None, workers: int
 ) -> ClassifierArrays:
-    if isinstance(arrays.inputs, QuantizedMatrix):
+    if arrays.quantization:
         raise ValueError(
             "this classifier is already quantised, and doing it twice would add the errors; "
             "quantise the original"

@@ -9,7 +9,8 @@ import numpy as np
 
 from .._utils.arrays import Floats, Rows
 from .._utils.tables import Columns, Records, Table, Tabular, columns_of, figure
-from .examples import Label
+from .labels import Numbering
+from .mistakes import Label
 
 
 class Prediction(NamedTuple):
@@ -87,18 +88,11 @@ def score(
     threshold: float,
 ) -> ClassifierEvaluation:
     """Each batch has its texts' likeliest labels, their chances, and the true labels."""
-    # A CSV file spells as text what the classifier may have learnt as a number, or the reverse.
-    numbers = {str(label): at for at, label in enumerate(labels)}
-    names, examples, first_right = list(labels), 0, 0
-    true_parts, predicted_parts, right_parts = [], [], []
-
-    def number(label: Label) -> int:
-        if (found := numbers.setdefault(str(label), len(names))) == len(names):
-            names.append(label)
-        return found
-
-    for columns, chances, truths in batches:
-        true = np.array([number(label) for label in chain.from_iterable(truths)], np.int64)
+    numbering, examples, first_right = Numbering(labels), 0, 0
+    names, true_parts, predicted_parts, right_parts = numbering.names, [], [], []
+    for columns, chances, rows in batches:
+        truths = numbering.of_rows(rows)
+        true = np.fromiter(chain.from_iterable(truths), np.int64)
         texts = np.arange(len(truths), dtype=np.int64) * len(names)
         pairs = np.repeat(texts, list(map(len, truths))) + true
         is_right, is_made = np.isin(texts[:, None] + columns, pairs), chances >= threshold

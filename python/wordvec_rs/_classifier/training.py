@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
+from numbers import Real
+from tempfile import TemporaryFile
 from typing import Any, Literal, NoReturn
-
-import numpy as np
 
 from .._embeddings import Embeddings, load, require_model
 from .._io.atomic import AnyPath
@@ -15,16 +17,19 @@ from .._options import READING, Given, arguments, resolve
 from .._train.driver import drive
 from .._train.epochs import Epoch
 from .._train.host import Host
-from .._train.method import Validation, digest
+from .._train.method import Validation
 from .._train.running import Destination, Running
 from .._utils.resources import Resources
 from .._utils.validation import check_count, check_number
 from ..corpus import Corpus, Format, Reading, StopWords, Tokenize
-from .examples import PREFIX, Batch, Labeling, labeled_batches
+from .examples import Batch, Labeling, labeled_batches
+from .fasttext_files import check_name
+from .held_out import HeldOut
 from .labels import LabelCollector
 from .method import ClassifierMethod, Examples
 from .model import Classifier
 from .options import FASTTEXTS_NAMES, PATIENCE, DataSize, classifier_options, default_splitting
+from .texts import PREFIX
 
 
 def train_classifier(
@@ -52,10 +57,11 @@ def train_classifier(
     validation: Any = None,
     patience: int | None = None,
     field: str | int | None = None,
-    label: str | None = None,
+    label: str | int | None = None,
     label_prefix: str = PREFIX,
     label_separator: str | None = None,
-    unlabeled: Literal["error", "skip"] = "error",
+    unlabeled: Literal["error", "skip", "keep"] = "error",
+    check_labels: bool = True,
     format: Format | None = None,
     tokenize: Tokenize | None = None,
     lowercase: bool | None = None,
@@ -78,14 +84,17 @@ def train_classifier(
     Options left as None are chosen from the data, and `classifier.options` shows the result.
     `init` gives pretrained word vectors. `validation` is more examples, or the share of these to
     hold out: training then stops after `patience` epochs without a better accuracy on them, and
-    returns the best epoch's classifier.
+    returns the best epoch's classifier. Labels that look like a mistake, such as scores, are
+    refused unless `check_labels` is false.
     """
     given = arguments(locals(), FASTTEXTS_NAMES)
     options, running = classifier_options(given), resolve(Running, given)
+    if isinstance(output, str | os.PathLike):
+        check_name(output, is_quantized=False, is_exported=False)
     if patience is not None and validation is None:
         raise ValueError("patience applies only with validation=")
     epochs_to_wait = check_count("patience", given.get("patience", PATIENCE))
-    labeling = Labeling(label, label_prefix, label_separator, unlabeled)
+    labeling = Labeling(label, label_prefix, label_separator, unlabeled, check_labels)
     pretrained = _pretrained(init)
     if pretrained is not None and options.weighting == "mean":
         if dim not in (None, pretrained.dim):
@@ -96,22 +105,25 @@ def train_classifier(
         resources = host.resources
         reading = _reading(source, given, host.settled if "tokenize" in host.settled else None)
         batches = labeled_batches(source, labels, labeling, reading, resources)
-        held_out: list[Batch] = []
-        if isinstance(validation, float | int):
-            share = check_number("validation", validation, 0, 0.9, above=True)
-            batches = _holding_out(batches, share, options.seed, held_out)
-        elif validation is not None:
-            held_out = _read_validation(validation, labeling, reading, resources)
+        if validation is not None:
+            held_out = HeldOut(files.enter_context(TemporaryFile(dir=resources.temp_dir)))  # noqa: SIM115
+            if isinstance(validation, Real):
+                share = check_number("validation", validation, 0, 0.9, above=True)
+                batches = held_out.take_share(batches, share, options.seed)
+            else:
+                for batch in _validation_batches(validation, labeling, reading, resources):
+                    held_out.add(batch)
         examples = _examples(batches, reading, labeling, options.min_label_count, resources)
-        size = DataSize(
-            examples.corpus.documents, examples.corpus.tokens, len(examples.labels.names)
-        )
+        corpus = examples.corpus
+        size = DataSize(corpus.documents, corpus.tokens, len(examples.labels.names))
         method = ClassifierMethod(examples, classifier_options(given, size), pretrained, resources)
-        if held_out:
-            method.validation = _validation(held_out, epochs_to_wait, resources.workers)
+        if validation is not None:
+            accuracy = partial(_accuracy, held_out, resources)
+            method.validation = Validation(accuracy, epochs_to_wait, held_out.fingerprint)
         return method
 
-    return drive(read, running)
+    with ExitStack() as files:
+        return drive(read, running)
 
 
 def _reading(source: Any, given: Given, resumed: Mapping[str, Any] | None) -> Reading:
@@ -127,21 +139,17 @@ def _examples(
     min_label_count: int,
     resources: Resources,
 ) -> Examples:
-    collector = LabelCollector()
+    collector = LabelCollector(labeling)
     splitting = replace(reading, field=None, format=None, encoding="utf-8")
     corpus = Corpus.read(collector.texts(batches), resources, splitting)
-    labels, has_label = collector.finish(min_label_count)
-    if not has_label.all():
-        corpus = corpus.select(has_label, temp_dir=resources.temp_dir)
+    labels, is_left = collector.finish(min_label_count)
+    if not is_left.all():
+        corpus = corpus.select(is_left, temp_dir=resources.temp_dir)
     return Examples(corpus, labels, reading, labeling)
 
 
-def _validation(batches: list[Batch], patience: int, workers: int) -> Validation[Classifier]:
-    def accuracy(classifier: Classifier) -> float:
-        return classifier._evaluate(batches, 1, 0.0, workers).accuracy
-
-    hashes = (digest(ascii((batch.texts, batch.labels)).encode()).encode() for batch in batches)
-    return Validation(accuracy, patience, digest(*hashes))
+def _accuracy(held_out: HeldOut, resources: Resources, classifier: Classifier) -> float:
+    return classifier._evaluate(held_out, 1, 0.0, resources.workers).accuracy
 
 
 def _pretrained(init: Any) -> Embeddings | None:
@@ -152,22 +160,9 @@ def _pretrained(init: Any) -> Embeddings | None:
     return model
 
 
-def _read_validation(
+def _validation_batches(
     validation: Any, labeling: Labeling, reading: Reading, resources: Resources
-) -> list[Batch]:
+) -> Iterator[Batch]:
     if isinstance(validation, tuple):  # texts and labels, even where training read records
         labeling, reading = replace(labeling, label=None), replace(reading, field=None)
-    return list(labeled_batches(validation, None, labeling, reading, resources))
-
-
-def _holding_out(
-    batches: Iterable[Batch], share: float, seed: int, held_out: list[Batch]
-) -> Iterator[Batch]:
-    random = np.random.default_rng(seed)
-    for batch in batches:
-        is_held = random.random(len(batch.texts)) < share
-        if is_held.any():
-            held_out.append(batch.select(np.flatnonzero(is_held).tolist()))
-        yield batch.select(np.flatnonzero(~is_held).tolist())
-    if not held_out:
-        raise ValueError(f"validation={share} holds out none of so few texts; raise it")
+    return labeled_batches(validation, None, labeling, reading, resources)

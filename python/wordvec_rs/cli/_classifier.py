@@ -5,7 +5,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from .._classifier.fasttext_files import label_entries
+from .._classifier import fasttext_files
 from .._classifier.model import Classifier
 from .._classifier.options import (
     CLASSIFIER_OPTIONS,
@@ -16,12 +16,10 @@ from .._classifier.options import (
 )
 from .._classifier.training import train_classifier
 from .._io.compression import suffix_of
-from .._quantization.matrix import QuantizedMatrix
 from .._train.running import Destination
 from .._utils.tables import Table, printable
-from .._utils.warning import warn
 from ..corpus._reading import FORMATS
-from ._common import Commands, add_command, add_output, given, positive
+from ._common import Commands, add_checkpoint, add_command, add_output, given, positive
 from ._corpora import CORPUS_FLAGS, column, corpus_source, flag_for
 from ._files import Writes
 from ._output import Output, UsageError, checking_flags
@@ -29,26 +27,23 @@ from ._training import add_flag
 
 _READING = ("field", "encoding", "errors", "workers")
 _TRAINING = ("tokenize", "lowercase", "stop_words", "memory", "temp_dir", "progress")
-_LABELING = {
+_LABELING: dict[str, dict[str, Any]] = {
     "label": {"type": column, "metavar": "COLUMN", "help": "holds a label, or a list of them"},
     "label_separator": {"metavar": "TEXT", "help": "what divides several labels in one cell"},
     "label_prefix": {"metavar": "TEXT", "help": "marks a label in a line (default: __label__)"},
-    "unlabeled": {"choices": ("error", "skip"), "help": "for a text with no label"},
+    "unlabeled": {"choices": ("error", "skip", "keep"), "help": "for a text with no label"},
+    "check_labels": {
+        "action": argparse.BooleanOptionalAction,
+        "help": "refuse labels that look like a mistake (default: on)",
+    },
 }
 _RUNNING: dict[str, dict[str, Any]] = {
     "init": {"metavar": "VECTORS", "help": "pretrained word vectors to start from"},
     "validation": {"metavar": "FILE", "help": "examples for early stopping, or a share, as 0.1"},
     "patience": {"type": positive, "metavar": "N", "help": f"in epochs (default: {PATIENCE})"},
-    "checkpoint": {
-        "action": Writes,
-        "format": "checkpoint",
-        "metavar": "FOLDER",
-        "help": "the same command resumes from it",
-    },
-    "checkpoint_every": {"type": float, "metavar": "SECONDS"},
 }
 _HELP = {
-    "tokenize": "default: words; with --preset fasttext, whitespace",
+    "tokenize": "default: punctuated; with --preset fasttext, whitespace",
     "lowercase": "default: on; with --preset fasttext, off",
 }
 _LABELS_SHOWN = 10
@@ -63,6 +58,8 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "train", run_train)
     _add_texts(parser, _LABELING | {name: CORPUS_FLAGS[name] for name in _TRAINING} | _RUNNING)
     add_output(parser, _format, _OUTPUT)
+    add_checkpoint(parser)
+    _add_quantize(parser)
     options = parser.add_argument_group("what to train")
     for name, option in CLASSIFIER_OPTIONS.items():
         if name in FROM_THE_DATA:
@@ -82,6 +79,10 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "convert", run_convert)
     _add_classifier(parser)
     parser.add_argument("output", action=Writes, format=_format, help=_OUTPUT)
+    _add_quantize(parser)
+
+
+def _add_quantize(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--quantize", action="store_true", help="prune and compress it")
     parser.add_argument("--bytes-per-row", type=positive, metavar="N", help="with --quantize")
     parser.add_argument("--max-features", type=positive, metavar="N", help="with --quantize")
@@ -106,39 +107,39 @@ def _options(args: argparse.Namespace, *more: str) -> dict[str, Any]:
     return given(args, *args.passed_on, *more)
 
 
-def _is_fasttexts(path: str) -> bool:
-    return suffix_of(path) in (".bin", ".ftz")
-
-
 def _format(path: str, _: argparse.Namespace) -> str:
     return {".bin": "fasttext", ".ftz": "ftz"}.get(suffix_of(path), "native")
 
 
-def _write(classifier: Classifier, path: str) -> None:
-    if suffix_of(path) == ".ftz" and not isinstance(classifier._arrays.inputs, QuantizedMatrix):
-        warn(f"{path} is not quantised, whatever its name; use classifier convert --quantize")
-    (classifier.export if _is_fasttexts(path) else classifier.save)(path)
+def _destination(args: argparse.Namespace, options: dict[str, Any], is_small: bool) -> Destination:
+    """Refuses at once a classifier with these options, if the output cannot hold it."""
+    if not args.quantize and (args.bytes_per_row or args.max_features):
+        raise UsageError("--bytes-per-row and --max-features apply only with --quantize")
+    is_native = _format(args.output, args) == "native"
+
+    def write(classifier: Classifier) -> None:
+        if args.quantize:
+            classifier = classifier.quantize(args.bytes_per_row, max_features=args.max_features)
+        (classifier.save if is_native else classifier.export)(args.output)
+
+    if is_native:
+        return Destination(write)
+    fasttext_files.check_options(options)
+    fasttext_files.check_name(args.output, is_small or args.quantize)
+    return Destination(write, fasttext_files.label_entries)
 
 
 def run_train(args: argparse.Namespace) -> Output:
     """Train a classifier on __label__ lines, or on records with --field and --label."""
-    options = _options(args, *CLASSIFIER_OPTIONS)
+    options = _options(args, *CLASSIFIER_OPTIONS, "checkpoint", "checkpoint_every")
     if args.quiet:
         options["progress"] = False
-    with checking_flags():
-        resolved = classifier_options(options)
-    chosen = default_splitting(resolved) | options
-    splitting = resolved.weighting, chosen["tokenize"], chosen["lowercase"], args.stop_words
-    if _is_fasttexts(args.output) and splitting != ("mean", "whitespace", False, None):
-        raise UsageError(
-            f"{args.output} would be a fastText file, which needs --preset fasttext and its "
-            "weighting and tokens; or name a native file, such as classifier.safetensors"
-        )
     if args.validation and args.validation.replace(".", "", 1).isdecimal():
         options["validation"] = float(args.validation)
-    output = Destination(lambda classifier: _write(classifier, args.output))
-    if _is_fasttexts(args.output):
-        output = replace(output, check=label_entries)
+    with checking_flags():
+        resolved = classifier_options(options)
+        expected = default_splitting(resolved) | options | resolved.stored()
+        output = _destination(args, expected, is_small=False)
     classifier = train_classifier(corpus_source(args.texts), output=output, **options)
     assert classifier.report
     data = {"output": args.output, **asdict(classifier.report), "options": classifier.options}
@@ -177,7 +178,7 @@ def run_info(args: argparse.Namespace) -> Output:
         "first_labels": classifier.labels[:_LABELS_SHOWN],
         "features": len(classifier._arrays.features),
         "dim": classifier.dim,
-        "quantization": getattr(classifier._arrays.inputs, "kind", None),
+        "quantization": classifier._arrays.quantization,
     }
     run = None if classifier._arrays.from_fasttext else classifier.report
     report = None if run is None else asdict(run)
@@ -187,11 +188,8 @@ def run_info(args: argparse.Namespace) -> Output:
 
 def run_convert(args: argparse.Namespace) -> Output:
     """Write a classifier in the other format, or quantise it."""
-    if not args.quantize and (args.bytes_per_row or args.max_features):
-        raise UsageError("--bytes-per-row and --max-features apply only with --quantize")
     classifier = Classifier.load(args.classifier)
-    if args.quantize:
-        classifier = classifier.quantize(args.bytes_per_row, max_features=args.max_features)
-    _write(classifier, args.output)
+    is_small = classifier._arrays.quantization is not None
+    _destination(args, classifier.options, is_small).write(classifier)
     data = {"wrote": args.output, "bytes": Path(args.output).stat().st_size}
     return Output.of_facts(data)

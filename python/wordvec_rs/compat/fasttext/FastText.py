@@ -233,6 +233,7 @@ class _FastText:
                 threshold=max(threshold, 0),
                 unseen="skip",
                 unlabeled="skip",
+                check_labels=False,
                 format="text",
                 errors="surrogateescape",
             )

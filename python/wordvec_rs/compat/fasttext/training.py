@@ -54,7 +54,12 @@ def train_supervised(*args: Any, **named: Any) -> _FastText:
         options |= {"buckets": None, "word_ngrams": 1}
     with ignoring_empty_texts():
         classifier = train_classifier(
-            Path(given["input"]), preset="fasttext", unlabeled="skip", **options, **_READING
+            Path(given["input"]),
+            preset="fasttext",
+            unlabeled="skip",
+            check_labels=False,
+            **options,
+            **_READING,
         )
     return _with_arguments(_FastText(classifier), given)
 

@@ -1,0 +1,48 @@
+"""The examples of `validation`, which wait in a temporary file and take no memory."""
+
+import hashlib
+import pickle
+from collections.abc import Iterable, Iterator
+from typing import IO
+
+import numpy as np
+
+from ..corpus._columns import numbered
+from .examples import Batch
+
+
+class HeldOut:
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._batches, self._hash = file, 0, hashlib.blake2b(digest_size=8)
+
+    @property
+    def fingerprint(self) -> str:
+        """The same however the examples were cut into batches."""
+        return self._hash.hexdigest()
+
+    def add(self, batch: Batch) -> None:
+        # A one-shot iterator of tokens could not be stored, or scored twice.
+        texts = [list(text) if isinstance(text, Iterator) else text for text in batch.texts]
+        pickle.dump((texts, batch.labels), self._file)
+        self._batches += 1
+        for example in zip(texts, batch.labels, strict=True):
+            self._hash.update(ascii(example).encode())
+
+    def take_share(self, batches: Iterable[Batch], share: float, seed: int) -> Iterator[Batch]:
+        """Keep a random share of the examples, and give the others."""
+        random = np.random.default_rng(seed)
+        for batch in batches:
+            is_held = random.random(len(batch.texts)) < share
+            if is_held.any():
+                self.add(batch.select(np.flatnonzero(is_held).tolist()))
+            yield batch.select(np.flatnonzero(~is_held).tolist())
+        if not self._batches:
+            raise ValueError(f"validation={share} holds out none of so few texts; raise it")
+
+    def __iter__(self) -> Iterator[Batch]:
+        self._file.seek(0)
+        done = 0
+        for _ in range(self._batches):
+            texts, labels = pickle.load(self._file)
+            yield Batch(texts, labels, numbered("validation text", done))
+            done += len(texts)
