@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import wordvec_rs as wv
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import make_column_transformer
 from sklearn.exceptions import NotFittedError
@@ -35,7 +36,8 @@ def test_a_row_is_the_mean_of_the_known_tokens(normalize):
     assert vectorizer.fit_transform(iter(baskets)).shape == (50, 8)
     vectors = vectorizer.model_[baskets[0]]
     vectors = vectors / np.linalg.norm(vectors, axis=1, keepdims=True) if normalize else vectors
-    rows = vectorizer.transform([[*baskets[0], 999], [999], []])
+    with pytest.warns(UserWarning, match="2 of 3 sentences have no known word"):
+        rows = vectorizer.transform([[*baskets[0], 999], [999], []])
     np.testing.assert_allclose(rows, [vectors.mean(axis=0), [0] * 8, [0] * 8], atol=1e-6)
 
 
@@ -55,6 +57,13 @@ def test_a_column_of_a_frame_keeps_its_index(columns):
     features = make_column_transformer(*parts).set_output(transform="pandas").fit_transform(frame)
     assert features.shape == (300, 9)
     assert features.index.equals(frame.index)
+
+
+def test_the_global_choice_of_output_is_followed():
+    texts = pd.Series(LINES, index=np.arange(300) * 2)
+    with config_context(transform_output="pandas"):
+        rows = wv.EmbeddingVectorizer(**OPTIONS).fit_transform(texts)
+    assert rows.index.equals(texts.index) and rows.columns[-1] == "embeddingvectorizer7"
 
 
 def test_a_given_model_is_not_trained(tmp_path):

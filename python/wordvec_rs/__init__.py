@@ -1,5 +1,7 @@
 """Train static embeddings and read their geometry."""
 
+from typing import TYPE_CHECKING
+
 from . import _pickles
 from ._alignment import Alignment, align
 from ._classifier.model import Classifier
@@ -27,7 +29,6 @@ from ._statistics.compare import compare
 from ._statistics.comparison import Comparison, WordComparison
 from ._train.epochs import Epoch
 from ._train.training import train
-from ._vectorizer import EmbeddingVectorizer
 from .bias import SingleCategoryWeat, Weat, association, single_category_weat, weat
 from .corpus import Corpus, Phrases
 
@@ -42,7 +43,6 @@ __all__ = [
     "Cooccurrences",
     "Corpus",
     "DocumentVectors",
-    "EmbeddingVectorizer",
     "Embeddings",
     "Epoch",
     "Evaluation",
@@ -80,3 +80,15 @@ __all__ = [
 ]
 
 _pickles.register(__name__, __all__)
+
+if TYPE_CHECKING:
+    from .sklearn import EmbeddingVectorizer as EmbeddingVectorizer
+else:
+
+    def __getattr__(name: str) -> type:
+        """scikit-learn is optional, and slow to import."""
+        if name != "EmbeddingVectorizer":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from .sklearn import EmbeddingVectorizer
+
+        return EmbeddingVectorizer

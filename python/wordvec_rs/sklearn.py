@@ -1,20 +1,106 @@
 """scikit-learn estimators, for pipelines and cross-validation."""
 
+import inspect
+import os
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ._classifier.training import train_classifier
+from ._embeddings import Embeddings, load
+from ._train.training import train
 from ._utils.extras import extra
-from ._vectorizer import EmbeddingVectorizer
+from ._utils.validation import check_flag
 
 with extra("sklearn", "wordvec_rs.sklearn"):
-    from sklearn.base import BaseEstimator, ClassifierMixin
+    from joblib import effective_n_jobs  # type: ignore[import-untyped]
+    from sklearn.base import (
+        BaseEstimator,
+        ClassifierMixin,
+        ClassNamePrefixFeaturesOutMixin,
+        TransformerMixin,
+    )
+    from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, column_or_1d
 
 __all__ = ["EmbeddingVectorizer", "TextClassifier"]
+
+_TRAINING = {
+    name: parameter.replace(default=None)
+    for name, parameter in inspect.signature(train).parameters.items()
+    if parameter.kind is parameter.KEYWORD_ONLY
+}
+
+
+class EmbeddingVectorizer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Texts or token lists as the means of their tokens' vectors, for pipelines and grid search.
+
+    `fit` trains a model with `options`, which are those of `train`, and keeps it as `model_`. Given
+    a `model`, or the path of one, it uses that instead. `normalize` scales each token's vector to
+    length 1 first. A text without a known token becomes zeros.
+    """
+
+    def __init__(
+        self,
+        model: Embeddings | str | os.PathLike[str] | None = None,
+        *,
+        normalize: bool = False,
+        **options: Any,
+    ) -> None:
+        self.model, self.normalize = model, normalize
+        for name in options.keys() - _TRAINING.keys():
+            raise ValueError(
+                f"invalid parameter {name!r}: EmbeddingVectorizer takes model, normalize and the "
+                f"options of train ({', '.join(_TRAINING)})"
+            )
+        for name, value in options.items():
+            setattr(self, name, value)
+
+    def fit(self, X: Any, y: object = None) -> "EmbeddingVectorizer":
+        check_flag("normalize", self.normalize)
+        options = {name: value for name in _TRAINING if (value := getattr(self, name)) is not None}
+        if self.model is None:
+            self.model_ = train(_texts(X), **options)
+        elif unused := options.keys() - ({"tokenize"} if callable(self.tokenize) else set()):
+            raise ValueError(f"{min(unused)} applies only to training; to train on, pass init=")
+        else:
+            self.model_ = self.model if isinstance(self.model, Embeddings) else load(self.model)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        """A float32 row for each text."""
+        check_is_fitted(self)
+        # A model stores how it splits text, unless a function does it.
+        return self.model_.mean_vectors(_texts(X), normalize=self.normalize, tokenize=self.tokenize)
+
+    def fit_transform(self, X: Any, y: object = None) -> Any:
+        X = list(X) if isinstance(X, Iterator) else X
+        return self.fit(X).transform(X)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.model_.dim
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        tags.transformer_tags.preserves_dtype, tags.non_deterministic = [], True
+        return tags
+
+
+def _declare_options(estimator: Any) -> None:
+    """scikit-learn finds the parameters in the constructor's signature. Their defaults belong to
+    the class, so that a pickle also has those that `train` gained after it was made."""
+    *own, _ = inspect.signature(estimator.__init__).parameters.values()
+    estimator.__init__.__signature__ = inspect.Signature([*own, *_TRAINING.values()])
+    for name in _TRAINING:
+        setattr(estimator, name, None)
+
+
+_declare_options(EmbeddingVectorizer)
 
 
 class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -52,6 +138,8 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any) -> "TextClassifier":
         if y is None:
             raise ValueError("TextClassifier requires y to be passed, but the target y is None")
+        if hasattr(X, "tocsr"):
+            raise ValueError("X must hold the texts themselves, not a sparse matrix of features")
         check_classification_targets(y)
         options = self.get_params(deep=False)
         self.multilabel_ = type_of_target(y) == "multilabel-indicator"
@@ -60,21 +148,23 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             rows = y.toarray() if hasattr(y, "toarray") else np.asarray(y)
             self.classes_, labels = np.arange(rows.shape[1]), [row.nonzero()[0] for row in rows]
             loss = "one-vs-all" if options["preset"] or options["weighting"] == "mean" else None
-            options |= {"loss": options["loss"] or loss, "unlabeled": "skip"}
+            options |= {"loss": options["loss"] or loss, "unlabeled": "keep"}
         else:
             self.classes_, labels = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-        seed, jobs = options.pop("random_state"), options.pop("n_jobs")
+        seed, jobs = options.pop("random_state"), effective_n_jobs(options.pop("n_jobs"))
         if seed is None or isinstance(seed, np.random.RandomState):
-            seed = (seed or np.random).randint(2**31 - 1)
-        # As everywhere in scikit-learn, no n_jobs means one thread, and a seed settles the result.
-        options |= {"seed": seed, "workers": jobs or 1, "deterministic": jobs not in (None, 1)}
-        self.classifier_ = train_classifier(_texts(X), labels, progress=False, **options)
+            seed = check_random_state(seed).randint(2**31 - 1)
+        # As everywhere in scikit-learn, a seed settles the result.
+        options |= {"seed": seed, "workers": jobs, "deterministic": jobs > 1}
+        self.classifier_ = train_classifier(
+            _texts(X), labels, check_labels=False, progress=False, **options
+        )
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """A column for each of `classes_`."""
         check_is_fitted(self)
-        found = self.classifier_.probabilities(_texts(X), workers=self.n_jobs or 1)
+        found = self.classifier_.probabilities(_texts(X), workers=effective_n_jobs(self.n_jobs))
         chances = np.zeros((len(found), len(self.classes_)))
         chances[:, self.classifier_.labels] = found
         return chances if self.multilabel_ else chances / chances.sum(axis=1, keepdims=True)
@@ -93,7 +183,10 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
 
 def _texts(X: Any) -> Any:
-    """A table of one column, as a ColumnTransformer gives, is that column."""
-    if isinstance(X, str) or hasattr(X, "tocsr"):
-        raise ValueError(f"X must be a sequence of texts, not a {type(X).__name__}")
-    return np.asarray(X)[:, 0] if getattr(X, "shape", ())[1:] == (1,) else X
+    """The samples themselves. A `ColumnTransformer` may hand them over as a table of one column."""
+    if isinstance(X, str | os.PathLike):
+        raise TypeError("expected a list of texts or token lists, not one string or a path")
+    if getattr(X, "shape", ())[1:] != (1,) or hasattr(X, "tocsr"):
+        return X
+    table = np.asarray(X)
+    return table[:, 0] if table.dtype.kind in "OU" else table

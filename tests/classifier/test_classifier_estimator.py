@@ -2,6 +2,7 @@
 
 import pickle
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,3 +56,17 @@ def test_a_grid_search_and_several_labels():
     texts, labels = labeled(300, most_labels=2)
     matrix = MultiLabelBinarizer().fit_transform(labels)
     assert TextClassifier().fit(texts, matrix).score(texts, matrix) > 0.9
+
+
+@pytest.mark.parametrize("preset", [None, "fasttext"])
+def test_rows_of_zeros_are_negatives(preset):
+    texts, labels = labeled(400)
+    matrix = np.array([[own == ["food"], own == ["sport"]] for own in labels], int)
+    fitted = TextClassifier(preset=preset, learning_rate=1, epochs=10).fit(texts, matrix)
+    assert fitted.score(texts, matrix) > 0.95 and not matrix.any(axis=1).all()
+
+
+def test_n_jobs_counts_back_from_every_cpu():
+    fitted = TextClassifier(n_jobs=-2).fit(TEXTS, CLASSES)
+    assert fitted.classifier_.report.workers == max(1, joblib.cpu_count() - 1)
+    assert fitted.predict(TEXTS).tolist() == CLASSES
