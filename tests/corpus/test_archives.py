@@ -87,6 +87,42 @@ def test_an_archive_may_not_expand_without_limit(monkeypatch, pack):
             wv.Corpus(io.BytesIO(pack({"outer": content})))
 
 
+def tar_of(*members):
+    """Each member is a name with its bytes, or with the kind and the target of a link."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w") as archive:
+        for name, *rest in members:
+            member, content = tarfile.TarInfo(name), b""
+            if len(rest) == 2:
+                member.type, member.linkname = rest
+            else:
+                member.size = len(content := rest[0])
+            archive.addfile(member, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def test_a_tar_gives_what_unpacking_it_would():
+    twice = tar_of(("b", b"old"), ("a", b"first"), ("./b", b"new"))
+    assert list(wv.Corpus(io.BytesIO(twice))) == [["first"], ["new"]]
+    linked = tar_of(
+        (".store/x", b"kept"),
+        ("d/soft", tarfile.SYMTYPE, "../.store/x"),
+        ("m", b"middle"),
+        ("z", tarfile.LNKTYPE, ".store/x"),
+    )
+    for memory in (0, 999):
+        expansion = _archives.Expansion.of("tar", len(linked))
+        members = _archives.sorted_tar_members(lambda: io.BytesIO(linked), "", expansion, memory)
+        assert [opened.read(9) for _, opened in members] == [b"kept", b"middle", b"kept"]
+    for archive, fault in [
+        (zipped({"inner": twice}), "stored twice"),
+        (zipped({"inner": linked}), "d/soft is a link"),
+        (tar_of(("a", b"text"), ("b", tarfile.SYMTYPE, "../a")), "b is a link to no file"),
+    ]:
+        with pytest.raises(ValueError, match=fault):
+            wv.Corpus(io.BytesIO(archive))
+
+
 def test_other_zip_files_are_refused():
     with pytest.raises(ValueError, match="office document"):
         wv.Corpus(io.BytesIO(zipped({"[Content_Types].xml": b"<Types/>"})))

@@ -19,7 +19,7 @@ def read_keyed(
     read: Callable[[Any, dict[str, Any]], Corpus],
 ) -> tuple[Corpus, Vocabulary]:
     """The corpus that `read` makes of the source and the reading options, and its keys."""
-    if not isinstance(keys, str):
+    if isinstance(keys, bool) or not isinstance(keys, str | int):
         listed = None if keys is None else _listed(keys)
         corpus = read(source, reading)
         return corpus, _one_for_each(corpus.documents, listed)
@@ -34,12 +34,18 @@ def read_keyed(
 
 
 def _texts(
-    source: Any, key_field: str, reading: Mapping[str, Any], resources: Resources, keys: list[Any]
+    source: Any,
+    key_field: str | int,
+    reading: Mapping[str, Any],
+    resources: Resources,
+    keys: list[Any],
 ) -> Iterator[Column]:
     """The records' texts, with their keys put in `keys`. A stream can be read only once."""
     how = Reading(**{name: value for name, value in reading.items() if name != "phrases"})
     for texts, column in read_columns(source, [reading["field"], key_field], how, resources):
         values = column.to_list()
+        if column.is_cells:
+            values = [value and value.strip() for value in values]
         for place, key in enumerate(values):
             if key is None or key == "":
                 raise ValueError(f"{column.where(place)} has no key in the field {key_field!r}")
@@ -50,7 +56,7 @@ def _texts(
 def _listed(keys: Any) -> Vocabulary:
     if isinstance(keys, bytes | set | frozenset) or not hasattr(keys, "__iter__"):
         raise TypeError(
-            "keys must be a list with a key for each document, in order, or the name of a field, "
+            "keys must be a list with a key for each document, in order, or a field, "
             f"not {type(keys).__name__}"
         )
     try:

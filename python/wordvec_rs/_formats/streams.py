@@ -1,10 +1,9 @@
 """Bytes in and out: a file read once from its start, and a file written in blocks."""
 
 import codecs
-import shutil
-import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
@@ -12,13 +11,13 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from .. import _core
-from .._io import archives
 from .._io.atomic import replacing
-from .._io.compression import COMPRESSORS, decompressed, is_compressed, open_decompressed
-from .._io.open_files import PathOrFile, binary_file, is_path, name_of
+from .._io.compression import COMPRESSORS
+from .._io.open_files import PathOrFile, is_path, name_of
 from .._utils.arrays import Floats
+from ..corpus._files import one_file
 from .keys import Decoding
-from .zipped import open_member
+from .zipped import vector_member
 
 BLOCK_BYTES = 1 << 21
 _MAX_LINE_BYTES = 1 << 24
@@ -129,23 +128,10 @@ def open_source(
     target: PathOrFile, decoding: Decoding, member: str | None = None
 ) -> Iterator[Source]:
     """The content of a path or an open file, out of its compression or its zip archive."""
-    name, plain_path = name_of(target), None
-    with ExitStack() as stack:
-        if is_path(target):
-            file = stack.enter_context(open_decompressed(target))
-            if Path(target).is_file() and not is_compressed(target):
-                plain_path = Path(target)
-        else:
-            file = stack.enter_context(decompressed(binary_file(target, "read"), name))
-        source = Source(name, file, plain_path, decoding)
-        if archives.kind_of(source.peek(4)) == "zip":
-            archive: IO[bytes] = file
-            if plain_path is None:  # its directory is at its end
-                archive = stack.enter_context(tempfile.TemporaryFile())
-                shutil.copyfileobj(source, archive)
-            unpacked, name = stack.enter_context(open_member(archive, name, member))
-            source = Source(name, decompressed(unpacked, name), None, decoding)
-        elif member is not None:
+    with one_file(target, partial(vector_member, member)) as file:
+        name = name_of(target) if file.path else file.name
+        source = Source(name, cast(IO[bytes], file.stream), file.path, decoding)
+        if member is not None and Path(file.name) == Path(name_of(target)):
             raise source.error("member= applies only to a zip archive")
         if not decoding.keeps_ascii:
             recoded = codecs.EncodedFile(

@@ -1,32 +1,18 @@
 """The vector file inside a zip archive."""
 
-import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from fnmatch import fnmatch
 from pathlib import PurePosixPath
-from typing import IO
 
-from .._io.archives import explained, is_wanted, opening
+from .._io.archives import is_wanted
 
 _NOT_VECTORS = ("readme*", "licen[sc]e*", "copying*", "*.md", "*.json")
 _MEMBERS_SHOWN = 20
 
 
-@contextmanager
-def open_member(file: IO[bytes], name: str, member: str | None) -> Iterator[tuple[IO[bytes], str]]:
-    """The member, which is unpacked as it is read, and its name for messages."""
-    with opening(name):
-        archive = zipfile.ZipFile(file)
-    files = {PurePosixPath(each): each for each in archive.namelist() if not each.endswith("/")}
-    chosen = _choose(list(files), name, member)
-    with opening(name):
-        opened = archive.open(files[chosen])
-    with explained(name), archive, opened:
-        yield opened, f"{name}/{chosen}"
+def vector_member(wanted: str | None, names: list[str], name: str) -> str:
+    """The member that is wanted, or else the only one that may hold vectors."""
+    members = {PurePosixPath(each): each for each in names}
 
-
-def _choose(members: list[PurePosixPath], name: str, wanted: str | None) -> PurePosixPath:
     def named(text: str) -> list[PurePosixPath]:
         return [m for m in members if str(m) == text] or [m for m in members if m.name == text]
 
@@ -43,7 +29,7 @@ def _choose(members: list[PurePosixPath], name: str, wanted: str | None) -> Pure
             and not any(fnmatch(each.name.lower(), pattern) for pattern in _NOT_VECTORS)
         ]
     if len(found) == 1:
-        return found[0]
+        return members[found[0]]
     listed = [repr(str(each)) for each in found or members]
     more = ", ..." if len(listed) > _MEMBERS_SHOWN else ""
     fault = "several files" if found else "no vector file" if wanted is None else f"no {wanted!r}"

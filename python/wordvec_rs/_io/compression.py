@@ -42,25 +42,44 @@ def suffix_of(path: str | os.PathLike[str]) -> str:
     return (PurePath(name.stem) if name.suffix in COMPRESSORS else name).suffix
 
 
-class Rewound(io.RawIOBase):
-    """A stream with the bytes that were taken from it put back. Pipes cannot seek."""
+class Stream(io.RawIOBase):
+    """A file made of a function that reads. `head` puts back bytes, since pipes cannot seek."""
 
-    def __init__(self, head: bytes, file: IO[bytes], closes: bool) -> None:
-        self._head, self._file, self._closes = head, file, closes
+    def __init__(
+        self,
+        read: Callable[[int], bytes],
+        head: bytes = b"",
+        close: Callable[[], None] | None = None,
+    ) -> None:
+        self._read, self._head, self._close = read, head, close
 
     def readable(self) -> bool:
         return True
 
+    def read(self, size: int = -1) -> bytes:
+        if size < 0:
+            return self.readall()
+        data = self._head or self._read(size)
+        self._head = data[size:]
+        return data[:size]
+
     def readinto(self, buffer: Any) -> int:
-        data = self._head[: len(buffer)] or self._file.read(len(buffer))
-        self._head = self._head[len(data) :]
+        data = self.read(len(buffer))
         buffer[: len(data)] = data
         return len(data)
 
     def close(self) -> None:
-        if self._closes:
-            self._file.close()
+        if self._close:
+            self._close()
         super().close()
+
+
+def read_fully(read: Callable[[int], bytes], size: int) -> bytes:
+    """Fewer than `size` bytes only at the end, though a pipe may give less at a time."""
+    data = b""
+    while len(data) < size and (more := read(size - len(data))):
+        data += more
+    return data
 
 
 class _Decompressed(io.RawIOBase):
@@ -101,10 +120,10 @@ class _Decompressed(io.RawIOBase):
 
 def decompressed(file: IO[bytes], name: str, closes: bool = False) -> BinaryIO:
     """The rest of an open file, decompressed if need be. `closes` hands the file over."""
-    head = b""
-    while len(head) < SIGNATURE_BYTES and (more := file.read(SIGNATURE_BYTES - len(head))):
-        head += more
-    whole = cast(BinaryIO, io.BufferedReader(Rewound(head, file, closes)))
+    head = read_fully(file.read, SIGNATURE_BYTES)
+    whole = cast(
+        BinaryIO, io.BufferedReader(Stream(file.read, head, file.close if closes else None))
+    )
     if (compression := compression_of(head)) is None:
         return whole
     return io.BufferedReader(_Decompressed(whole, name, compression), _BUFFER_BYTES)

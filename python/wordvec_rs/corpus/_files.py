@@ -6,19 +6,19 @@ import io
 import os
 import stat
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, cast
 from urllib.parse import unquote
 
 from .._io.archives import is_clutter, kind_of, parts_of
-from .._io.compression import SIGNATURE_BYTES, Rewound, compression_of, decompressed
+from .._io.compression import Stream, compression_of, decompressed, read_fully
+from .._io.open_files import PathOrFile, binary_file, is_path, name_of
 from . import _archives as archives
-from ._archives import Expansion
+from ._archives import Choice, Expansion
 
 CHUNK_BYTES = 1 << 20
 HEAD_BYTES = 1 << 16
@@ -31,16 +31,20 @@ class File:
     name: str
     head: bytes
     """Its first `HEAD_BYTES`, which tell its format."""
-    chunks: Iterator[bytes]
+    stream: Stream
     """All its bytes."""
     path: Path | None = None
     """Given if it is a regular file that is not compressed, which can be mapped."""
     is_decoded: bool = False
     """It was opened as text, so its bytes are UTF-8 whatever its encoding was."""
     span: tuple[int, int] | None = None
-    """The bytes to read, for a shard."""
+    """The bytes of `path` that the stream gives, for a shard."""
     partitions: Mapping[str, str | None] = field(default_factory=dict)
     """The values that Hive's folders, such as `day=1`, give to all its records."""
+
+    @property
+    def chunks(self) -> Iterator[bytes]:
+        return iter(partial(self.stream.read, CHUNK_BYTES), b"")
 
 
 def is_stream(source: Any) -> bool:
@@ -51,7 +55,7 @@ def is_stream(source: Any) -> bool:
 
 def is_file_source(source: Any) -> bool:
     """Whether `files_of` takes it."""
-    return isinstance(source, str | os.PathLike) or is_stream(source)
+    return is_path(source) or is_stream(source)
 
 
 def paths_at(path: Path) -> Iterator[Path]:
@@ -66,24 +70,30 @@ def paths_at(path: Path) -> Iterator[Path]:
 
 def files_of(source: str | os.PathLike[str] | IO[Any], memory: int) -> Iterator[File]:
     """`memory` bounds what is held back to read an archive in order of name."""
-    if not is_stream(source):
-        assert isinstance(source, str | os.PathLike)
+    if isinstance(source, str | os.PathLike):
         for path in paths_at(root := Path(source)):
-            with path.open("rb") as stream:
-                for file in _files_in(stream, str(path), memory, path if path.is_file() else None):
-                    yield with_partitions(file, root)
+            yield from (with_partitions(file, root) for file in _files_at(path, memory))
         return
-    assert not isinstance(source, str | os.PathLike)
     name = str(getattr(source, "name", "the stream"))
     if isinstance(source.read(0), str):
         head = to_utf8(source.read(HEAD_BYTES))
-        chunks = map(to_utf8, iter(partial(source.read, CHUNK_BYTES), ""))
-        yield File(name, head, chain([head], chunks), is_decoded=True)
+        yield File(name, head, Stream(lambda size: to_utf8(source.read(size)), head), None, True)
     else:
-        yield from _files_in(source, name, memory)
+        yield from (with_partitions(file, name) for file in _files_in(source, name, memory))
 
 
-def with_partitions(file: File, root: Path) -> File:
+@contextmanager
+def one_file(target: PathOrFile, choose: Choice) -> Iterator[File]:
+    """The file itself, or the chosen member of a zip archive. No other archive is opened."""
+    if is_path(target):
+        files = _files_at(Path(target), 0, choose)
+    else:
+        files = _files_in(binary_file(target, "read"), name_of(target), 0, choose=choose)
+    with closing(cast(Any, files)):
+        yield next(files)
+
+
+def with_partitions(file: File, root: Path | str) -> File:
     folders = [part.partition("=") for part in parts_of(file.name.removeprefix(str(root)))[:-1]]
     partitions = {
         unquote(key): None if value == "__HIVE_DEFAULT_PARTITION__" else unquote(value)
@@ -111,8 +121,13 @@ def open_plain(path: Path) -> Iterator[File | None]:
         return
     with path.open("rb") as stream:
         head = stream.read(HEAD_BYTES)
-        is_packed = compression_of(head[:SIGNATURE_BYTES]) or kind_of(head)
-        yield None if is_packed else File(str(path), head, chain([head], _chunks(stream)), path)
+        is_packed = compression_of(head) or kind_of(head)
+        yield None if is_packed else File(str(path), head, Stream(stream.read, head), path)
+
+
+def _files_at(path: Path, memory: int, choose: Choice | None = None) -> Iterator[File]:
+    with path.open("rb") as stream:
+        yield from _files_in(stream, str(path), memory, path if path.is_file() else None, choose)
 
 
 def _files_in(
@@ -120,41 +135,44 @@ def _files_in(
     name: str,
     memory: int,
     path: Path | None = None,
+    choose: Choice | None = None,
     outer: Expansion | None = None,
 ) -> Iterator[File]:
     """`outer` is given for a member of an archive."""
-    start = stream.tell() if not outer and _can_seek(stream) else None
-    head = _read_head(stream)
-    is_compressed = compression_of(head[:SIGNATURE_BYTES]) is not None
-    content = stream
-    if is_compressed:
-        content = decompressed(_with_head(head, stream), name)
-        head = _read_head(content)
-    if not (kind := kind_of(head)):
-        chunks = chain([head], _chunks(content)) if len(head) == HEAD_BYTES else iter([head])
-        if outer and is_compressed:
-            chunks = outer.counted(chunks)
-        yield File(name, head, chunks, None if is_compressed else path)
+    start = stream.tell() if _can_seek(stream) and not outer else None
+    read: Callable[[int], bytes] = stream.read
+    head = read_fully(read, HEAD_BYTES)
+    if is_compressed := compression_of(head) is not None:
+        read = decompressed(cast(IO[bytes], Stream(read, head)), name).read
+        head = read_fully(read, HEAD_BYTES)
+    kind = kind_of(head)
+    if not kind or (choose and (outer or kind == "tar")):
+        read = outer.counted(read) if outer and is_compressed else read
+        # A terminal that is read again after its end waits for more.
+        rest = read if len(head) == HEAD_BYTES else lambda _: b""
+        yield File(name, head, Stream(rest, head), None if is_compressed else path)
         return
-    content = _with_head(head, content)
 
     def rewound() -> IO[bytes]:
-        stream.seek(start or 0)
+        if start is None:
+            return cast(IO[bytes], Stream(read, head))
+        stream.seek(start)
         return decompressed(stream, name) if is_compressed else stream
 
     size = None if start is None else stream.seek(0, io.SEEK_END) - start
     expansion = outer.within(name) if outer else Expansion.of(name, size)
-    if kind == "tar" and start is None:
-        members = archives.tar_members(content, name, expansion)
-    elif kind == "tar":
-        members = archives.sorted_tar_members(rewound, name, expansion, memory // 8)
-    elif start is None or is_compressed:
-        whole = b"".join(expansion.counted(_chunks(content if start is None else rewound())))
-        members = archives.zip_members(io.BytesIO(whole), name, expansion)
-    else:
-        members = archives.zip_members(stream, name, expansion)
-    for member, opened in members:
-        yield from _files_in(opened, f"{name}/{member}", memory, outer=expansion)
+    content = nullcontext(stream)
+    if kind == "zip" and (start is None or is_compressed):
+        content = cast(Any, seekable(File(name, head, Stream(expansion.counted(rewound().read)))))
+    with content as whole:
+        if kind == "zip":
+            members = archives.zip_members(whole, name, expansion, choose)
+        elif start is None:
+            members = archives.tar_members(rewound(), name, expansion)
+        else:
+            members = archives.sorted_tar_members(rewound, name, expansion, memory // 8)
+        for member, opened in members:
+            yield from _files_in(opened, f"{name}/{member}", memory, None, choose, expansion)
 
 
 def _can_seek(stream: IO[bytes]) -> bool:
@@ -162,22 +180,6 @@ def _can_seek(stream: IO[bytes]) -> bool:
     return isinstance(stream, io.BufferedReader | io.BufferedRandom | io.BytesIO) and (
         stream.seekable()
     )
-
-
-def _read_head(stream: IO[bytes]) -> bytes:
-    """Fewer than `HEAD_BYTES` only at the stream's end, though a pipe may give less at a time."""
-    head = b""
-    while len(head) < HEAD_BYTES and (more := stream.read(HEAD_BYTES - len(head))):
-        head += more
-    return head
-
-
-def _with_head(head: bytes, rest: IO[bytes]) -> IO[bytes]:
-    return io.BufferedReader(Rewound(head, rest, closes=False))
-
-
-def _chunks(stream: IO[bytes]) -> Iterator[bytes]:
-    return iter(partial(stream.read, CHUNK_BYTES), b"")
 
 
 def to_utf8(text: str) -> bytes:

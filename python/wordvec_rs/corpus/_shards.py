@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from .._io.compression import Stream
 from .._utils.validation import check_integer
 from ._files import File, files_of, open_plain, paths_at, with_partitions
 from ._reading import Reading
@@ -78,13 +79,19 @@ class Shard:
             if size and start < size and stop > 0:
                 with open_plain(path) as file:
                     if file and is_divisible(file):
-                        with map_file(path) as text:
-                            span = cut(text, start), cut(text, stop)
+                        text = map_file(path)
+                        span = cut(text, start), cut(text, stop)
                         if span[0] < span[1]:
-                            yield with_partitions(replace(file, span=span), root)
+                            yield with_partitions(_part(file, text, span), root)
                     elif start <= size // 2 < stop:
                         yield from (with_partitions(each, root) for each in files_of(path, memory))
             start, stop = start - size, stop - size
+
+
+def _part(file: File, text: mmap.mmap, span: tuple[int, int]) -> File:
+    text.seek(span[0])
+    stream = Stream(lambda size: text.read(min(size, span[1] - text.tell())))
+    return replace(file, stream=stream, span=span)
 
 
 def _cut(boundary: str | None, by_line: bool, text: mmap.mmap, at: int) -> int:

@@ -1,19 +1,19 @@
-"""Files as pieces of UTF-8 that can be split independently."""
+"""A file's text: as pieces of UTF-8 that the core can split independently, or as lines."""
 
 import codecs
+import io
 import mmap
-import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._io.compression import Stream
 from .._io.text_files import MAX_LINE_BYTES, too_long
 from ._files import CHUNK_BYTES, File, to_utf8
 from ._reading import Reading
@@ -25,7 +25,6 @@ _LEAST_PIECE = 1 << 16
 # Text that goes on for this long without whitespace is not held back any further.
 _LONGEST_RUN = 1 << 26
 _PROBED_BYTES = 1024
-_LINE_BREAK = re.compile(r"\r\n?|\n")
 
 
 class Decoding(Protocol):
@@ -79,11 +78,12 @@ def undecodable(where: str, culprit: bytes, encoding: str) -> ValueError:
     )
 
 
-def _refuse_binary(head: bytes, name: str, encoding: str, errors: str) -> None:
+def _refuse_binary(file: File, encoding: str, errors: str) -> None:
     """UTF-16 without a byte-order mark can pass for UTF-8, but for its zero bytes."""
-    if errors == "strict" and is_utf8(encoding) and (at := head.find(0)) >= 0:
-        line = head.count(b"\n", 0, at) + 1
-        raise undecodable(f"{name}, line {line}", b"\0", "UTF-8")
+    is_checked = errors == "strict" and is_utf8(encoding) and not file.is_decoded
+    if is_checked and (at := file.head.find(0, 0, _PROBED_BYTES)) >= 0:
+        line = file.head.count(b"\n", 0, at) + 1
+        raise undecodable(f"{file.name}, line {line}", b"\0", "UTF-8")
 
 
 def map_file(path: Path) -> mmap.mmap:
@@ -105,30 +105,62 @@ def line_runs(file: File, encoding: str, errors: str, size: int) -> Iterator[Pie
         yield piece if _core.is_utf8(piece.text) else repaired(piece, errors)
 
 
-def file_lines(file: File, how: Decoding) -> Iterator[str]:
+def file_lines(file: File, how: Decoding, is_limited: bool = True) -> Iterator[str]:
     """A file's lines, without their line breaks."""
-    return lines_of(
-        _pieces(file, how.encoding, how.errors, CHUNK_BYTES, _last_line_end), how.errors
-    )
+    unfinished: list[str] = []
+    number = 1
+    for chunk in text_chunks(file, how.encoding, how.errors):
+        *lines, last = chunk.split("\n")
+        if lines:
+            lines[0] = "".join([*unfinished, lines[0]])
+            unfinished, number = [], number + len(lines)
+        unfinished.append(last)
+        if is_limited and sum(map(len, unfinished)) > MAX_LINE_BYTES:
+            raise too_long(f"{file.name}, line {number}")
+        yield from lines
+    if last_line := "".join(unfinished):
+        yield last_line
 
 
 def text_chunks(file: File, encoding: str, errors: str) -> Iterator[str]:
-    """A file's text, cut anywhere."""
-    chunks = _decoded(file.chunks, file.name, "utf-8" if file.is_decoded else encoding, errors)
-    return chain([next(chunks, "").removeprefix("\ufeff")], chunks)
+    """A file's text, cut anywhere, with a line feed for each line break."""
+    _refuse_binary(file, encoding, errors)
+    encoding = "utf-8" if file.is_decoded else encoding
+    for number, chunk in enumerate(_decoded(file.stream.read, file.name, encoding, errors, None)):
+        yield chunk if number else chunk.removeprefix("\ufeff")
+
+
+def _decoded(
+    read: Callable[[int], bytes], name: str, encoding: str, errors: str, newline: str | None
+) -> Iterator[str]:
+    line = 1
+
+    def read_and_count(size: int) -> bytes:
+        nonlocal line
+        line += _count_lines(np.frombuffer(data := read(size), np.uint8))
+        return data
+
+    text = io.TextIOWrapper(cast(Any, Stream(read_and_count)), encoding, errors, newline)
+    try:
+        yield from iter(partial(text.read, CHUNK_BYTES // 4), "")
+    except UnicodeDecodeError as error:
+        rest = error.object[error.start :]
+        line -= rest.count(b"\n")
+        raise undecodable(f"{name}, line {line}", rest, encoding) from None
+    except UnicodeError as error:
+        raise ValueError(f"{name}: {error}; pass another encoding=") from None
 
 
 def _pieces(
     file: File, encoding: str, errors: str, size: int, last_cut: _LastCut
 ) -> Iterator[Piece]:
-    if not file.is_decoded:
-        _refuse_binary(file.head[:_PROBED_BYTES], file.name, encoding, errors)
+    _refuse_binary(file, encoding, errors)
     if file.path and is_utf8(encoding) and (file.span or file.path.stat().st_size > CHUNK_BYTES):
         whole = map_file(file.path)
         return _mapped_pieces(file.name, whole, file.span or (0, len(whole)), size, last_cut)
     chunks = file.chunks
     if not file.is_decoded and not is_utf8(encoding):
-        chunks = map(to_utf8, _decoded(chunks, file.name, encoding, errors))
+        chunks = map(to_utf8, _decoded(file.stream.read, file.name, encoding, errors, ""))
     least = size if last_cut is _last_line_end else _LEAST_PIECE
     return _streamed_pieces(file.name, chunks, least, last_cut)
 
@@ -183,31 +215,18 @@ def _streamed_pieces(
     yield Piece(name, b"".join(held), 0, size, True, lines)
 
 
-def transcode(chunks: Iterable[bytes], name: str, reading: Reading) -> Iterator[bytes]:
-    """Text in the source's encoding, as UTF-8. Text that is UTF-8 already is checked later."""
-    if is_utf8(reading.encoding):
-        return iter(chunks)
-    return map(to_utf8, _decoded(chunks, name, reading.encoding, reading.errors))
-
-
-def _decoded(chunks: Iterable[bytes], name: str, encoding: str, errors: str) -> Iterator[str]:
-    decoder, line = codecs.getincrementaldecoder(encoding)(errors), 1
-    for chunk, is_last in chain(((chunk, False) for chunk in chunks), [(b"", True)]):
-        state = decoder.getstate()
+def transcode(lines: Iterable[bytes], name: str, how: Decoding) -> Iterator[bytes]:
+    """Lines in the source's encoding, as UTF-8. Those that are UTF-8 already are checked later."""
+    if is_utf8(how.encoding):
+        yield from lines
+        return
+    decoder = codecs.getincrementaldecoder(how.encoding)(how.errors)
+    for number, line in enumerate(lines, 1):
         try:
-            text = decoder.decode(chunk, is_last)
+            yield to_utf8(decoder.decode(line))
         except UnicodeDecodeError as error:
-            decoder.setstate(state)
-            decoder.errors = "ignore"
-            valid = max(0, len(chunk) - len(error.object) + error.start)
-            line += decoder.decode(chunk[:valid]).count("\n")
             culprit = error.object[error.start :]
-            raise undecodable(f"{name}, line {line}", culprit, encoding) from None
-        except UnicodeError as error:
-            raise ValueError(f"{name}, line {line}: {error}; pass another encoding=") from None
-        line += text.count("\n")
-        if text or not is_last:
-            yield text
+            raise undecodable(f"{name}, line {number}", culprit, how.encoding) from None
 
 
 def decode(piece: Piece, errors: str) -> str:
@@ -227,7 +246,9 @@ def lines_of(pieces: Iterable[Piece], errors: str) -> Iterator[str]:
     """Whole lines, without their line breaks."""
     unfinished: list[str] = []
     for number, piece in enumerate(pieces):
-        lines = _core.split_lines(piece.text) or _LINE_BREAK.split(decode(piece, errors))
+        lines = _core.split_lines(piece.text) or decode(piece, errors).replace("\r\n", "\n").split(
+            "\n"
+        )
         if not number:
             lines[0] = lines[0].removeprefix("\ufeff")
         last = lines.pop()

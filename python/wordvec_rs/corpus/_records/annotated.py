@@ -7,6 +7,7 @@ from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeAlias
 
+from ..._io.text_files import MAX_LINE_BYTES, too_long
 from .._columns import Column
 from .._fields import Field, find_fields, no_such_field
 from .._files import File
@@ -18,6 +19,7 @@ Records: TypeAlias = Iterator[tuple[int, list[Any]]]
 """Each record's first line, and its values in the chosen fields."""
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_MOST_WORDS = 1_000_000
 _COLUMNS_COMMENT = "global.columns"
 _WORD_ID = re.compile(r"\d+([-.]\d+)?")
 _ATTRIBUTE = re.compile(r'(\w+)="(.*?)"(?= \w+="|>$)')
@@ -107,6 +109,8 @@ def conllu_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Re
             # Ranges (2-3) repeat their words, and empty nodes (2.1) are not in the text.
             if columns[0] != "id" or cells[0].isdigit():
                 words.append(cells)
+            if number - start > _MOST_WORDS:
+                raise ValueError(f"{name}, line {start}: a sentence has over {_MOST_WORDS:,} words")
         elif words:
             yield start, [_conllu_value(field, columns, words, comments) for field in wanted]
             comments, words, start = {}, [], 0
@@ -135,13 +139,13 @@ def wiki_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Reco
     """A record is an article, from `<doc ...>` to `</doc>`. What is between is not XML."""
     article: dict[str, str] = {}
     text: list[str] = []
-    start = 0
+    start = size = 0
     for number, line in enumerate(lines, 1):
         tag = line.strip().removeprefix("\ufeff")
         if tag.startswith("<doc id="):
             if article:
                 break
-            article, start = wiki_fields(tag), number
+            article, start, size = wiki_fields(tag), number, 0
             for field in set(fields) - article.keys():
                 raise no_such_field(field, list(article), name)
         elif article and tag == "</doc>":
@@ -150,6 +154,8 @@ def wiki_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Reco
             article, text = {}, []
         elif article:
             text.append(line)
+            if (size := size + len(line) + 1) > MAX_LINE_BYTES:
+                raise too_long(f"{name}, line {start}", "record")
         elif tag:
             raise ValueError(f"{name}, line {number}: this text is outside any <doc> element")
     if article:

@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from ..._core.tables import ParsedRows
 
 _SAMPLE_ROWS = 1000
+_PADDED_ROWS = 5
 _HEAD_LINES, _HEAD_BYTES = 50, 1 << 23
 _SEPARATOR_HINT = re.compile(rb'\s*(?:\xef\xbb\xbf)?"?sep=([\t -~])"?[ \t,;]*(?=[\r\n])')
 # A spreadsheet's #N/A or #REF! is a cell of a row.
@@ -113,7 +114,7 @@ class TextTable(Table):
         is_quoted = head.lstrip(b"\xef\xbb\xbf \r\n").startswith(b'"')
         is_named = layout.names and layout.header is not False
         named = named_header(found, head, layout.names) if is_named else None
-        self.separator = named[0] if named else choose_separator(found, self.name)
+        self.separator = named[0] if named else choose_separator(found, head, layout, self.name)
         rows = found.get(self.separator) or first_rows(head, self.separator)
         if named:
             return header_at(rows, named[1], is_quoted), rows
@@ -131,8 +132,9 @@ class TextTable(Table):
             dialect = replace(dialect, quoted=False)
             top = dialect.parse(head, most=count)
         self._first_line = 1 + (int(top["lines"][-1]) if len(top["lines"]) else top["lines_read"])
-        last_line = head[: top["bytes_read"]].rstrip().rpartition(b"\n")[2]
-        if last_line.count(f"{separator} ".encode()) >= max(1, widest - 1):
+        plain = Dialect(separator, quoted=False, trim=False)
+        first = rows_of(plain.parse(head, most=count if header else _PADDED_ROWS))
+        if all(_is_padded(row) for row in first[count - 1 :]):
             dialect = replace(dialect, trim=True)
         headings: list[Row] = []
         self._body, self._body_line = head, 1
@@ -241,10 +243,12 @@ class TextTable(Table):
 
 
 def _head_of(runs: Iterator[bytes]) -> bytes:
+    """Enough lines to tell the dialect, which end outside quotation marks."""
     head = b""
     for run in runs:
         head += run
-        if len(head) > _HEAD_BYTES or head.count(b"\n") + head.count(b"\r") > 2 * _HEAD_LINES:
+        lines = max(head.count(b"\n"), head.count(b"\r"))
+        if len(head) > _HEAD_BYTES or (lines > _HEAD_LINES and head.count(b'"') % 2 == 0):
             break
     return head.removeprefix(b"\xef\xbb\xbf")
 
@@ -270,6 +274,10 @@ def _with_quoting(dialect: Dialect, text: bytes, layout: Layout) -> tuple[Dialec
         if not is_bare and len(parsed["lines"]) >= len(literal["lines"]):
             return dialect, written, written is not text
     return plain, text, False
+
+
+def _is_padded(row: Row) -> bool:
+    return len(row) > 1 and all(cell.startswith(" ") for cell in row[1:])
 
 
 def _valid(cell: str) -> str:

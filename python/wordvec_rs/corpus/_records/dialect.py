@@ -85,7 +85,7 @@ def first_rows(head: bytes, separator: str, most: int = _ROWS_SEEN) -> list[Row]
         text = with_doubled_marks(text)
         parsed = dialect.parse(text, most=most, is_last=True)
     rows = rows_of(parsed)
-    if parsed["fault"] and separator in "\t ":
+    if parsed["fault"]:
         rest = text[parsed["bytes_read"] :]
         rows += rows_of(replace(dialect, quoted=False).parse(rest, most=most - len(rows)))
     return rows
@@ -106,51 +106,71 @@ def usual_width(rows: list[Row]) -> int:
     return max(widths, key=lambda width: (widths[width], width), default=min(1, len(rows)))
 
 
-def choose_separator(found: dict[str, list[Row]], name: str) -> str:
-    """The one that divides the rows most evenly. Whitespace needs more evidence than the rest,
-    since it is also found inside cells."""
+def choose_separator(found: dict[str, list[Row]], head: bytes, layout: Layout, name: str) -> str:
+    """The one that divides the rows most evenly."""
     if len(found) == 1 and any(len(row) > 1 for rows in found.values() for row in rows):
         return next(iter(found))
+    if layout.header_rule is not False or layout.ragged:
+        found = {each: _without_titles(rows) for each, rows in found.items()}
     evenness = {each: even for each, rows in found.items() if (even := _evenness(rows))}
     if any(_has_commas_in_numbers(found[each]) for each in evenness if each != ","):
         evenness.pop(",", None)
     spaced = evenness.pop(" ", 0)
     if not evenness:
         return " " if spaced else UNIT
-    best, *tied = (each for each in evenness if evenness[each] == max(evenness.values()))
-    rows = found[best]
-    if best in ";," and tied:
-        widest, second, *_ = sorted([best, *tied], key=lambda each: -usual_width(found[each]))
-        if usual_width(found[widest]) == usual_width(found[second]):
-            raise _ambiguous(name, widest, second)
-        return widest
-    is_padded = any(cell.endswith(best) for row in found.get(" ", ()) for cell in row)
-    if not spaced or is_padded or spaced < evenness[best]:
-        return best
-    if any(len(row) == 1 for row in _without_titles(rows)):
-        return " "
-    if usual_width(rows) == usual_width(found[" "]) and best == "\t":
-        return best
-    phrases = [cell.split() for row in rows[len(rows) > 1 :] for cell in row if " " in cell]
-    if best == "\t" and phrases and all(all(map(NUMBER.fullmatch, each)) for each in phrases):
-        return " "
-    is_weighted_pair = len(rows[-1]) == 2 and NUMBER.fullmatch(rows[-1][1])
-    if spaced == 1 and (best == "|" or (best == "\t" and is_weighted_pair)):
-        raise _ambiguous(name, best, " ")
+    tied = [each for each in evenness if evenness[each] == max(evenness.values())]
+    best = _best_of(tied, found, head, name) if tied[1:] else tied[0]
+    is_spaced = spaced >= evenness[best] and _spaces_divide(found[best], found[" "], best, name)
+    return " " if is_spaced else best
+
+
+def _best_of(tied: list[str], found: dict[str, list[Row]], head: bytes, name: str) -> str:
+    """Text seldom holds a tab or `::`, and any of the others."""
+
+    def merit(separator: str) -> tuple[bool, int]:
+        is_faulty = Dialect(separator).parse(head, (), _ROWS_SEEN)["fault"]
+        return not is_faulty, usual_width(found[separator])
+
+    if tied[0] in ("\t", "::"):
+        return tied[0]
+    best, second, *_ = sorted(tied, key=merit, reverse=True)
+    if merit(best) == merit(second):
+        raise _ambiguous(name, best, second)
     return best
 
 
+def _spaces_divide(rows: list[Row], spaced: list[Row], separator: str, name: str) -> bool:
+    """Whether whitespace is the separator, where another divides the rows no more evenly. That
+    needs evidence, since cells hold spaces too."""
+    if any(cell.endswith(separator) for row in spaced for cell in row):
+        return False
+    if any(len(row) == 1 for row in rows):
+        return True
+    if separator == "\t":
+        if usual_width(rows) == usual_width(spaced):
+            return False
+        phrases = [cell for row in rows[len(rows) > 1 :] for cell in row if " " in cell]
+        if phrases and all(map(NUMBER.fullmatch, " ".join(phrases).split())):
+            return True
+    is_weighted_pair = separator == "\t" and len(rows[-1]) == 2 and NUMBER.fullmatch(rows[-1][1])
+    if (separator == "|" or is_weighted_pair) and _evenness(spaced) == 1:
+        raise _ambiguous(name, separator, " ")
+    return False
+
+
 def _without_titles(rows: list[Row]) -> list[Row]:
+    """Also without a first row that is narrower than the rest, as R's header is."""
     titles = next((at for at, row in enumerate(rows) if len(row) > 1), 0)
-    return rows[titles:] if 2 * titles <= len(rows) or len(rows) - titles > 1 else rows
+    if 2 * titles <= len(rows) or len(rows) - titles > 1:
+        rows = rows[titles:]
+    return rows[1:] if rows[1:] and 1 < len(rows[0]) < usual_width(rows) else rows
 
 
 def _evenness(rows: list[Row]) -> float:
     """The share of the rows that have the usual width, or 0 unless most rows are divided."""
-    rows, width = _without_titles(rows), usual_width(rows)
     if 2 * sum(len(row) > 1 for row in rows) <= len(rows):
         return 0
-    rows = rows[len(rows) > 1 and len(rows[0]) < width :]
+    width = usual_width(rows)
     return sum(len(row) == width for row in rows) / len(rows)
 
 

@@ -54,9 +54,7 @@ def header_at(rows: list[Row], place: int, is_quoted: bool) -> Header:
 
 def find_header(rows: list[Row], layout: Layout, is_quoted: bool, name: str) -> Header | None:
     """The first row below any titles, if the caller says it is a header or the rows show it."""
-    said = layout.header
-    if said is None and layout.fields:
-        said = bool(layout.names)
+    said = layout.header_rule
     if said is False or not rows:
         return None
     width = usual_width(rows)

@@ -35,3 +35,8 @@ class Layout:
     @property
     def names(self) -> list[str]:
         return [field for field in self.fields if isinstance(field, str)]
+
+    @property
+    def header_rule(self) -> bool | HeaderRule | None:
+        """`header`, or else what the fields say."""
+        return bool(self.names) if self.header is None and self.fields else self.header
