@@ -1,7 +1,10 @@
 """Time reading records and columns, against the same tokens as plain text and as a 2-D array.
 
 python -m benches.corpus.records times wiki.txt [--workers 2]
+python -m benches.corpus.records events [--events 10000000]
 python -m benches.corpus.records memory wiki.txt   (Linux; the peak for Parquet files that grow)
+
+Only public names are used, so that an earlier release can be timed by the same script.
 """
 
 import argparse
@@ -21,7 +24,11 @@ import wordvec_rs as wv
 
 from benches.stopwatch import in_turns
 
-SMOKE = ["times corpus.txt --integers 4000", "memory corpus.txt --copies 1 2"]
+SMOKE = [
+    "times corpus.txt --integers 4000",
+    "events --events 2000",
+    "memory corpus.txt --copies 1 2",
+]
 PEAK_MEMORY = """
 import sys, threading, time, pyarrow.parquet, wordvec_rs as wv
 
@@ -50,7 +57,12 @@ def compare(sources, workers):
         print(f"{name:28} {each:6.3f} s  {each / seconds[0]:5.2f}x")
 
 
-def times(args, lines, folder):
+def lines_of(path):
+    return path.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+
+
+def times(args, folder):
+    lines = lines_of(args.corpus)
     with (
         (folder / "jsonl").open("w") as jsonl,
         (folder / "csv").open("w", encoding="utf-8") as file,
@@ -85,7 +97,34 @@ def times(args, lines, folder):
     compare(integers, args.workers)
 
 
-def memory(args, lines, folder):
+def events(args, folder):
+    """Sessions from an unsorted log, with 20 events for each user and items of Zipf's law."""
+    rng, count = np.random.default_rng(0), args.events
+    log = pl.DataFrame(
+        {
+            "user": rng.integers(0, count // 20, count),
+            "item": rng.zipf(1.2, count) % 100_000,
+            "time": rng.integers(1_700_000_000, 1_730_000_000, count),
+        }
+    ).with_columns(item="sku-" + pl.col("item").cast(pl.String))
+    log.write_csv(folder / "events.csv")
+    log.write_ndjson(folder / "events.jsonl")
+    log.write_parquet(folder / "events.parquet")
+    sources = {
+        "csv": folder / "events.csv",
+        "jsonl": folder / "events.jsonl",
+        "parquet": folder / "events.parquet",
+        "polars": log,
+        "pandas": log.to_pandas(),
+    }
+    for name in args.sources or sources:
+        job = partial(wv.sessions, sources[name], by="user", item="item", time="time")
+        (seconds,) = in_turns([job], args.turns)
+        print(f"{count:,} events from {name:8} {seconds:7.3f} s")
+
+
+def memory(args, folder):
+    lines = lines_of(args.corpus)
     for copies in args.copies:
         table = pa.concat_tables([pa.table({"text": lines})] * copies)
         pq.write_table(table, folder / "parquet", row_group_size=len(table))
@@ -94,15 +133,19 @@ def memory(args, lines, folder):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("what", choices=["times", "memory"])
-    parser.add_argument("corpus", type=Path)
+    parser.add_argument("what", choices=["times", "events", "memory"])
+    parser.add_argument("corpus", type=Path, nargs="?")
     parser.add_argument("--workers", type=int)
     parser.add_argument("--integers", type=int, default=4_000_000)
     parser.add_argument("--copies", type=int, nargs="+", default=[1, 4, 16])
+    parser.add_argument("--events", type=int, default=10_000_000)
+    parser.add_argument("--sources", nargs="+", help="some of csv, jsonl, parquet, polars, pandas")
+    parser.add_argument("--turns", type=int, default=3)
     args = parser.parse_args()
-    lines = args.corpus.read_text(encoding="utf-8").removesuffix("\n").split("\n")
+    if args.corpus is None and args.what != "events":
+        parser.error(f"{args.what} needs a corpus")
     with tempfile.TemporaryDirectory() as folder:
-        {"times": times, "memory": memory}[args.what](args, lines, Path(folder))
+        {"times": times, "events": events, "memory": memory}[args.what](args, Path(folder))
 
 
 if __name__ == "__main__":

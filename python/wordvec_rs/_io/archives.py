@@ -58,6 +58,10 @@ def opening(name: str) -> Iterator[None]:
         if getattr(error, "errno", errno.EINVAL) != errno.EINVAL:  # a seek to before the start
             raise
         raise _corrupt(name, error) from None
+    except ValueError as error:
+        if not str(error).startswith("negative seek"):  # the same, from a file in memory
+            raise
+        raise _corrupt(name, error) from None
 
 
 def _corrupt(name: str, error: Exception) -> ValueError:

@@ -105,7 +105,7 @@ def _lone_files(source: Any, reading: Reading, resources: Resources) -> Iterator
 def _file_parts(file: File, reading: Reading, by_line: bool) -> Iterator[Part]:
     check_is_text(file, reading)
     if callable(reading.tokenize):
-        yield Lines(text.file_lines(file, reading), by_line)
+        yield Lines(text.file_lines(file, reading, is_limited=not file.path), by_line)
         yield Mark.END_OF_SENTENCE if by_line else Mark.END_OF_DOCUMENT
     else:
         yield from (Text(piece, by_line) for piece in text.file_pieces(file, reading, _PIECE_BYTES))
