@@ -88,11 +88,16 @@ def numbers(columns: Sequence[Column]) -> NDArray[np.float64]:
             parts.append(np.ma.filled(typed.astype(np.float64), np.nan))
             continue
         values, packed = np.full(len(column), np.nan), column.values
+        if not isinstance(packed, Packed) and set(map(type, packed)) == {str}:
+            packed = Packed.of_strings(packed)
         if isinstance(packed, Packed) and packed.is_scalar and packed.offsets is not None:
-            values = _core.parse_numbers(packed.data, packed.bounds)
-            if (points := np.flatnonzero(packed.data == ord("."))).size:
-                row = int(np.searchsorted(packed.bounds, points[0], "right")) - 1
-                marks.setdefault(".", (column, row))
+            data = packed.data
+            for mark in ".,":
+                if (is_mark := data == ord(mark)).any():
+                    row = int(np.searchsorted(packed.bounds, is_mark.argmax(), "right")) - 1
+                    marks.setdefault(mark, (column, row))
+                    data = data if mark == "." else np.where(is_mark, np.uint8(ord(".")), data)
+            values = _core.parse_numbers(data, packed.bounds)
         if unread := np.flatnonzero(np.isnan(values)).tolist():
             cells = column.to_list()
             values[unread] = [_number(cells[row], column, row, marks) for row in unread]
