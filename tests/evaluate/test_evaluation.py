@@ -118,6 +118,8 @@ def test_published_sets_are_read_whole(shared_data, name, kind, rows):
         ("My pairs\nWord 1,Word 2,Human (mean)\n", '"{a}", "{b}",{x},,\r'),
         (",word1,word2,similarity\n", "{n},{a},{b},{x}\n"),
         ("word1\tword2\tPOS\tscore\tconc\n", "{a}\t{b}\tN\t{x}\t{n}\n"),
+        ("Pairs that we rated in May\n", "{a} {b} {x}\n"),
+        ("Our pairs\n", "{a}\t{b}\t{x}\n"),
         ("", "t\t{a}\t{b}\t{x}\n"),
         ("", "{x} {a} {b}\n"),
         ("score,one,two,id\n", "{x},{a},{b},{n}\n"),
@@ -162,7 +164,7 @@ def test_only_a_row_that_lacks_a_value_is_skipped(write):
     text = "a b 1\nc d\ne f nan\ng h 2\ni j 3\n"
     with pytest.warns(UserWarning, match=r"skipped 2 line\(s\) .*: 2, 3"):
         assert len(read_items(write(text)).items) == 3
-    for row in ("New York m 4", "k l high"):
+    for row in ("New York m 4", "k l high", "k,l,4"):
         with pytest.raises(ValueError, match=r"line 6: .* does not have the fields"):
             read_items(write(text + row))
     with pytest.warns(UserWarning, match=r"rating: 2$"):
@@ -208,6 +210,11 @@ def test_integer_keys_and_zero_vectors(write):
     assert result.score == pytest.approx(stats.spearmanr([1, -1, 0], [3, 1, 1])[0])
     assert result.coverage == 0.75
     assert wv.evaluate(model, write("7 8 9 10\n")).answers[0].prediction == 10
+
+
+def test_an_accent_may_be_a_character_of_its_own(write):
+    model = wv.Embeddings(["caf\u00e9", "tea", "car"], [[1, 0], [1, 1], [0, 1]])
+    assert wv.evaluate(model, write("cafe\u0301 tea 9\ncafe\u0301 car 1\n")).coverage == 1
 
 
 def test_rows_may_be_given_as_tuples(grid, write):

@@ -254,6 +254,19 @@ def test_a_bad_option_is_named(options):
         wv.walks(PAIRS, **options)
 
 
+def test_an_endless_line_is_refused_before_it_is_read():
+    class Endless(io.RawIOBase):
+        served = 0
+
+        def read(self, size):
+            self.served += size
+            assert self.served < 1 << 28
+            return b"a" * size
+
+    with pytest.raises(ValueError, match=r"line 1.* limit"):
+        wv.walks(Endless())
+
+
 def test_walks_that_cannot_fit_are_refused():
     with pytest.raises(MemoryError, match="lower per_node"):
         wv.walks(PAIRS, length=10**6, per_node=10**9)

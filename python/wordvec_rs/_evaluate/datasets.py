@@ -7,7 +7,7 @@ import reprlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import permutations
+from itertools import dropwhile, permutations
 from numbers import Real
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -112,7 +112,9 @@ def _read_file(
     if layout is None or not items:
         raise ValueError(f"{path} has no usable row ({_sample(sheet)}). {_WHAT_A_ROW_IS}")
     skipped = []
-    for row in (row for row, item in parsed if not item):
+    words = {word for item in items for word in item.words}
+    below_titles = dropwhile(lambda each: not each[1] and _is_title(each[0], sheet, words), parsed)
+    for row in (row for row, item in below_titles if not item):
         if not _lacks_a_value(row, layout, sheet):
             raise ValueError(
                 f"{path}, line {row.line}: {reprlib.repr(row.fields)} does not have the fields of "
@@ -128,10 +130,16 @@ def _read_file(
     return Items("analogy", questions, skipped)
 
 
+def _is_title(row: Row, sheet: Sheet, words: set[str]) -> bool:
+    is_data = any(field in words or is_no_value(field) for field in row.fields)
+    return not (sheet.has_header_row or row.section or is_data)
+
+
 def _lacks_a_value(row: Row, layout: Layout, sheet: Sheet) -> bool:
     """No reading could score such a row. Any other that does not parse has been misread."""
     if len(row.fields) != sheet.width:
-        return len(row.fields) < sheet.width
+        is_joined = len(re.split(r"[\s,;]+", " ".join(row.fields).strip())) == sheet.width
+        return len(row.fields) < sheet.width and not is_joined
     places = [*layout.words, *([] if layout.rating is None else [layout.rating])]
     return any(not row.fields[place] or is_no_value(row.fields[place]) for place in places)
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
 
 import numpy as np
 
@@ -203,7 +204,8 @@ def _look_up(
     variants = [first.setdefault(fold(str(key)), row) for row, key in enumerate(vocabulary)]
 
     def rows_of(words: Iterable[str]) -> list[int]:
-        return [first.get(fold(vocabulary.as_read(word)), -1) for word in words]
+        keys = (fold(vocabulary.as_read(word)) for word in words)
+        return [first.get(key if key in first else normalize("NFC", key), -1) for key in keys]
 
     def covered(version: Items) -> int:
         return sum(min(rows_of(item.words)) >= 0 for item in version.items)

@@ -28,6 +28,8 @@ class Row(NamedTuple):
 class Sheet:
     rows: list[Row]
     header: list[str]
+    has_header_row: bool
+    """False if there is no header, or if a comment serves as one."""
     width: int
     """The usual number of fields."""
     ragged: bool
@@ -64,9 +66,9 @@ def read_sheet(path: Path, encoding: str, names: Sequence[str] = ()) -> Sheet:
         ragged=True,
         prepare=without_sections,
     )
-    rows, header = [], []
+    rows, header, has_header_row = [], [], False
     for table in tables_of(path, layout):
-        header = _header(table, names)
+        header, has_header_row = _header(table, names), bool(table.names)
         if isinstance(table, TextTable):
             rows += [Row(line, cells, sections[line - 1]) for line, cells in table.rows()]
             continue
@@ -74,7 +76,7 @@ def read_sheet(path: Path, encoding: str, names: Sequence[str] = ()) -> Sheet:
             for values in zip(*(column.to_list() for column in batch), strict=True):
                 cells = ["" if value is None else str(value) for value in values]
                 rows.append(Row(len(rows) + 1, cells, ""))
-    return Sheet(rows, header, *_shape([row.fields for row in rows]))
+    return Sheet(rows, header, has_header_row, *_shape([row.fields for row in rows]))
 
 
 def _header(table: Table, wanted: Sequence[str]) -> list[str]:
