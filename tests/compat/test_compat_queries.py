@@ -139,6 +139,12 @@ def test_evaluations_give_gensims_results(options, tmp_path):
     assert_allclose(results[0][1].pvalue, results[1][1].pvalue, rtol=1e-6)
 
 
+def test_ratings_with_decimal_commas_are_not_passed_over(tmp_path):
+    (tmp_path / "pairs").write_text("w1\tw2\t1\nw1\tw3\t2\nw2\tw3\t7,5\n")
+    with pytest.raises(ValueError, match="line 3: the rating has a decimal comma"):
+        keyed(compat).evaluate_word_pairs(tmp_path / "pairs")
+
+
 def test_analogies_are_scored_by_the_function_named(tmp_path):
     kv, rng = keyed(compat), np.random.default_rng(2)
     questions = [rng.choice([k for k in KEYS if k.islower()], 3, replace=False) for _ in range(40)]

@@ -309,7 +309,7 @@ def test_text_is_split_and_looked_up_as_by_gensim(tmp_path):
     (path := tmp_path / "prose").write_text(
         'The cat, "Tom", sat. It was 東京タワー!\n' * 300, "utf-8"
     )
-    pairs = [("Toy Story (1995)", "Heat, The", "NASA")] * 300
+    pairs = [("How do I bake bread?", "Use flour, water and salt.")] * 300
     for corpus in {"corpus_file": str(path)}, {"sentences": pairs}:
         ours, theirs = (each.models.Word2Vec(**corpus, **SMALL) for each in (compat, gensim))
         assert ours.wv.index_to_key == theirs.wv.index_to_key

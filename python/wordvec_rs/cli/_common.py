@@ -19,10 +19,7 @@ from .._utils.extras import extra
 from .._vocabulary import Key
 from ..bias._word_lists import read_words
 from ._files import Writes
-from ._output import Output as Output
-from ._output import UsageError
-from ._output import fact_columns as fact_columns
-from ._output import facts as facts
+from ._output import Output, UsageError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
 

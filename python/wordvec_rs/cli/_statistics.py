@@ -17,7 +17,7 @@ from .._query.in_context import read_for_model
 from .._query.word_lists import MISSING
 from .._statistics.bootstrap import bootstrap
 from .._statistics.compare import compare
-from .._statistics.reading import RESOURCES, concatenate, field_labels, numbered
+from .._statistics.reading import RESOURCES, as_labels, concatenate, field_labels, numbered
 from .._utils.tables import Columns, Table, plain, stacked
 from ..bias import single_category_weat, weat
 from ..bias._single_category import Alternative
@@ -290,7 +290,7 @@ def _labels(args: argparse.Namespace, path: str | None, field: Any, corpus: Corp
     lines = [line.strip() for line in read_text(path, "utf-8").removesuffix("\n").split("\n")]
     if len(lines) != corpus.documents:  # then a blank line cannot stand for a document
         lines = [line for line in lines if line]
-    return numbered([line or None for line in lines])
+    return as_labels(lines)
 
 
 def _keys(corpus: Corpus, words: list[Any]) -> list[Any]:

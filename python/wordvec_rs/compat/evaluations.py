@@ -1,5 +1,7 @@
 """gensim's two evaluations: its rules for reading test files, and its shapes of result."""
 
+import re
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .. import Embeddings, Evaluation, evaluate
@@ -8,6 +10,7 @@ from ._types import AnyPath
 from .queries import Queries
 from .sentences import lines_of
 
+_USE = "wordvec_rs.evaluate(keyed.to_embeddings(), path) reads other layouts"
 _METHODS = {"most_similar": "add", "most_similar_cosmul": "mul", "3CosAdd": "add", "3CosMul": "mul"}
 
 
@@ -71,17 +74,18 @@ class Evaluations(Queries):
     ) -> tuple[Correlation, Correlation, float]:
         """Pearson's and Spearman's correlations, and the percentage of pairs that are unknown."""
         rows = []
-        for line in lines_of(pairs, encoding):
-            try:
-                a, b, rating = line.split(delimiter)
-                rows += [] if line.startswith("#") else [(a, b, float(rating))]
-            except ValueError:
+        for number, line in enumerate(lines_of(pairs, encoding), 1):
+            if line.startswith("#") or len(cells := line.split(delimiter)) != 3:
                 continue
+            if re.fullmatch(r"\s*-?\d+,\d+\s*", cells[2]):  # gensim would keep the whole numbers
+                raise ValueError(f"{pairs}, line {number}: the rating has a decimal comma; {_USE}")
+            with suppress(ValueError):  # a header
+                rows.append((cells[0], cells[1], float(cells[2])))
         result = self._evaluate(rows, 2, restrict_vocab, case_insensitive, dummy4unknown)
         if result is None or result.pearson is None:
             raise ValueError(
                 f"{pairs}: too few pairs to correlate: {len(rows)} lines are two words and a "
-                f"rating separated by {delimiter!r}, and all of those have an unknown word"
+                f"rating separated by {delimiter!r}, and each has an unknown word; {_USE}"
             )
         used = result.total if dummy4unknown else result.covered
         pearson, spearman = (
