@@ -120,3 +120,12 @@ def test_helpers_give_gensims_results(gensim, tmp_path):
         )
 
     assert program(compat) == program(gensim)
+
+
+def test_an_attribute_nested_too_deep_is_a_corrupt_file(tmp_path):
+    state = {"attributes": {"deep": {"__attachment__": "0.value.json"}}}
+    deep = {"0.value.json": np.frombuffer(b"[" * 200_000, np.uint8)}
+    weights = Weights(["a"], np.ones((1, 2)), options={"gensim": state}, attachments=deep)
+    weights.to_embeddings().save(tmp_path / "deep")
+    with pytest.raises(ValueError, match="corrupt"):
+        compat.KeyedVectors.load(tmp_path / "deep")

@@ -141,7 +141,7 @@ def _reattached(
 ) -> dict[str, Any]:
     try:
         return reattach(state, attachments)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, RecursionError) as error:
         raise ValueError(f"{path} is corrupt: {error}") from None
 
 
