@@ -242,3 +242,26 @@ def test_demo_finds_related_words(run):
     }
     for word, expected in related.items():
         assert expected & {each["word"] for each in found[word]}
+
+
+def test_raw_prose_needs_no_flags(run, folder):
+    (folder / "prose.txt").write_text("The cat sat, and the dog ran. The end.\n" * 200)
+    options = run("train prose.txt -o new --dim 4 --epochs 1 --json")["options"]
+    assert (options["tokenize"], options["lowercase"]) == ("words", True)
+    assert "the" not in [each["word"] for each in run("similar new The --json")]
+    run("train prose.txt -o new --dim 4 --epochs 1 --tokenize whitespace")
+    assert {"The", "sat,"} <= set(wv.load("new", mmap=False).words)
+
+
+def test_columns_may_be_positions(run, folder):
+    rows = [f"id{n}\t{'ab'[n % 2]}\t{'ab'[n % 2]}1 x y z" for n in range(40)]
+    (folder / "bare.tsv").write_text("\n".join(rows))
+    (folder / "years.tsv").write_text("\n".join(["id\tkind\t2020", *rows]))
+    for source in "bare.tsv --field 2", 'years.tsv --field "2020"':
+        assert run(f"train {source} -o new --dim 4 --sample 0 --json")["tokens"] == 160
+    run("train-documents bare.tsv --field 2 --keys 0 -o new --dim 4 --epochs 1 --sample 0")
+    run("infer new bare.tsv --field 2 --keys 0 -o inferred")
+    assert wv.load("inferred").words[:2] == ["id0", "id1"]
+    run("classifier train bare.tsv --field 2 --label 1 -o new")
+    assert sorted(wv.Classifier.load("new", mmap=False).labels) == ["a", "b"]
+    assert run("compare bare.tsv --field 2 --by 1 -w x --permutations 9 --json")[0]["word"] == "x"
