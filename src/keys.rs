@@ -7,7 +7,7 @@ use std::ops::Range;
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// A slot holds a row plus one, in 32 bits.
 pub const MAX_KEYS: usize = u32::MAX as usize - 1;
@@ -17,21 +17,21 @@ const LONGEST_SPELLING: usize = 64;
 
 /// Keys end to end. Key `i` is `bytes[offsets[i]..offsets[i + 1]]`.
 pub struct RawKeys {
-    pub bytes: Vec<u8>,
-    pub offsets: Vec<u64>,
+    pub bytes: Buffer<u8>,
+    pub offsets: Buffer<u64>,
 }
 
 impl Default for RawKeys {
     fn default() -> Self {
-        Self { bytes: Vec::new(), offsets: vec![0] }
+        Self { bytes: Buffer::new(), offsets: vec![0].into() }
     }
 }
 
 impl RawKeys {
     #[inline]
     pub fn push(&mut self, key: &[u8]) -> Result<()> {
-        self.bytes.try_extend_from_slice(key)?;
-        self.offsets.try_push(self.bytes.len() as u64)
+        self.bytes.extend_from_slice(key)?;
+        self.offsets.push(self.bytes.len() as u64)
     }
 
     pub fn truncate(&mut self, count: usize) {
@@ -75,12 +75,12 @@ impl<'a> Keys<'a> {
     }
 
     /// A power of two of slots, at most two thirds full. A repeated key keeps its first row.
-    pub fn build_index(&self) -> Result<Vec<u32>> {
+    pub fn build_index(&self) -> Result<Buffer<u32>> {
         if self.count() > MAX_KEYS {
             return Err(Error::Invalid(format!("a vocabulary holds at most {MAX_KEYS} keys")));
         }
         let size = (self.count() + self.count() / 2 + 1).next_power_of_two();
-        let mut index = memory::filled(EMPTY, size)?;
+        let mut index = Buffer::filled(EMPTY, size)?;
         for row in 0..self.count() {
             let slot = self.slot_of(&index, self.get(row)?)?;
             if index[slot] == EMPTY {

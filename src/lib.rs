@@ -29,6 +29,3 @@ extern crate self as wordvec_rs;
 #[cfg(test)]
 #[path = "../benches/kernels.rs"]
 mod kernels_benchmark;
-
-/// An array that a trainer reads and someone else owns: a `Vec`, a mapping or a NumPy array.
-pub type Held<T> = Box<dyn AsRef<[T]> + Send + Sync>;

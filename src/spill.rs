@@ -12,15 +12,14 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use memmap2::Mmap;
 use rayon::prelude::*;
 
-use crate::Held;
 use crate::error::{AtPath, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::{self, Buffer, Held};
 
 /// Positions and lengths count values, not bytes.
 pub struct SpillBuffer<T> {
     len: usize,
     most_in_memory: usize,
-    values: Mutex<Vec<T>>,
+    values: Mutex<Buffer<T>>,
     file: Option<File>,
     temp_dir: PathBuf,
 }
@@ -48,7 +47,8 @@ impl<T: Pod + Send + Sync> SpillBuffer<T> {
             return self.write(start, values);
         }
         // In parallel, because first touching the pages costs more than the copy.
-        self.in_memory().par_extend(values.par_iter().with_min_len(1 << 12).copied());
+        let copies = values.par_iter().with_min_len(1 << 12).copied();
+        self.in_memory().reserve(values.len())?.par_extend(copies);
         Ok(())
     }
 
@@ -56,7 +56,7 @@ impl<T: Pod + Send + Sync> SpillBuffer<T> {
     pub fn grow(&mut self, more: usize) -> Result<usize> {
         let start = self.lengthen(more)?;
         if self.file.is_none() {
-            self.in_memory().resize(self.len, T::zeroed());
+            self.in_memory().resize(self.len, T::zeroed())?;
         }
         Ok(start)
     }
@@ -68,7 +68,7 @@ impl<T: Pod + Send + Sync> SpillBuffer<T> {
         if self.len <= self.most_in_memory {
             let mut values = self.in_memory();
             if self.len > values.capacity() {
-                values.try_grow_to(self.len.saturating_mul(2).min(self.most_in_memory))?;
+                values.grow_to(self.len.saturating_mul(2).min(self.most_in_memory))?;
             }
         } else if self.file.is_none() {
             self.file = Some(tempfile::tempfile_in(&self.temp_dir).at(&self.temp_dir)?);
@@ -99,15 +99,15 @@ impl<T: Pod + Send + Sync> SpillBuffer<T> {
         let Some(file) = &self.file else {
             let mut values = std::mem::take(&mut *self.in_memory());
             values.shrink_to_fit();
-            return Ok(Box::new(values));
+            return Ok(Held::new(values));
         };
         #[allow(unsafe_code)]
         // SAFETY: the file has no name, and its only handle closes here, so nothing can change it.
         let mapping = unsafe { Mmap::map(file) };
-        Ok(Box::new(Mapped(memory::mapped(mapping.at(&self.temp_dir))?)))
+        Ok(Held::new(Mapped(memory::mapped(mapping.at(&self.temp_dir))?)))
     }
 
-    fn in_memory(&self) -> MutexGuard<'_, Vec<T>> {
+    fn in_memory(&self) -> MutexGuard<'_, Buffer<T>> {
         self.values.lock().expect("no writer panics")
     }
 
@@ -172,7 +172,7 @@ mod tests {
             let mut some = [0; 3];
             buffer.read(500, &mut some).unwrap();
             assert_eq!(some, [500, 501, 502]);
-            assert_eq!((*buffer.finish().unwrap()).as_ref(), values);
+            assert_eq!(*buffer.finish().unwrap(), values);
         }
     }
 }

@@ -4,20 +4,17 @@ use std::iter::from_fn;
 use std::ops::Range;
 use std::path::Path;
 
-use memchr::memmem::Finder;
-use rayon::prelude::*;
-
 use super::features::{Bags, Featurizer};
 use super::hidden::sum_rows;
-use crate::Held;
 use crate::corpus::MAX_TOKEN_BYTES;
 use crate::corpus::tokenizer::{TokenSink, Tokenizer, is_space};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::{Buffer, Held};
+use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
+use memchr::memmem::Finder;
 
 /// One thread takes this many documents at a time.
 pub const BLOCK_DOCUMENTS: usize = 64;
@@ -38,7 +35,7 @@ pub enum Documents<'a> {
 pub struct Examples {
     pub rows: Held<u32>,
     pub weights: Held<f32>,
-    pub starts: Vec<usize>,
+    pub starts: Buffer<usize>,
 }
 
 impl Documents<'_> {
@@ -104,17 +101,16 @@ impl Documents<'_> {
     ) -> Result<()> {
         for run in self.runs(0..self.count(), BLOCKS_PER_THREAD * pool.workers()) {
             pool.check()?;
-            let blocks: Vec<_> = self.runs(run.clone(), 1).collect();
-            let bags = blocks.into_par_iter().map(|block| self.bags(Bags::new(featurizer), block));
-            bags.collect::<Result<Vec<_>>>()?.iter().try_for_each(&mut visit)?;
+            let bags = |block| self.bags(Bags::new(featurizer), block);
+            parallel::map(self.runs(run.clone(), 1), bags)?.iter().try_for_each(&mut visit)?;
             pool.advance(run.len() as u64);
         }
         Ok(())
     }
 
     /// How many documents have each row.
-    pub fn frequencies(&self, featurizer: &Featurizer, pool: &ThreadPool) -> Result<Vec<u32>> {
-        let mut counts = memory::zeros::<u32>(featurizer.rows())?;
+    pub fn frequencies(&self, featurizer: &Featurizer, pool: &ThreadPool) -> Result<Buffer<u32>> {
+        let mut counts = Buffer::<u32>::zeros(featurizer.rows())?;
         self.for_each_block(featurizer, pool, |bags| {
             for &row in &bags.rows {
                 counts[row as usize] = counts[row as usize].saturating_add(1);
@@ -132,9 +128,10 @@ impl Documents<'_> {
         (resident, temp_dir): (usize, &Path),
     ) -> Result<Examples> {
         let mut rows = SpillBuffer::new(resident / 2, temp_dir);
-        let (mut weights, mut starts) = (SpillBuffer::new(resident / 2, temp_dir), vec![0]);
+        let (mut weights, mut starts) =
+            (SpillBuffer::new(resident / 2, temp_dir), Buffer::<usize>::zeros(1)?);
         self.for_each_block(featurizer, pool, |bags| {
-            starts.try_extend(bags.ends.iter().map(|end| rows.end() + end))?;
+            starts.extend(bags.ends.iter().map(|end| rows.end() + end))?;
             rows.append(&bags.rows)?;
             weights.append(&bags.weights)
         })?;

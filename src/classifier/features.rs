@@ -5,14 +5,12 @@
 
 use std::collections::hash_map::Entry;
 
-use foldhash::HashMap;
-
 use super::word_queue::{self, WordQueue};
 use crate::corpus::tokenizer::{Rule, TokenSink, Tokenizer, space_mask};
 use crate::corpus::word_table::{ShortWord, Word, WordTable};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Map};
 use crate::word2vec::RowLists;
 use crate::word2vec::ngrams::{Ngrams, hash};
 
@@ -21,17 +19,15 @@ const END_OF_TEXT: &[u8] = b"</s>";
 const WORD_NGRAM_FACTOR: u64 = 116_049_371;
 const NO_ROW: u32 = u32::MAX;
 
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct FeatureRule {
     /// With no buckets, a text has only its words.
-    #[serde(flatten)]
     pub subwords: Ngrams,
     pub word_ngrams: usize,
     pub weighting: Weighting,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Weighting {
     /// The mean over words that have rows and over all n-grams, of which one with no row is zero.
     Mean,
@@ -48,8 +44,8 @@ pub struct Featurizer {
     /// For each word, its own row and then those of its character n-grams.
     word_rows: RowLists,
     /// None if every feature has a row, in order.
-    bucket_rows: Option<HashMap<u32, u32>>,
-    idf: Vec<f32>,
+    bucket_rows: Option<Map<u32, u32>>,
+    idf: Buffer<f32>,
     rows: usize,
     bias_row: u32,
 }
@@ -70,30 +66,29 @@ impl Featurizer {
         {
             return Err(Error::Invalid("the classifier's features do not fit its rows".into()));
         }
-        let (mut own_rows, mut bucket_rows) = (memory::collect(0..count as u32)?, None);
+        let (mut own_rows, mut bucket_rows) = (Buffer::collect(0..count as u32)?, None);
         if let Some(features) = features {
-            let map = bucket_rows.insert(HashMap::default());
             let used = features.iter().filter(|&&feature| feature as usize >= count).count();
-            memory::allocate(20 * used, || map.try_reserve(used))?;
+            let map = bucket_rows.insert(Map::with_capacity(used)?);
             own_rows.fill(NO_ROW);
             for (&feature, row) in features.iter().zip(0..) {
                 match own_rows.get_mut(feature as usize) {
                     Some(own) => *own = row,
-                    None => drop(map.insert(feature - count as u32, row)),
+                    None => *map.entry(feature - count as u32)?.or_default() = row,
                 }
             }
         }
-        let (mut words, idf) = (WordTable::default(), memory::to_vec(idf)?);
+        let (mut words, idf) = (WordTable::default(), Buffer::copy_of(idf)?);
         (0..count).try_for_each(|word| words.push(Word::new(keys.get(word)?)).map(drop))?;
         let bias_row =
             words.find(Word::new(END_OF_TEXT)).map_or(NO_ROW, |at| own_rows[at as usize]);
         let word_rows = RowLists::default();
         let mut this = Self { rule, words, word_rows, bucket_rows, idf, rows, bias_row };
-        let mut lists = RowLists { rows: Vec::new(), starts: vec![0] };
+        let mut lists = RowLists { rows: Buffer::new(), starts: vec![0].into() };
         for (word, own) in own_rows.into_iter().enumerate() {
-            lists.rows.try_push(own)?;
-            this.subword_rows(keys.get(word)?, |row| lists.rows.try_push(row))?;
-            lists.starts.try_push(lists.rows.len() as u64)?;
+            lists.rows.push(own)?;
+            this.subword_rows(keys.get(word)?, |row| lists.rows.push(row))?;
+            lists.starts.push(lists.rows.len() as u64)?;
         }
         this.word_rows = lists;
         Ok(this)
@@ -123,14 +118,14 @@ impl Featurizer {
 /// The weighted rows of consecutive texts, end to end. It takes the tokens of one at a time.
 pub struct Bags<'f> {
     featurizer: &'f Featurizer,
-    pub rows: Vec<u32>,
-    pub weights: Vec<f32>,
-    pub ends: Vec<usize>,
+    pub rows: Buffer<u32>,
+    pub weights: Buffer<f32>,
+    pub ends: Buffer<usize>,
     /// For the present text: each row's place in `counts`, and its count and its kind's factor.
-    places: HashMap<u32, u32>,
-    counts: Vec<(u32, f32)>,
+    places: Map<u32, u32>,
+    counts: Buffer<(u32, f32)>,
     ngrams_without_rows: usize,
-    hashes: Vec<u32>,
+    hashes: Buffer<u32>,
     /// For character n-grams and for word n-grams.
     factors: (f32, f32),
     /// Whether a row is listed each time that it occurs, with no `counts`.
@@ -146,13 +141,13 @@ impl<'f> Bags<'f> {
         let FeatureRule { subwords, word_ngrams, .. } = featurizer.rule;
         Self {
             featurizer,
-            rows: Vec::new(),
-            weights: Vec::new(),
-            ends: Vec::new(),
-            places: HashMap::default(),
-            counts: Vec::new(),
+            rows: Buffer::new(),
+            weights: Buffer::new(),
+            ends: Buffer::new(),
+            places: Map::default(),
+            counts: Buffer::new(),
             ngrams_without_rows: 0,
-            hashes: Vec::new(),
+            hashes: Buffer::new(),
             repeats: false,
             has_subwords: subwords.max_n > 0,
             has_word_ngrams: word_ngrams > 1 && subwords.buckets > 0,
@@ -177,26 +172,17 @@ impl<'f> Bags<'f> {
             return Ok(());
         }
         if self.repeats {
-            return self.rows.try_push(row);
+            return self.rows.push(row);
         }
-        if self.places.len() == self.places.capacity() {
-            self.make_room()?;
-        }
-        match self.places.entry(row) {
+        match self.places.entry(row)? {
             Entry::Occupied(place) => self.counts[*place.get() as usize].0 += 1,
             Entry::Vacant(place) => {
                 place.insert(self.counts.len() as u32);
-                self.counts.try_push((1, factor))?;
-                self.rows.try_push(row)?;
+                self.counts.push((1, factor))?;
+                self.rows.push(row)?;
             }
         }
         Ok(())
-    }
-
-    #[cold]
-    fn make_room(&mut self) -> Result<()> {
-        let more = self.places.len().max(512);
-        memory::allocate(40 * more, || self.places.try_reserve(more))
     }
 
     /// Takes the tokens of a text, or of a part of one. False if a token is too long.
@@ -232,7 +218,7 @@ impl<'f> Bags<'f> {
         // Without subwords each word's list has one row.
         let found = self.queue.look_up(&self.featurizer.words, &self.featurizer.word_rows.rows);
         if self.repeats {
-            return self.rows.try_extend_from_slice(found);
+            return self.rows.extend_from_slice(found);
         }
         let (mut rows, count) = ([0; word_queue::CAPACITY], found.len());
         rows[..count].copy_from_slice(found);
@@ -274,7 +260,7 @@ impl<'f> Bags<'f> {
 
     pub fn end_text(&mut self) -> Result<()> {
         if self.has_word_ngrams {
-            self.hashes.try_push(hash(END_OF_TEXT))?;
+            self.hashes.push(hash(END_OF_TEXT))?;
         }
         self.count_word(END_OF_TEXT, END_OF_TEXT.len())?;
         self.count_word_ngrams()?;
@@ -284,7 +270,7 @@ impl<'f> Bags<'f> {
                 let frequency = if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() };
                 frequency * factor * idf[row as usize]
             };
-            self.weights.try_extend(self.counts.iter().zip(&self.rows[start..]).map(weight))?;
+            self.weights.extend(self.counts.iter().zip(&self.rows[start..]).map(weight))?;
             let weights = &mut self.weights[start..];
             let bias = self.places.get(&self.featurizer.bias_row).map(|&place| place as usize);
             bias.iter().for_each(|&place| weights[place] = 0.0);
@@ -297,14 +283,14 @@ impl<'f> Bags<'f> {
                 if rule.weighting == Weighting::Mean { self.ngrams_without_rows } else { 0 };
             let counted: usize = self.counts.iter().map(|each| each.0 as usize).sum();
             let total = (zeros + counted.max(self.rows.len() - start)) as f32;
-            self.weights.try_extend(self.counts.iter().map(|each| each.0 as f32 / total))?;
-            self.weights.try_resize(self.rows.len(), total.recip())?;
+            self.weights.extend(self.counts.iter().map(|each| each.0 as f32 / total))?;
+            self.weights.resize(self.rows.len(), total.recip())?;
         }
         self.places.clear();
         self.counts.clear();
         self.hashes.clear();
         self.ngrams_without_rows = 0;
-        self.ends.try_push(self.rows.len())
+        self.ends.push(self.rows.len())
     }
 
     /// The rows and weights of each text.
@@ -318,7 +304,7 @@ impl TokenSink for Bags<'_> {
     #[inline(always)]
     fn token(&mut self, text: &[u8], length: usize) -> Result<()> {
         if self.has_word_ngrams {
-            self.hashes.try_push(hash(&text[..length]))?;
+            self.hashes.push(hash(&text[..length]))?;
         }
         match ShortWord::prefix(text, length) {
             Some(word) if !self.has_subwords => {

@@ -10,7 +10,7 @@ use crate::math::kernels::rows::{Span, Sums};
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
@@ -27,7 +27,7 @@ const BATCH_ROWS: usize = 768;
 /// The row of the word that ends every text, which dropout spares.
 const BIAS_ROW: u32 = 0;
 
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub one_vs_all: Option<BinaryLoss>,
     /// The chance that a feature is left out of an example.
@@ -43,17 +43,15 @@ pub struct Settings {
     /// What the learning rate is multiplied by, for each table. The outputs' may be 0.
     pub input_rate: f32,
     pub output_rate: f32,
-    #[serde(flatten)]
     pub losses: LossSettings,
-    #[serde(flatten)]
     pub sgd: SgdSettings,
 }
 
 pub struct Labels {
     /// Each example's labels. Under one-vs-all it may have none.
     pub lists: RowLists,
-    pub counts: Vec<u64>,
-    pub tree: Vec<[i64; 2]>,
+    pub counts: Buffer<u64>,
+    pub tree: Buffer<[i64; 2]>,
 }
 
 struct Classifier {
@@ -61,7 +59,7 @@ struct Classifier {
     examples: Examples,
     labels: RowLists,
     /// Files are often sorted by label.
-    shuffled: Vec<u32>,
+    shuffled: Buffer<u32>,
     most_rows: usize,
     losses: Vec<Box<dyn Loss>>,
 }
@@ -90,8 +88,8 @@ pub fn plan(
     settings.batch_examples = settings.batch_examples.min(most).clamp(1, MAX_EXAMPLES);
 
     let tokens = tokens as f64;
-    let writes = WriteFrequency(memory::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
-    let targets = WriteFrequency(memory::collect(counts.iter().map(|&n| n as f64 / tokens))?);
+    let writes = WriteFrequency(Buffer::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
+    let targets = WriteFrequency(Buffer::collect(counts.iter().map(|&n| n as f64 / tokens))?);
     let batches = count.div_ceil(settings.batch_examples);
     let mut outputs = losses[0].table(&targets, batches as f64 / labels.rows.len() as f64)?;
     if settings.output_rate == 0.0 {
@@ -99,7 +97,7 @@ pub fn plan(
     }
     let tables = vec![Table { name: "inputs", radius: settings.input_radius, writes }, outputs];
 
-    let (mut shuffled, sgd) = (memory::collect(0..count as u32)?, settings.sgd.clone());
+    let (mut shuffled, sgd) = (Buffer::collect(0..count as u32)?, settings.sgd.clone());
     Random::new(sgd.seed).fork(3).shuffle(&mut shuffled);
     let longest = examples.starts.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
     let most_rows = BATCH_ROWS + longest.unwrap_or(0);
@@ -191,7 +189,7 @@ struct ExampleWorker<'a> {
 impl<'a> ExampleWorker<'a> {
     fn draw_next(&mut self, inputs: &RowStore<'a>) {
         let Classifier { settings, examples: all, shuffled, .. } = self.model;
-        let (all_rows, all_weights) = ((*all.rows).as_ref(), (*all.weights).as_ref());
+        let (all_rows, all_weights) = (&*all.rows, &*all.weights);
         let Drawn { examples, spans, rows, weights } = &mut self.next;
         examples.clear();
         spans.clear();
@@ -228,11 +226,14 @@ impl<'a> ExampleWorker<'a> {
 impl<'a> Worker<'a> for ExampleWorker<'a> {
     fn start(&mut self, task: &Task, tables: &mut [RowStore<'a>]) -> Result<()> {
         let Classifier { settings, shuffled, most_rows, .. } = self.model;
-        for drawn in [&mut self.present, &mut self.next] {
-            drawn.rows.try_grow_to(drawn.rows.capacity().max(*most_rows))?;
-            drawn.weights.try_grow_to(drawn.weights.capacity().max(*most_rows))?;
+        // A step cannot report a failure, so the room that it may need is taken before the first.
+        if self.rows.capacity() < *most_rows {
+            for drawn in [&mut self.present, &mut self.next] {
+                drawn.rows = Buffer::with_capacity(*most_rows)?.into_vec();
+                drawn.weights = Buffer::with_capacity(*most_rows)?.into_vec();
+            }
+            self.rows = Buffer::with_capacity(*most_rows)?.into_vec();
         }
-        self.rows.try_grow_to(self.rows.capacity().max(*most_rows))?;
         let place = |token: usize| token.div_ceil(settings.example_tokens);
         self.task = place(task.tokens.start)..place(task.tokens.end);
         (self.taken, self.rates) = (self.task.start, task.rates.clone());

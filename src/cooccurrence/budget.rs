@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use crate::error::Result;
+use crate::parallel;
 
 /// What one stage may use.
 #[derive(Clone, Copy)]
@@ -33,9 +32,7 @@ pub fn map_in_batches<Task: Sync, Made: Send>(
             bytes <= working
         });
         let (batch, rest) = tasks.split_at(fitting.count().max(1));
-        let made: Result<Vec<_>> =
-            batch.par_iter().with_max_len(1).map(|(task, _)| make(task)).collect();
-        made?.into_iter().try_for_each(&mut take)?;
+        parallel::map(batch, |(task, _)| make(task))?.into_iter().try_for_each(&mut take)?;
         tasks = rest;
     }
     Ok(())

@@ -1,21 +1,21 @@
 //! Which tokens are a word's context, and what each of them counts.
 
 use crate::error::Result;
-use crate::memory;
+use crate::memory::Buffer;
 
 /// A count of 1 in fixed point. It is a multiple of 1 to 16, so those distances weigh exactly.
 const ONE: u64 = 720_720 * 64;
 
 pub enum Context {
     /// `weights[d - 1]` is 1/d in fixed point.
-    Window { weights: Vec<u64>, left: bool, right: bool },
+    Window { weights: Buffer<u64>, left: bool, right: bool },
     /// Every other token of the sentence counts 1.
     Sentence,
 }
 
 impl Context {
     pub fn window(radius: usize, left: bool, right: bool) -> Result<Self> {
-        let weights = memory::collect((1..=radius as u64).map(|d| ((ONE + d / 2) / d).max(1)))?;
+        let weights = Buffer::collect((1..=radius as u64).map(|d| ((ONE + d / 2) / d).max(1)))?;
         Ok(Self::Window { weights, left, right })
     }
 

@@ -15,8 +15,8 @@ use super::row_sums::add_up;
 use super::sparse::{ABSENT, SparseMatrix, SparseView, SparseWriter};
 use super::tokens::Tokens;
 use crate::error::{Error, Result};
-use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
 
 /// Counting a basket takes time as the square of its tokens, and memory as that of its words.
@@ -59,8 +59,8 @@ pub fn count(
         starts.append(&sums.take_starts())?;
     }
     let (starts, sums) = (starts.finish()?, sums.finish()?);
-    let each_starts = (*starts).as_ref().chunks(words + 1);
-    let segments = memory::collect(each_starts.map(|starts| SparseView { starts, ..sums.view() }))?;
+    let each_starts = starts.chunks(words + 1);
+    let segments = Buffer::collect(each_starts.map(|starts| SparseView { starts, ..sums.view() }))?;
     add_up(pool, &segments, words, budget.working / 4, to_count, drop, &mut counts)?;
     counts.finish()
 }
@@ -75,12 +75,9 @@ fn count_segment<T: Pod + Default + Send + Sync>(
     writer: &mut SparseWriter<T>,
 ) -> Result<()> {
     let length = tokens.len().div_ceil(pool.workers()).clamp(SHORTEST_INDEX, LONGEST_INDEX);
-    let indexes = tokens.clone().into_par_iter().step_by(length);
-    let indexes: Vec<_> = indexes
-        .map(|start| {
-            PositionIndex::new(pool, corpus, start..tokens.end.min(start + length), context)
-        })
-        .collect::<Result<_>>()?;
+    let indexes = parallel::map(tokens.clone().step_by(length), |start| {
+        PositionIndex::new(pool, corpus, start..tokens.end.min(start + length), context)
+    })?;
     let occurrences = |rows: Range<usize>| -> usize {
         indexes.iter().map(|index| index.occurrences(rows.clone())).sum()
     };
@@ -115,7 +112,7 @@ fn check_baskets(corpus: Tokens) -> Result<()> {
             return Err(too_many("100,000 tokens", basket.len()));
         }
         if basket.len().min(corpus.words) > MAX_BASKET_WORDS {
-            let mut words = memory::collect(corpus.kept(basket))?;
+            let mut words = Buffer::collect(corpus.kept(basket))?;
             words.sort_unstable();
             words.dedup();
             if words.len() > MAX_BASKET_WORDS {

@@ -9,7 +9,7 @@ use super::sparse::ABSENT;
 use super::tokens::Tokens;
 use crate::error::Result;
 use crate::math::prefetch::prefetch;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::parallel::ThreadPool;
 
 /// Stands between sentences, and at both ends of the stretch.
@@ -20,10 +20,10 @@ const AHEAD: usize = 12;
 
 pub struct PositionIndex<'a> {
     /// The kept words. Those at either end may be only context, and belong to another stretch.
-    stream: Vec<u32>,
+    stream: Buffer<u32>,
     /// Word `w` is a centre at `positions[starts[w]..starts[w + 1]]`.
-    starts: Vec<u32>,
-    positions: Vec<u32>,
+    starts: Buffer<u32>,
+    positions: Buffer<u32>,
     context: &'a Context,
     /// About how many neighbours a centre has.
     neighbours: usize,
@@ -41,12 +41,12 @@ impl<'a> PositionIndex<'a> {
         let last = ends.partition_point(|&end| (end as usize) < tokens.end);
         let opening = first.checked_sub(1).map_or(0, |before| ends[before] as usize);
 
-        let mut stream = vec![BREAK];
-        stream.try_extend(corpus.kept(opening..tokens.start).rev().take(context.reach()))?;
+        let mut stream = Buffer::copy_of(&[BREAK])?;
+        stream.extend(corpus.kept(opening..tokens.start).rev().take(context.reach()))?;
         stream[1..].reverse();
         let after = corpus.kept(tokens.end..ends[last] as usize).take(context.reach());
-        let after = memory::collect(after)?;
-        stream.try_grow_to(stream.len() + tokens.len() + (last - first) + after.len() + 1)?;
+        let after = Buffer::collect(after)?;
+        stream.grow_to(stream.len() + tokens.len() + (last - first) + after.len() + 1)?;
 
         let (centres_start, mut at, mut pairs) = (stream.len(), tokens.start, 0);
         for (&end, sentence) in ends[first..=last].iter().zip(first..) {
@@ -55,13 +55,13 @@ impl<'a> PositionIndex<'a> {
             while at < end {
                 pool.check()?;
                 let stop = end.min(at + TOKENS_BETWEEN_CHECKS);
-                stream.extend(corpus.kept(at..stop));
+                stream.extend(corpus.kept(at..stop))?;
                 at = stop;
             }
-            stream.extend((sentence < last).then_some(BREAK));
+            stream.extend((sentence < last).then_some(BREAK))?;
         }
         let centres = centres_start..stream.len();
-        stream.extend(after.into_iter().chain([BREAK]));
+        stream.extend(after.into_iter().chain([BREAK]))?;
 
         let (starts, positions) = sort_positions(pool, &stream, centres, corpus.words)?;
         Ok(Self { stream, starts, positions, context, neighbours: pairs.div_ceil(tokens.len()) })
@@ -87,15 +87,15 @@ fn sort_positions(
     stream: &[u32],
     centres: Range<usize>,
     words: usize,
-) -> Result<(Vec<u32>, Vec<u32>)> {
+) -> Result<(Buffer<u32>, Buffer<u32>)> {
     // Counted two places along, so that after filling, `starts[w + 1]` is where word w ends.
-    let mut starts = memory::zeros::<u32>(words + 2)?;
+    let mut starts = Buffer::<u32>::zeros(words + 2)?;
     for chunk in stream[centres.clone()].chunks(TOKENS_BETWEEN_CHECKS) {
         pool.check()?;
         chunk.iter().filter(|&&word| word != BREAK).for_each(|&w| starts[w as usize + 2] += 1);
     }
     (1..starts.len()).for_each(|word| starts[word] += starts[word - 1]);
-    let mut positions = memory::zeros(starts[words + 1] as usize)?;
+    let mut positions = Buffer::zeros(starts[words + 1] as usize)?;
     for position in centres {
         if position % TOKENS_BETWEEN_CHECKS == 0 {
             pool.check()?;

@@ -11,8 +11,8 @@ use rayon::prelude::*;
 use super::budget::map_in_batches;
 use super::sparse::{Band, SparseView, SparseWriter, cut_bands};
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 
 /// Additions in one task: about a millisecond.
 const TASK: usize = 1 << 18;
@@ -39,19 +39,19 @@ impl Addend for SparseView<'_, u64> {
 /// A dense row that remembers which cells are in use. The marks are bytes, not bits or a list, so
 /// that setting one is a plain store that waits for nothing.
 pub struct RowSums {
-    sums: Vec<u64>,
+    sums: Buffer<u64>,
     /// 1 for each column in use, and for each group of 64 columns with one in use.
-    marks: Vec<u8>,
-    group_marks: Vec<u8>,
+    marks: Buffer<u8>,
+    group_marks: Buffer<u8>,
 }
 
 impl RowSums {
     fn new(words: usize) -> Result<Self> {
         let groups = words.div_ceil(64).next_multiple_of(64);
         Ok(Self {
-            sums: memory::zeros(words)?,
-            marks: memory::zeros(64 * groups)?,
-            group_marks: memory::zeros(groups)?,
+            sums: Buffer::zeros(words)?,
+            marks: Buffer::zeros(64 * groups)?,
+            group_marks: Buffer::zeros(groups)?,
         })
     }
 
@@ -119,25 +119,25 @@ pub fn add_up<T: Pod + Default + Send + Sync>(
             none => job(none.insert(RowSums::new(words)?)),
         }
     };
-    let mut additions = memory::zeros::<usize>(words)?;
+    let mut additions = Buffer::<usize>::zeros(words)?;
     additions.par_iter_mut().enumerate().for_each(|(row, additions)| {
         *additions = 1 + addends.iter().map(|addend| addend.additions(row)).sum::<usize>();
     });
     // One word can be a twentieth of the text, so the addends of its row are shared among threads.
     let shares = |row: usize| (additions[row] / TASK.max(4 * words)).clamp(1, pool.workers());
     let add_share = |row: usize, addends: &[_]| {
-        let mut cells = Vec::new();
+        let mut cells = Buffer::new();
         with_sums(&mut |sums| {
             addends.iter().try_for_each(|addend| Addend::add_row(addend, pool, row, sums))?;
-            sums.drain(|column, sum| cells.try_push((column, sum)))
+            sums.drain(|column, sum| cells.push((column, sum)))
         })?;
         Ok(cells)
     };
     let make = |rows: &Range<usize>| {
-        let mut shared = Vec::new();
+        let mut shared = Buffer::new();
         if shares(rows.start) > 1 {
-            let groups = addends.par_chunks(addends.len().div_ceil(shares(rows.start)));
-            shared = groups.map(|addends| add_share(rows.start, addends)).collect::<Result<_>>()?;
+            let groups = addends.chunks(addends.len().div_ceil(shares(rows.start)));
+            shared = parallel::map(groups, |addends| add_share(rows.start, addends))?;
         }
         let mut band = Band::default();
         with_sums(&mut |sums| {

@@ -5,9 +5,8 @@ use std::ops::Range;
 use bytemuck::Pod;
 
 use super::budget::{Budget, map_in_batches};
-use crate::Held;
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 use crate::parallel::ThreadPool;
 use crate::spill::SpillBuffer;
 
@@ -34,14 +33,14 @@ impl<'a, T: Copy> SparseView<'a, T> {
 }
 
 pub struct SparseMatrix<T> {
-    pub starts: Vec<u64>,
+    pub starts: Buffer<u64>,
     pub columns: Held<u32>,
     pub values: Held<T>,
 }
 
 impl<T> SparseMatrix<T> {
     pub fn view(&self) -> SparseView<'_, T> {
-        let (columns, values) = ((*self.columns).as_ref(), (*self.values).as_ref());
+        let (columns, values) = (&*self.columns, &*self.values);
         SparseView { starts: &self.starts, columns, values }
     }
 }
@@ -49,20 +48,20 @@ impl<T> SparseMatrix<T> {
 /// Some consecutive rows, as one task makes them.
 #[derive(Default)]
 pub struct Band<T> {
-    ends: Vec<usize>,
-    columns: Vec<u32>,
-    values: Vec<T>,
+    ends: Buffer<usize>,
+    columns: Buffer<u32>,
+    values: Buffer<T>,
 }
 
 impl<T> Band<T> {
     #[inline]
     pub fn push(&mut self, column: u32, value: T) -> Result<()> {
-        self.columns.try_push(column)?;
-        self.values.try_push(value)
+        self.columns.push(column)?;
+        self.values.push(value)
     }
 
     pub fn end_row(&mut self) -> Result<()> {
-        self.ends.try_push(self.columns.len())
+        self.ends.push(self.columns.len())
     }
 }
 
@@ -70,15 +69,15 @@ impl<T> Band<T> {
 pub fn cut_bands(
     costs: impl Iterator<Item = usize>,
     target: usize,
-) -> Result<Vec<(Range<usize>, usize)>> {
-    let mut bands: Vec<(Range<usize>, usize)> = Vec::new();
+) -> Result<Buffer<(Range<usize>, usize)>> {
+    let mut bands: Buffer<(Range<usize>, usize)> = Buffer::new();
     for (row, cost) in costs.enumerate() {
         match bands.last_mut() {
             Some((rows, total)) if *total + cost <= target => {
                 rows.end += 1;
                 *total += cost;
             }
-            _ => bands.try_push((row..row + 1, cost))?,
+            _ => bands.push((row..row + 1, cost))?,
         }
     }
     Ok(bands)
@@ -86,7 +85,7 @@ pub fn cut_bands(
 
 pub struct SparseWriter<T> {
     /// Where each row written since the last `take_starts` begins, and where the last one ends.
-    starts: Vec<u64>,
+    starts: Buffer<u64>,
     columns: SpillBuffer<u32>,
     values: SpillBuffer<T>,
 }
@@ -94,7 +93,7 @@ pub struct SparseWriter<T> {
 impl<T: Pod + Send + Sync> SparseWriter<T> {
     pub fn new(budget: Budget<'_>) -> Self {
         Self {
-            starts: vec![0],
+            starts: vec![0].into(),
             columns: SpillBuffer::new(budget.resident / 2, budget.temp_dir),
             values: SpillBuffer::new(budget.resident / 2, budget.temp_dir),
         }
@@ -102,14 +101,14 @@ impl<T: Pod + Send + Sync> SparseWriter<T> {
 
     pub fn append(&mut self, band: Band<T>) -> Result<()> {
         let before = self.columns.end();
-        self.starts.try_extend(band.ends.iter().map(|end| (before + end) as u64))?;
+        self.starts.extend(band.ends.iter().map(|end| (before + end) as u64))?;
         self.columns.append(&band.columns)?;
         self.values.append(&band.values)
     }
 
     /// Ends one matrix, so that another can follow it in the same files.
-    pub fn take_starts(&mut self) -> Vec<u64> {
-        std::mem::replace(&mut self.starts, vec![self.columns.end() as u64])
+    pub fn take_starts(&mut self) -> Buffer<u64> {
+        std::mem::replace(&mut self.starts, vec![self.columns.end() as u64].into())
     }
 
     pub fn finish(self) -> Result<SparseMatrix<T>> {
@@ -129,15 +128,15 @@ pub fn reindex(
     if places.len() != old.words() || places.iter().any(|&place| place as usize >= words) {
         return Err(Error::Invalid("the new vocabulary lacks a counted word".into()));
     }
-    let mut sources = memory::filled(None, words)?;
+    let mut sources = Buffer::filled(None, words)?;
     places.iter().enumerate().for_each(|(row, &place)| sources[place as usize] = Some(row));
     let bytes = sources.iter().map(|source| 16 * source.map_or(1, |row| 1 + old.row(row).len()));
     let make = |rows: &Range<usize>| {
         pool.check()?;
-        let (mut band, mut cells) = (Band::default(), Vec::new());
+        let (mut band, mut cells) = (Band::default(), Buffer::new());
         for source in &sources[rows.clone()] {
             let row = source.iter().flat_map(|&row| old.row(row));
-            cells.try_extend(row.map(|(column, count)| (places[column as usize], count)))?;
+            cells.extend(row.map(|(column, count)| (places[column as usize], count)))?;
             cells.sort_unstable_by_key(|cell| cell.0);
             cells.drain(..).try_for_each(|(column, count)| band.push(column, count))?;
             band.end_row()?;

@@ -2,7 +2,7 @@
 
 use super::word_table::{Word, WordTable};
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// How much text makes a block, and about as many tokens.
 pub const BLOCK_BYTES: usize = 1 << 19;
@@ -21,11 +21,11 @@ pub fn blocks_at_once(workers: usize, memory: usize) -> usize {
 pub struct Block {
     pub words: WordTable,
     /// Each token's row in `words`.
-    pub rows: Vec<u32>,
+    pub rows: Buffer<u32>,
     /// Where sentences end. A leading 0 ends the sentence that an earlier block left open.
-    pub ends: Vec<u32>,
+    pub ends: Buffer<u32>,
     /// Where documents end. An empty one repeats the end before it.
-    pub document_ends: Vec<u32>,
+    pub document_ends: Buffer<u32>,
     /// Whether each line of the text that is being added is a document.
     pub lines_are_documents: bool,
 }
@@ -42,25 +42,25 @@ impl Block {
     #[inline(always)]
     pub fn push(&mut self, word: Word) -> Result<()> {
         let row = self.words.intern(word)?;
-        self.rows.try_push(row)
+        self.rows.push(row)
     }
 
     #[inline]
     pub fn end_sentence(&mut self) -> Result<()> {
         let end = self.rows.len() as u32;
-        if self.ends.last() == Some(&end) { Ok(()) } else { self.ends.try_push(end) }
+        if self.ends.last() == Some(&end) { Ok(()) } else { self.ends.push(end) }
     }
 
     #[inline]
     pub fn end_document(&mut self) -> Result<()> {
-        self.document_ends.try_push(self.rows.len() as u32)
+        self.document_ends.push(self.rows.len() as u32)
     }
 
     /// Leaves the block as if these words had never been pushed.
     pub fn remove(&mut self, stop_words: &WordTable) -> Result<()> {
         let mut kept = WordTable::default();
         let words = (0..self.words.len()).map(|row| self.words.word(row));
-        let new_rows = memory::try_collect(words.map(|word| match stop_words.find(word) {
+        let new_rows = Buffer::try_collect(words.map(|word| match stop_words.find(word) {
             Some(_) => Ok(None),
             None => kept.push(word).map(Some),
         }))?;
@@ -79,8 +79,8 @@ impl Block {
         Ok(())
     }
 
-    pub fn counts(&self) -> Result<Vec<u64>> {
-        let mut counts = memory::zeros(self.words.len())?;
+    pub fn counts(&self) -> Result<Buffer<u64>> {
+        let mut counts = Buffer::zeros(self.words.len())?;
         self.rows.iter().for_each(|&row| counts[row as usize] += 1);
         Ok(counts)
     }

@@ -9,7 +9,7 @@ use super::word_table::Word;
 use super::{MAX_TOKEN_BYTES, tokens};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
-use crate::memory::TryGrow;
+use crate::memory::Buffer;
 
 /// What a record holds. `Kind` in `corpus/_columns.py` has the same numbers.
 pub mod kind {
@@ -77,9 +77,9 @@ impl<'a> ColumnView<'a> {
 pub(super) fn cut_into_blocks(
     columns: &[ColumnView],
     tokenizer: Tokenizer,
-) -> Result<Vec<Vec<Span>>> {
+) -> Result<Buffer<Buffer<Span>>> {
     const TOKEN_BYTES: usize = BLOCK_BYTES / BLOCK_TOKENS;
-    let (mut blocks, mut spans, mut filled) = (Vec::new(), Vec::new(), 0);
+    let (mut blocks, mut spans, mut filled) = (Buffer::new(), Buffer::new(), 0);
     for (column, view) in columns.iter().enumerate() {
         let mut first = 0;
         for (record, &kind) in view.kinds.iter().enumerate() {
@@ -87,8 +87,8 @@ pub(super) fn cut_into_blocks(
             let values = view.values_of(record)?.len();
             let size = text.map_or(values.saturating_mul(TOKEN_BYTES), <[u8]>::len);
             if filled >= BLOCK_BYTES || size > BLOCK_BYTES {
-                spans.try_push(Span { column, records: first..record, part: None })?;
-                blocks.try_push(std::mem::take(&mut spans))?;
+                spans.push(Span { column, records: first..record, part: None })?;
+                blocks.push(std::mem::take(&mut spans))?;
                 (first, filled) = (record, 0);
             }
             if size <= BLOCK_BYTES {
@@ -101,14 +101,14 @@ pub(super) fn cut_into_blocks(
                     tokenizer.next_cut(text, start + BLOCK_BYTES)
                 });
                 let part = Some(start..end);
-                blocks.try_push(vec![Span { column, records: record..record + 1, part }])?;
+                blocks.push(vec![Span { column, records: record..record + 1, part }].into())?;
                 start = end;
             }
             first = record + 1;
         }
-        spans.try_push(Span { column, records: first..view.kinds.len(), part: None })?;
+        spans.push(Span { column, records: first..view.kinds.len(), part: None })?;
     }
-    blocks.try_push(spans)?;
+    blocks.push(spans)?;
     Ok(blocks)
 }
 

@@ -8,13 +8,11 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard};
 
-use rayon::prelude::*;
-
 use super::RESIDENT_BYTES;
 use super::word_table::{Word, WordTable};
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
 
 pub const PARTITIONS: usize = 256;
@@ -44,7 +42,7 @@ pub struct WordCount {
 #[repr(align(128))]
 pub struct Partition {
     pub words: WordTable,
-    pub counts: Vec<WordCount>,
+    pub counts: Buffer<WordCount>,
 }
 
 impl Partition {
@@ -56,7 +54,7 @@ impl Partition {
                 total.count += seen.count;
                 total.first = total.first.min(seen.first);
             }
-            None => self.counts.try_push(seen)?,
+            None => self.counts.push(seen)?,
         }
         Ok(row)
     }
@@ -66,12 +64,13 @@ impl Partition {
     }
 
     /// Each word as three numbers (count, first, length) and its bytes.
-    fn to_records(&self) -> Result<Vec<u8>> {
-        let mut records = memory::with_capacity(self.record_bytes())?;
+    fn to_records(&self) -> Result<Buffer<u8>> {
+        let mut records = Buffer::with_capacity(self.record_bytes())?;
         for (row, seen) in self.counts.iter().enumerate() {
             let bytes = self.words.bytes(row);
-            records.extend(bytemuck::bytes_of(&[seen.count, seen.first, bytes.len() as u64]));
-            records.extend(bytes);
+            let numbers = [seen.count, seen.first, bytes.len() as u64];
+            records.extend_from_slice(bytemuck::bytes_of(&numbers))?;
+            records.extend_from_slice(bytes)?;
         }
         Ok(records)
     }
@@ -85,7 +84,7 @@ pub struct Counter {
     partitions: Vec<Mutex<Partition>>,
     spill: SpillBuffer<u8>,
     /// For each finished generation, where each partition lies in `spill`.
-    spilled: Vec<Vec<Range<usize>>>,
+    spilled: Buffer<Vec<Range<usize>>>,
     pub memory: usize,
 }
 
@@ -95,7 +94,7 @@ impl Counter {
         Self {
             partitions,
             spill: SpillBuffer::new(RESIDENT_BYTES, temp_dir),
-            spilled: Vec::new(),
+            spilled: Buffer::new(),
             memory,
         }
     }
@@ -106,13 +105,13 @@ impl Counter {
     }
 
     /// Adds the words of a block that starts at token `start`, and returns their provisional ids.
-    pub fn add(&self, words: &WordTable, counts: &[u64], start: u64) -> Result<Vec<u32>> {
-        let hashes = memory::collect((0..words.len()).map(|row| words.word(row).hash()))?;
+    pub fn add(&self, words: &WordTable, counts: &[u64], start: u64) -> Result<Buffer<u32>> {
+        let hashes = Buffer::collect((0..words.len()).map(|row| words.word(row).hash()))?;
         let mut starts = [0; PARTITIONS + 1];
         hashes.iter().for_each(|&hash| starts[partition_of(hash) + 1] += 1);
         (0..PARTITIONS).for_each(|partition| starts[partition + 1] += starts[partition]);
         let (mut rows, mut low_hashes) =
-            (memory::zeros::<u32>(words.len())?, memory::zeros::<u32>(words.len())?);
+            (Buffer::<u32>::zeros(words.len())?, Buffer::<u32>::zeros(words.len())?);
         let mut next = starts;
         for (row, &hash) in hashes.iter().enumerate() {
             let place = &mut next[partition_of(hash)];
@@ -120,7 +119,7 @@ impl Counter {
             *place += 1;
         }
 
-        let mut ids = memory::zeros::<u32>(words.len())?;
+        let mut ids = Buffer::<u32>::zeros(words.len())?;
         // Threads set out from different partitions, so that they do not queue behind one another.
         let origin = rayon::current_thread_index().unwrap_or(0) * 157;
         for index in (0..PARTITIONS).map(|step| (origin + step) % PARTITIONS) {
@@ -143,18 +142,17 @@ impl Counter {
         if allocated <= (self.memory / 8).min(MOST_TABLE_BYTES) {
             return Ok(false);
         }
-        let sizes: Vec<usize> =
-            (0..PARTITIONS).into_par_iter().map(|at| self.partition(at).record_bytes()).collect();
+        let sizes = parallel::map(0..PARTITIONS, |at| Ok(self.partition(at).record_bytes()))?;
         let places: Vec<Range<usize>> = sizes
             .iter()
             .map(|&size| self.spill.grow(size).map(|start| start..start + size))
             .collect::<Result<_>>()?;
-        places.par_iter().enumerate().try_for_each(|(partition, place)| {
+        parallel::for_each(places.iter().enumerate(), |(partition, place)| {
             pool.check()?;
             self.spill
                 .write(place.start, &std::mem::take(&mut *self.partition(partition)).to_records()?)
         })?;
-        self.spilled.try_push(places)?;
+        self.spilled.push(places)?;
         Ok(true)
     }
 
@@ -180,7 +178,7 @@ impl Counter {
             }
             return Ok(());
         };
-        let mut records = memory::zeros(places[partition].len())?;
+        let mut records = Buffer::zeros(places[partition].len())?;
         self.spill.read(places[partition].start, &mut records)?;
         let mut rest = &records[..];
         while let Some((numbers, after)) = rest.split_first_chunk::<24>() {

@@ -19,8 +19,8 @@ use super::word_table::{Word, WordTable, mix};
 use super::{IdStream, RESIDENT_BYTES};
 use crate::error::Result;
 use crate::keys::RawKeys;
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
 
 /// Sets the hashes of sentence ends apart from those of tokens.
@@ -106,10 +106,10 @@ impl Encoder {
         pool: &ThreadPool,
         fill: impl Fn(&P, &mut Block) -> Result<Option<TextError>> + Sync,
     ) -> Result<Option<TextError>> {
-        let errors = Mutex::new(Vec::new());
+        let errors = Mutex::new(Buffer::new());
         self.add_blocks(parts, pool, |part, block| {
             let error = fill(part, block)?;
-            errors.lock().expect("no holder panics").try_extend(error)
+            errors.lock().expect("no holder panics").extend(error)
         })?;
         Ok(errors.into_inner().expect("no holder panics").into_iter().min())
     }
@@ -126,7 +126,7 @@ impl Encoder {
     }
 
     pub fn add_array(&mut self, chunk: ArrayChunk, pool: &ThreadPool) -> Result<()> {
-        self.add_blocks(&memory::collect(chunk.cut_into_blocks())?, pool, |chunk, block| {
+        self.add_blocks(&Buffer::collect(chunk.cut_into_blocks())?, pool, |chunk, block| {
             chunk.fill(block).map(|()| pool.advance(block.rows.len() as u64))
         })
     }
@@ -151,7 +151,7 @@ impl Encoder {
                 self.generation_starts.push(self.tokens);
             }
             blocks.resize_with(batch.len(), Block::default);
-            blocks.par_iter_mut().zip(batch).with_max_len(1).try_for_each(|(block, part)| {
+            parallel::for_each(blocks.iter_mut().zip(batch), |(block, part)| {
                 block.clear();
                 fill(part, block)?;
                 if self.stop_words.len() > 0 {
@@ -161,9 +161,8 @@ impl Encoder {
             })?;
             let places: Vec<Place> =
                 blocks.iter_mut().map(|block| self.place(block)).collect::<Result<_>>()?;
-            let stored = blocks.par_iter_mut().zip(places).with_max_len(1);
-            let hashes: Vec<u64> =
-                stored.map(|(block, place)| self.store(block, place)).collect::<Result<_>>()?;
+            let placed = blocks.iter_mut().zip(places);
+            let hashes = parallel::map(placed, |(block, place)| self.store(block, place))?;
             self.fingerprint = hashes.into_iter().fold(self.fingerprint, u64::wrapping_add);
         }
         self.blocks = blocks;
@@ -173,7 +172,7 @@ impl Encoder {
     fn place(&mut self, block: &mut Block) -> Result<Place> {
         let first_token = self.tokens;
         if block.ends.first() == Some(&0) && self.last_end == first_token {
-            block.ends.remove(0);
+            block.ends.drain(..1);
         }
         if let Some(&end) = block.ends.last() {
             self.last_end = first_token + u64::from(end);
@@ -190,7 +189,7 @@ impl Encoder {
     /// Counts and writes a block, and returns its part of the fingerprint.
     fn store(&self, block: &mut Block, place: Place) -> Result<u64> {
         let ids = self.counter.add(&block.words, &block.counts()?, place.first_token)?;
-        let hashes = memory::collect((0..ids.len()).map(|row| block.words.word(row).hash()))?;
+        let hashes = Buffer::collect((0..ids.len()).map(|row| block.words.word(row).hash()))?;
         let mut sum = 0u64;
         for (position, row) in (place.first_token..).zip(&mut block.rows) {
             sum = sum.wrapping_add(mix(hashes[*row as usize], position));
@@ -199,7 +198,7 @@ impl Encoder {
         self.ids.write(place.first_token as usize, &block.rows)?;
 
         let positions = |ends: &[u32]| {
-            memory::collect(ends.iter().map(|&end| place.first_token + u64::from(end)))
+            Buffer::collect(ends.iter().map(|&end| place.first_token + u64::from(end)))
         };
         self.document_ends.write(place.first_document, &positions(&block.document_ends)?)?;
         let ends = positions(&block.ends)?;
@@ -220,11 +219,11 @@ impl Encoder {
         drop(self.counter);
 
         let (mut words, mut counts) =
-            (RawKeys::default(), memory::with_capacity(vocabulary.len())?);
+            (RawKeys::default(), Buffer::with_capacity(vocabulary.len())?);
         for (bytes, count) in (0..vocabulary.len()).map(|id| vocabulary.get(id)) {
             pool.check()?;
             words.push(bytes)?;
-            counts.push(count as i64);
+            counts.push(count as i64)?;
         }
         Ok(IdStream {
             words: words.bytes,
@@ -250,18 +249,17 @@ impl Encoder {
         let dropped = vocabulary.len() as u32;
         let new_ids_in = |partition| {
             pool.check()?;
-            let mut new_ids = Vec::new();
+            let mut new_ids = Buffer::new();
             self.counter.visit(generation, partition, |word, _| {
-                new_ids.try_push(vocabulary.id(word).unwrap_or(dropped))
+                new_ids.push(vocabulary.id(word).unwrap_or(dropped))
             })?;
             Ok(new_ids)
         };
-        let new_ids: Vec<Vec<u32>> =
-            (0..PARTITIONS).into_par_iter().map(new_ids_in).collect::<Result<_>>()?;
-        let starts = memory::collect(tokens.clone().step_by(BLOCK_TOKENS))?;
-        starts.into_par_iter().try_for_each_init(Vec::<u32>::new, |ids, start| {
+        let new_ids = parallel::map(0..PARTITIONS, new_ids_in)?;
+        let starts = Buffer::collect(tokens.clone().step_by(BLOCK_TOKENS))?;
+        starts.par_iter().try_for_each_init(Buffer::<u32>::new, |ids, &start| {
             pool.check()?;
-            ids.try_resize((tokens.end - start).min(BLOCK_TOKENS as u64) as usize, 0)?;
+            ids.resize((tokens.end - start).min(BLOCK_TOKENS as u64) as usize, 0)?;
             self.ids.read(start as usize, ids)?;
             ids.iter_mut()
                 .for_each(|id| *id = new_ids[*id as usize % PARTITIONS][*id as usize / PARTITIONS]);

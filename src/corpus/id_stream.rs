@@ -4,13 +4,13 @@
 use std::ops::Range;
 
 use super::word_table::Word;
-use crate::Held;
+use crate::memory::{Buffer, Held};
 
 pub struct IdStream {
     /// The bytes of the words kept, end to end; word i starts at `offsets[i]`.
-    pub words: Vec<u8>,
-    pub offsets: Vec<u64>,
-    pub counts: Vec<i64>,
+    pub words: Buffer<u8>,
+    pub offsets: Buffer<u64>,
+    pub counts: Buffer<i64>,
     /// Every dropped word has the id `counts.len()`.
     pub ids: Held<u32>,
     pub sentence_ends: Held<u64>,

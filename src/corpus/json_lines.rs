@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use rayon::prelude::*;
 use serde::de::{self, Deserializer as _, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
@@ -11,16 +10,16 @@ use super::BLOCK_BYTES;
 use super::column::kind;
 use crate::error::{Error, Result};
 use crate::keys::RawKeys;
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::{self, Buffer};
+use crate::parallel::{self, ThreadPool};
 
 /// The parser's own buffer for a longer line takes more memory than may go unchecked.
 const SHORT_LINE: usize = 1 << 16;
 
 /// The arrays of a [`ColumnView`](super::column::ColumnView).
 pub struct Column {
-    pub kinds: Vec<u8>,
-    pub starts: Vec<u64>,
+    pub kinds: Buffer<u8>,
+    pub starts: Buffer<u64>,
     pub values: RawKeys,
     /// The nulls inside lists, which are left out.
     pub inner_nulls: u64,
@@ -29,27 +28,27 @@ pub struct Column {
 /// Consecutive records, up to the first that is malformed.
 pub struct Records {
     /// Where each one starts in the text.
-    pub positions: Vec<u64>,
+    pub positions: Buffer<u64>,
     pub columns: Vec<Column>,
     /// The position of a malformed record, and what is wrong with it.
     pub error: Option<(usize, String)>,
 }
 
 /// `text` holds whole lines. Blank ones are no records.
-pub fn parse(text: &[u8], fields: &[String], pool: &ThreadPool) -> Result<Vec<Records>> {
+pub fn parse(text: &[u8], fields: &[String], pool: &ThreadPool) -> Result<Buffer<Records>> {
     let line_end = |at: usize| {
         let rest = text.get(at..).unwrap_or_default();
         memchr::memchr2(b'\n', b'\r', rest).map_or(text.len(), |ahead| at + ahead)
     };
-    let (mut blocks, mut start) = (Vec::new(), 0);
+    let (mut blocks, mut start) = (Buffer::new(), 0);
     while start < text.len() {
-        blocks.try_push(start..line_end(start + BLOCK_BYTES))?;
+        blocks.push(start..line_end(start + BLOCK_BYTES))?;
         start = blocks[blocks.len() - 1].end;
     }
     let parse_block = |block: std::ops::Range<usize>| {
         pool.check()?;
         let columns = fields.iter().map(|_| Column::new()).collect();
-        let mut records = Records { positions: Vec::new(), columns, error: None };
+        let mut records = Records { positions: Buffer::new(), columns, error: None };
         let (mut start, mut found) = (block.start, vec![None; fields.len()]);
         while start < block.end && records.error.is_none() {
             let end = line_end(start);
@@ -58,7 +57,7 @@ pub fn parse(text: &[u8], fields: &[String], pool: &ThreadPool) -> Result<Vec<Re
         }
         Ok(records)
     };
-    blocks.into_par_iter().with_max_len(1).map(parse_block).collect()
+    parallel::map(blocks, parse_block)
 }
 
 impl Records {
@@ -86,29 +85,34 @@ impl Records {
             self.error = Some((position, error.to_string().replace(" line 1 column", " column")));
             return Ok(());
         }
-        self.positions.try_push(position as u64)?;
+        self.positions.push(position as u64)?;
         self.columns.iter_mut().zip(found).try_for_each(|(column, value)| column.push(*value))
     }
 }
 
 /// The line with `null` for each `NaN` and `Infinity`, which Python writes and JSON lacks, if it
 /// has any.
-fn with_nulls_for_nan(line: &[u8]) -> Result<Option<Vec<u8>>> {
+fn with_nulls_for_nan(line: &[u8]) -> Result<Option<Buffer<u8>>> {
     const WORDS: [&[u8]; 3] = [b"NaN", b"Infinity", b"-Infinity"];
-    let (mut mended, mut rest, mut is_in_string) = (Vec::new(), line, false);
+    let (mut mended, mut rest, mut is_in_string) = (Buffer::new(), line, false);
     while let Some(&byte) = rest.first() {
         let word = WORDS.iter().find(|word| !is_in_string && rest.starts_with(word));
         let length = word.map_or(1 + usize::from(byte == b'\\'), |word| word.len()).min(rest.len());
-        mended.try_extend_from_slice(if word.is_some() { b"null" } else { &rest[..length] })?;
+        mended.extend_from_slice(if word.is_some() { b"null" } else { &rest[..length] })?;
         is_in_string ^= byte == b'"';
         rest = &rest[length..];
     }
-    Ok((mended != line).then_some(mended))
+    Ok((*mended != *line).then_some(mended))
 }
 
 impl Column {
     fn new() -> Self {
-        Self { kinds: Vec::new(), starts: vec![0], values: RawKeys::default(), inner_nulls: 0 }
+        Self {
+            kinds: Buffer::new(),
+            starts: vec![0].into(),
+            values: RawKeys::default(),
+            inner_nulls: 0,
+        }
     }
 
     fn push(&mut self, value: Option<&RawValue>) -> Result<()> {
@@ -127,8 +131,8 @@ impl Column {
             self.inner_nulls = inner_nulls;
             self.values.push(value.get().as_bytes())?;
         }
-        self.starts.try_push(self.values.view().count() as u64)?;
-        self.kinds.try_push(kind)
+        self.starts.push(self.values.view().count() as u64)?;
+        self.kinds.push(kind)
     }
 
     /// Half of a surrogate pair becomes invalid UTF-8, which `errors=` then deals with.

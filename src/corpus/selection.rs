@@ -9,10 +9,9 @@ use bytemuck::Pod;
 use super::encoder::END_OF_SENTENCE;
 use super::word_table::{Word, mix};
 use super::{BLOCK_TOKENS, IdStream, RESIDENT_BYTES};
-use crate::Held;
 use crate::error::{Error, Result};
 use crate::keys::{Keys, RawKeys};
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 use crate::parallel::ThreadPool;
 use crate::spill::SpillBuffer;
 
@@ -38,7 +37,7 @@ impl Selection<'_> {
         let (old_counts, order) = self.count(pool)?;
         let mut words = RawKeys::default();
         // The new id and the hash of each old id.
-        let mut renamed = memory::filled((order.len() as u32, DROPPED_WORD), dropped + 1)?;
+        let mut renamed = Buffer::filled((order.len() as u32, DROPPED_WORD), dropped + 1)?;
         for (new, &old) in order.iter().enumerate() {
             let key = self.keys.get(old)?;
             words.push(key)?;
@@ -78,7 +77,7 @@ impl Selection<'_> {
         Ok(IdStream {
             words: words.bytes,
             offsets: words.offsets,
-            counts: memory::collect(order.iter().map(|&old| old_counts[old] as i64))?,
+            counts: Buffer::collect(order.iter().map(|&old| old_counts[old] as i64))?,
             ids: ids.finish()?,
             sentence_ends: sentence_ends.finish()?,
             document_ends: document_ends.finish()?,
@@ -89,22 +88,22 @@ impl Selection<'_> {
     }
 
     /// The count of each id and then of dropped words, and the ids that occur in their new order.
-    fn count(&self, pool: &ThreadPool) -> Result<(Vec<u64>, Vec<usize>)> {
+    fn count(&self, pool: &ThreadPool) -> Result<(Buffer<u64>, Buffer<usize>)> {
         let dropped = self.keys.count();
-        let (mut counts, mut seen) = (memory::zeros::<u64>(dropped + 1)?, Vec::new());
+        let (mut counts, mut seen) = (Buffer::<u64>::zeros(dropped + 1)?, Buffer::new());
         for tokens in self.spans() {
             for ids in self.ids[tokens?].chunks(BLOCK_TOKENS) {
                 pool.check()?;
                 for id in ids.iter().map(|&id| dropped.min(id as usize)) {
                     counts[id] += 1;
                     if counts[id] == 1 && id < dropped {
-                        seen.try_push((seen.len(), id))?;
+                        seen.push((seen.len(), id))?;
                     }
                 }
             }
         }
         seen.sort_unstable_by_key(|&(first, id)| (Reverse(counts[id]), first));
-        let order = memory::collect(seen.into_iter().map(|(_, id)| id))?;
+        let order = Buffer::collect(seen.into_iter().map(|(_, id)| id))?;
         Ok((counts, order))
     }
 
@@ -125,13 +124,13 @@ impl Selection<'_> {
 
 /// Takes values one at a time, and passes them to a spill buffer by the block.
 struct Appender<T> {
-    pending: Vec<T>,
+    pending: Buffer<T>,
     buffer: SpillBuffer<T>,
 }
 
 impl<T: Pod + Send + Sync> Appender<T> {
     fn new(temp_dir: &Path) -> Self {
-        Self { pending: Vec::new(), buffer: SpillBuffer::new(RESIDENT_BYTES, temp_dir) }
+        Self { pending: Buffer::new(), buffer: SpillBuffer::new(RESIDENT_BYTES, temp_dir) }
     }
 
     #[inline(always)]
@@ -140,7 +139,7 @@ impl<T: Pod + Send + Sync> Appender<T> {
             self.buffer.append(&self.pending)?;
             self.pending.clear();
         }
-        self.pending.try_push(value)
+        self.pending.push(value)
     }
 
     fn finish(mut self) -> Result<Held<T>> {

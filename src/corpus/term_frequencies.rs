@@ -2,7 +2,7 @@
 //! sublinear term frequencies: 1 + ln count.
 
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 pub struct TermFrequencies<'a> {
     /// Each token's word. A negative one is passed over.
@@ -16,7 +16,7 @@ impl TermFrequencies<'_> {
     /// A document's words come in the order of its tokens, so its sum is the same in any batch.
     fn for_each_cell(&self, words: usize, mut visit: impl FnMut(usize, usize, f32)) -> Result<()> {
         let outside = || Error::Invalid("a token is outside its table".into());
-        let (mut counts, mut seen) = (memory::zeros::<u64>(words)?, Vec::new());
+        let (mut counts, mut seen) = (Buffer::<u64>::zeros(words)?, Buffer::new());
         for (document, bounds) in self.starts.windows(2).enumerate() {
             let own = bounds[0] as usize..bounds[1] as usize;
             for &word in self.tokens.get(own).ok_or_else(outside)? {
@@ -28,7 +28,7 @@ impl TermFrequencies<'_> {
                 }
                 *count += 1;
                 if *count == 1 {
-                    seen.try_push(word)?;
+                    seen.push(word)?;
                 }
             }
             for word in seen.drain(..) {
@@ -40,8 +40,8 @@ impl TermFrequencies<'_> {
     }
 
     /// For each document, the weighted sum of its words' rows.
-    pub fn sum_words(&self, words: &[f32], dim: usize) -> Result<Vec<f32>> {
-        let mut sums = memory::zeros::<f32>(self.starts.len().saturating_sub(1) * dim)?;
+    pub fn sum_words(&self, words: &[f32], dim: usize) -> Result<Buffer<f32>> {
+        let mut sums = Buffer::<f32>::zeros(self.starts.len().saturating_sub(1) * dim)?;
         self.for_each_cell(words.len() / dim, |document, word, weight| {
             add(&mut sums[document * dim..][..dim], &words[word * dim..][..dim], weight);
         })?;

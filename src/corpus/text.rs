@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::block::{BLOCK_BYTES, Block};
 use super::tokenizer::Tokenizer;
 use crate::error::Result;
-use crate::memory::TryGrow;
+use crate::memory::Buffer;
 
 /// Text that starts and stops where its tokenizer may cut it, or where its file does.
 pub struct TextChunk<'a> {
@@ -36,8 +36,8 @@ type Span = (usize, Range<usize>);
 pub(super) fn cut_into_blocks(
     chunks: &[TextChunk],
     tokenizer: Tokenizer,
-) -> Result<Vec<Vec<Span>>> {
-    let (mut blocks, mut spans, mut room) = (Vec::new(), Vec::new(), BLOCK_BYTES);
+) -> Result<Buffer<Buffer<Span>>> {
+    let (mut blocks, mut spans, mut room) = (Buffer::new(), Buffer::new(), BLOCK_BYTES);
     for (index, TextChunk { text, .. }) in chunks.iter().enumerate() {
         let mut start = 0;
         while text.len() - start > room {
@@ -45,18 +45,18 @@ pub(super) fn cut_into_blocks(
             if end == text.len() {
                 break;
             }
-            spans.try_push((index, start..end))?;
-            blocks.try_push(std::mem::take(&mut spans))?;
+            spans.push((index, start..end))?;
+            blocks.push(std::mem::take(&mut spans))?;
             (start, room) = (end, BLOCK_BYTES);
         }
-        spans.try_push((index, start..text.len()))?;
+        spans.push((index, start..text.len()))?;
         room = room.saturating_sub(text.len() - start);
         if room == 0 {
-            blocks.try_push(std::mem::take(&mut spans))?;
+            blocks.push(std::mem::take(&mut spans))?;
             room = BLOCK_BYTES;
         }
     }
-    blocks.try_push(spans)?;
+    blocks.push(spans)?;
     Ok(blocks)
 }
 

@@ -4,7 +4,7 @@ use super::block::{BLOCK_BYTES, BLOCK_TOKENS, Block};
 use super::tokenizer;
 use super::word_table::Word;
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// These stand among the lengths of tokens.
 const END_OF_SENTENCE: u32 = u32::MAX;
@@ -13,29 +13,29 @@ const END_OF_DOCUMENT: u32 = u32::MAX - 1;
 /// One block's tokens, end to end.
 #[derive(Default)]
 pub struct TokenChunk {
-    bytes: Vec<u8>,
-    lengths: Vec<u32>,
+    bytes: Buffer<u8>,
+    lengths: Buffer<u32>,
 }
 
 impl TokenChunk {
     /// A chunk that will seldom have to grow before it is full.
     pub fn with_room() -> Result<Self> {
-        let bytes = memory::with_capacity(BLOCK_BYTES + 64)?;
-        Ok(Self { bytes, lengths: memory::with_capacity(BLOCK_TOKENS + 1)? })
+        let bytes = Buffer::with_capacity(BLOCK_BYTES + 64)?;
+        Ok(Self { bytes, lengths: Buffer::with_capacity(BLOCK_TOKENS + 1)? })
     }
 
     #[inline]
     pub fn push(&mut self, token: &[u8]) -> Result<()> {
-        self.bytes.try_extend_from_slice(token)?;
-        self.lengths.try_push(token.len() as u32)
+        self.bytes.extend_from_slice(token)?;
+        self.lengths.push(token.len() as u32)
     }
 
     pub fn end_sentence(&mut self) -> Result<()> {
-        self.lengths.try_push(END_OF_SENTENCE)
+        self.lengths.push(END_OF_SENTENCE)
     }
 
     pub fn end_document(&mut self) -> Result<()> {
-        self.lengths.try_push(END_OF_DOCUMENT)
+        self.lengths.push(END_OF_DOCUMENT)
     }
 
     pub fn is_empty(&self) -> bool {

@@ -7,8 +7,8 @@ use rayon::prelude::*;
 use super::counter::{Counter, PARTITIONS, Partition, WordCount, partition_of, provisional_id};
 use super::word_table::Word;
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 
 /// What a kept word takes beyond its partition: its place in the sort, its id, offset and count.
 const BYTES_TO_SORT: usize = 48;
@@ -27,12 +27,13 @@ fn sort_key(seen: &WordCount) -> SortKey {
     (Reverse(seen.count), seen.first)
 }
 
+#[derive(Default)]
 pub(super) struct Vocabulary {
     kept: Vec<Partition>,
     /// The kept words from first to last, each as its partition and row in `kept`.
-    order: Vec<u32>,
+    order: Buffer<u32>,
     /// The inverse of `order`.
-    ids: Vec<u32>,
+    ids: Buffer<u32>,
     /// How many words were seen, kept or not.
     pub distinct: u64,
     pub highest_count: u64,
@@ -47,14 +48,12 @@ impl Vocabulary {
         let at_once = (share / largest).clamp(1, (4 * pool.workers()).clamp(16, PARTITIONS));
         let passes = largest.div_ceil(share) as u64;
 
-        let mut vocabulary =
-            Self { kept: vec![], order: vec![], ids: vec![], distinct: 0, highest_count: 0 };
+        let mut vocabulary = Self::default();
         let mut worst = (Reverse(pruning.min_count), u64::MAX);
         for start in (0..PARTITIONS).step_by(at_once) {
-            let totals: Vec<PartitionTotals> = (start..PARTITIONS.min(start + at_once))
-                .into_par_iter()
-                .map(|partition| PartitionTotals::of(counter, partition, passes, worst, pool))
-                .collect::<Result<_>>()?;
+            let totals = parallel::map(start..PARTITIONS.min(start + at_once), |partition| {
+                PartitionTotals::of(counter, partition, passes, worst, pool)
+            })?;
             for total in totals {
                 vocabulary.distinct += total.distinct;
                 vocabulary.highest_count = vocabulary.highest_count.max(total.highest_count);
@@ -72,10 +71,10 @@ impl Vocabulary {
 
     /// Drops all but the best `words`, and returns the sort key of the last of those.
     fn keep_best(&mut self, words: usize) -> Result<SortKey> {
-        let mut all = memory::with_capacity(self.len())?;
-        all.extend(self.kept.iter().flat_map(|partition| &partition.counts).map(sort_key));
+        let mut all = Buffer::with_capacity(self.len())?;
+        all.extend(self.kept.iter().flat_map(|partition| &partition.counts).map(sort_key))?;
         let worst = *all.select_nth_unstable(words - 1).1;
-        self.kept.par_iter_mut().try_for_each(|partition| {
+        parallel::for_each(&mut self.kept, |partition| {
             let whole = std::mem::take(partition);
             copy_best(&whole, worst, partition)
         })?;
@@ -99,14 +98,14 @@ impl Vocabulary {
     }
 
     fn sort(&mut self) -> Result<()> {
-        let mut order = memory::with_capacity(self.len())?;
+        let mut order = Buffer::with_capacity(self.len())?;
         for (index, partition) in self.kept.iter().enumerate() {
             let counts = partition.counts.iter().enumerate();
-            order.extend(counts.map(|(row, seen)| (sort_key(seen), provisional_id(index, row))));
+            order.extend(counts.map(|(row, seen)| (sort_key(seen), provisional_id(index, row))))?;
         }
         order.par_sort_unstable();
-        self.order = memory::collect(order.iter().map(|&(_, place)| place))?;
-        self.ids = memory::zeros(self.order.iter().max().map_or(0, |&last| last as usize + 1))?;
+        self.order = Buffer::collect(order.iter().map(|&(_, place)| place))?;
+        self.ids = Buffer::zeros(self.order.iter().max().map_or(0, |&last| last as usize + 1))?;
         for (id, &place) in self.order.iter().enumerate() {
             self.ids[place as usize] = id as u32;
         }
@@ -181,7 +180,7 @@ fn copy_best(from: &Partition, worst: SortKey, to: &mut Partition) -> Result<()>
     for (row, seen) in from.counts.iter().enumerate() {
         if sort_key(seen) <= worst {
             to.words.push(from.words.word(row))?;
-            to.counts.try_push(*seen)?;
+            to.counts.push(*seen)?;
         }
     }
     Ok(())

@@ -4,7 +4,7 @@ use std::hint::black_box;
 
 use crate::error::Result;
 use crate::math::prefetch::prefetch;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// Words of up to 15 bytes are held in 16, with the length last, and compared as one number.
 const SHORT: usize = 15;
@@ -109,11 +109,11 @@ pub struct WordTable {
     /// Linear probing over a power of two, at most half full; 0 is empty. A slot holds a row plus
     /// one in as many low bits as a position has, and more bits of the word's hash above them.
     /// Frequent words arrive early and so sit where the search starts, which keeps it predictable.
-    slots: Vec<u32>,
+    slots: Buffer<u32>,
     /// Each row's head. A long word's also holds, from bit 64, its place in `long_words`.
-    heads: Vec<[u8; 16]>,
+    heads: Buffer<[u8; 16]>,
     /// Each long word, after its length in four bytes.
-    long_words: Vec<u8>,
+    long_words: Buffer<u8>,
 }
 
 impl WordTable {
@@ -236,16 +236,15 @@ impl WordTable {
         let mut head = word.head;
         if head >= LONG {
             head |= (self.long_words.len() as u128) << 64;
-            self.long_words.try_make_room(4 + word.long.len())?;
-            self.long_words.extend((word.long.len() as u32).to_le_bytes());
-            self.long_words.extend(word.long);
+            self.long_words.extend_from_slice(&(word.long.len() as u32).to_le_bytes())?;
+            self.long_words.extend_from_slice(word.long)?;
         }
         let row = self.len();
-        self.heads.try_push(head.to_le_bytes())?;
+        self.heads.push(head.to_le_bytes())?;
         if 2 * self.len() <= self.slots.len() {
             self.index(row, word.hash());
         } else {
-            self.slots = memory::zeros((2 * self.slots.len()).max(8))?;
+            self.slots = Buffer::zeros((2 * self.slots.len()).max(8))?;
             for row in 0..self.len() {
                 self.index(row, hash_of(u128::from_le_bytes(self.heads[row])));
             }

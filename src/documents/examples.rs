@@ -7,7 +7,7 @@ use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
 use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::shared::Row;
-use crate::memory::TryGrow;
+use crate::memory::Buffer;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
 use crate::word2vec::batch::Batch;
@@ -40,10 +40,10 @@ pub struct Stretch {
 /// Subsampled stretches, end to end.
 #[derive(Default)]
 pub struct Text<'a> {
-    pub words: Vec<u32>,
+    pub words: Buffer<u32>,
     /// For DM, each word's input row.
-    pub rows: Vec<Row<'a>>,
-    pub stretches: Vec<Stretch>,
+    pub rows: Buffer<Row<'a>>,
+    pub stretches: Buffer<Stretch>,
 }
 
 impl<'a> Text<'a> {
@@ -61,11 +61,10 @@ impl<'a> Text<'a> {
         inputs: Option<&mut RowStore<'a>>,
     ) -> Result<()> {
         let origin = self.words.len();
-        self.words.try_extend_from_slice(&chunk.words)?;
+        self.words.extend_from_slice(&chunk.words)?;
         let mut ends = &[chunk.words.len()][..];
         if let Some(inputs) = inputs {
-            self.rows.try_make_room(chunk.words.len())?;
-            inputs.find(chunk.words.iter().copied(), &mut self.rows);
+            inputs.find(chunk.words.iter().copied(), self.rows.reserve(chunk.words.len())?);
             ends = &chunk.ends;
         }
         let mut start = 0;
@@ -74,7 +73,7 @@ impl<'a> Text<'a> {
                 origin + start.max(chunk.centres.start)..origin + end.min(chunk.centres.end);
             if !centres.is_empty() {
                 let sentence = origin + start..origin + end;
-                self.stretches.try_push(Stretch { centres, sentence, tags: tags.clone() })?;
+                self.stretches.push(Stretch { centres, sentence, tags: tags.clone() })?;
             }
             start = end;
         }

@@ -8,8 +8,6 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use rayon::prelude::*;
-
 use super::examples::{Dm, Examples, Stretch, Text, calm_run, reach, targets_at_once};
 use crate::error::{Error, Result};
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES, Panel};
@@ -17,8 +15,8 @@ use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::memory::{self, Buffer, Held};
+use crate::parallel::{self, ThreadPool};
 use crate::train::replica::{Replica, RowStore};
 use crate::train::threads::Threads;
 use crate::word2vec::batch::Batch;
@@ -36,7 +34,7 @@ pub struct InferenceSchedule {
 /// A trained model.
 pub struct Inference {
     settings: Settings,
-    kept: Vec<f64>,
+    kept: Buffer<f64>,
     losses: Vec<Box<dyn Loss>>,
     tables: Vec<Matrix>,
 }
@@ -45,7 +43,8 @@ impl Inference {
     /// `tables` are the words' input rows, for DM alone, and then one for each loss.
     pub fn new(
         settings: Settings,
-        (counts, tree): (&[u64], &[[i64; 2]]),
+        counts: &[u64],
+        tree: &[[i64; 2]],
         tables: Vec<Matrix>,
     ) -> Result<Self> {
         let (total, losses) = (counts.iter().sum(), settings.losses.build(counts, tree)?);
@@ -54,7 +53,7 @@ impl Inference {
         {
             return Err(Error::Invalid("the model's tables do not fit its options".into()));
         }
-        let kept = memory::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
+        let kept = Buffer::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
         Ok(Self { settings, kept, losses, tables })
     }
 
@@ -68,7 +67,7 @@ impl Inference {
     ) -> Result<Matrix> {
         let tokens = |at: usize| if at == 0 { 0 } else { ends[at - 1] as usize }..ends[at] as usize;
         // Texts of like length end together, which keeps their batches full.
-        let mut order = memory::collect((0..ends.len()).filter(|&at| !tokens(at).is_empty()))?;
+        let mut order = Buffer::collect((0..ends.len()).filter(|&at| !tokens(at).is_empty()))?;
         order.sort_unstable_by_key(|&at| Reverse(tokens(at).len()));
 
         let Self { settings, kept, losses, tables } = self;
@@ -90,7 +89,7 @@ impl Inference {
         let shared: Vec<SharedRows> = tables.iter_mut().map(Matrix::share).collect();
         let subsampler = Subsampler::new(&stream.rows, kept)?;
         let call = Call { settings, subsampler, schedule, dm, words, pool };
-        replicas.into_par_iter().with_max_len(1).try_for_each(|mut replicas| {
+        parallel::for_each(replicas, |mut replicas| {
             memory::require(Panel::bytes(call.settings.sgd.dim))?;
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
             let mut stores: Vec<_> = stores.collect();
@@ -101,7 +100,7 @@ impl Inference {
                 call.fit(texts.collect::<Result<_>>()?, &mut batch, &mut stores)?;
                 pool.advance(group.iter().map(|&at| tokens(at).len() as u64).sum());
             }
-            Ok::<_, Error>(())
+            Ok(())
         })?;
         Ok(vectors)
     }
@@ -170,13 +169,13 @@ struct NewText<'a> {
 
 impl<'a> NewText<'a> {
     fn new(all: &Stream, tokens: Range<usize>, row: Row<'a>) -> Result<Self> {
-        let (ends, start) = ((*all.sentence_ends).as_ref(), tokens.start as u64);
+        let (ends, start) = (&*all.sentence_ends, tokens.start as u64);
         let ends = ends[ends.partition_point(|&end| end <= start)..].iter();
         let ends = ends.take_while(|&&end| end <= tokens.end as u64).map(|end| end - start);
         let stream = Stream {
-            sentence_ends: Box::new(memory::collect(ends)?),
-            ids: Box::new(memory::to_vec(&all.ids()[tokens])?),
-            rows: Vec::new(),
+            sentence_ends: Held::new(Buffer::collect(ends)?),
+            ids: Held::new(Buffer::copy_of(&all.ids[tokens])?),
+            rows: Buffer::new(),
         };
         let (chunk, text, stretch) = Default::default();
         Ok(Self { stream, row, epochs_begun: 0, chunk, text, stretch, next: 0 })
@@ -200,7 +199,7 @@ impl<'a> NewText<'a> {
     fn begin_epoch(&mut self, call: &Call, inputs: Option<&mut RowStore<'a>>) -> Result<()> {
         self.epochs_begun += 1;
         let (random, tokens) =
-            (call.random().fork(self.epochs_begun as u64), self.stream.ids().len());
+            (call.random().fork(self.epochs_begun as u64), self.stream.ids.len());
         let (subsampler, reach) = (&call.subsampler, reach(call.settings));
         self.chunk.load(&self.stream, subsampler, 0..tokens, reach, random.fork(0))?;
         // Subsampling may leave no stretch to take the place of the last epoch's.

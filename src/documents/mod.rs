@@ -10,5 +10,5 @@ mod objective;
 mod pieces;
 
 pub use inference::{Inference, InferenceSchedule};
-pub use objective::plan;
+pub use objective::{Setup, plan};
 pub use pieces::Documents;

@@ -14,7 +14,7 @@ use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
 use crate::train::schedule::{CHUNK_TOKENS, Task};
@@ -24,7 +24,7 @@ use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::losses::noise_pool::Recycling;
 use crate::word2vec::subsampling::{SubsampledChunk, Subsampler, keep_chance};
-use crate::word2vec::{Model, Settings, Stream};
+use crate::word2vec::{self, Model, Settings, Stream};
 
 struct ParagraphVectors {
     settings: Settings,
@@ -33,43 +33,45 @@ struct ParagraphVectors {
     losses: Vec<Box<dyn Loss>>,
     pieces: Pieces,
     /// Every document's rows in the table of tags, end to end.
-    tags: Vec<u32>,
+    tags: Buffer<u32>,
     /// For DBOW, how many words each row predicts at once.
-    targets: Vec<u8>,
+    targets: Buffer<u8>,
     dm: Option<Dm>,
     /// The words' own objective, where they are trained beside DBOW.
     skipgram: Option<Box<dyn Objective>>,
 }
 
-/// `skipgram` is a plan for the same stream and losses, to train beside DBOW on its output rows.
-pub fn plan(
-    settings: Settings,
-    stream: Stream,
-    documents: Documents,
-    (counts, tree): (&[u64], &[[i64; 2]]),
-    skipgram: Option<Plan>,
-) -> Result<Plan> {
+pub struct Setup {
+    pub words: word2vec::Setup,
+    pub documents: Documents,
+    /// For the same stream and losses, to train beside DBOW on its output rows.
+    pub skipgram: Option<word2vec::Setup>,
+}
+
+pub fn plan(Setup { words, documents, skipgram }: Setup) -> Result<Plan> {
+    let word2vec::Setup { settings, stream, counts, tree, .. } = words;
     let is_dbow = settings.model == Model::Skipgram;
     let pieces = Pieces::new(&documents, is_dbow, Random::new(settings.sgd.seed).fork(3))?;
     let total = counts.iter().sum();
-    let kept = memory::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
-    let losses = settings.losses.build(counts, tree)?;
+    let kept = Buffer::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
+    let losses = settings.losses.build(&counts, &tree)?;
 
     // A tag with much of the corpus is in several examples of a batch, which share its targets.
     let (shares, most) = (pieces.shares(&documents)?, targets_at_once(&losses) as f64);
     let crowding = |share: &f64| 1.0 + share * (MAX_EXAMPLES - 1) as f64;
     let targets = shares.0.iter().map(|share| (most / crowding(share)).round().max(1.0) as u8);
-    let targets = memory::collect(targets)?;
+    let targets = Buffer::collect(targets)?;
 
     let radius = 1.0 / settings.sgd.dim as f32;
     let (tag_overlap, mut dm) = (shares.overlap(1.0), None);
     let mut tables = vec![Table { name: "documents", radius, writes: shares }];
-    let (skipgram, its_tables) = skipgram.map(Plan::into_parts).unzip();
+    let (skipgram, its_tables) =
+        skipgram.map(word2vec::plan).transpose()?.map(Plan::into_parts).unzip();
     if let Some(its_tables) = its_tables {
         tables.extend(its_tables);
     } else {
         let trained = counts.iter().zip(&kept).map(|(&c, kept)| c as f64 * kept / total as f64);
-        let words = WriteFrequency(memory::collect(trained)?);
+        let words = WriteFrequency(Buffer::collect(trained)?);
         let outputs = losses.iter().map(|loss| loss.table(&words, 1.0 / MAX_EXAMPLES as f64));
         let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
         dm = (!is_dbow).then(|| choose_dm(&settings, words.overlap(words.total()), tag_overlap));
@@ -144,8 +146,8 @@ struct TaskState<'a> {
     chunk: SubsampledChunk,
     text: Text<'a>,
     /// The rows that the stretches' `tags` point to, and how many targets each takes at once.
-    tags: Vec<Row<'a>>,
-    targets: Vec<u8>,
+    tags: Buffer<Row<'a>>,
+    targets: Buffer<u8>,
     /// The stretches that are being trained, and the next to begin.
     open: Vec<Stretch>,
     next: usize,
@@ -206,12 +208,12 @@ impl<'a> Worker<'a> for DocumentWorker<'a> {
         state.targets.clear();
         // Pieces lie all over the corpus.
         for piece in model.pieces.within(task.tokens.clone()) {
-            stream.ids()[piece.tokens].iter().step_by(LINE).for_each(|id| prefetch(id));
+            stream.ids[piece.tokens].iter().step_by(LINE).for_each(|id| prefetch(id));
         }
         for piece in model.pieces.within(task.tokens.clone()) {
             let (first, tags) = (state.tags.len(), &model.tags[piece.tags]);
-            state.tags.try_extend(tags.iter().map(|&row| tables[0].row(row)))?;
-            state.targets.try_extend(tags.iter().map(|&row| model.targets[row as usize]))?;
+            state.tags.extend(tags.iter().map(|&row| tables[0].row(row)))?;
+            state.targets.extend(tags.iter().map(|&row| model.targets[row as usize]))?;
             let random = task.subsampling;
             state.chunk.load(stream, subsampler, piece.tokens, reach(settings), random)?;
             let inputs = (settings.model != Model::Skipgram).then(|| &mut tables[1]);
@@ -251,7 +253,7 @@ impl<'a> Worker<'a> for WithWords<'a> {
     fn start(&mut self, task: &Task, tables: &mut [RowStore<'a>]) -> Result<()> {
         // With several tags to a document, DBOW's epoch is longer than the corpus.
         let model = self.documents.model;
-        let (corpus, epoch) = (model.stream.ids().len() as u128, model.tokens() as u128);
+        let (corpus, epoch) = (model.stream.ids.len() as u128, model.tokens() as u128);
         let scaled = |position: usize| (position as u128 * corpus / epoch) as usize;
         let tokens = scaled(task.tokens.start)..scaled(task.tokens.end);
         self.word_tokens = tokens.len();

@@ -5,10 +5,9 @@
 
 use std::ops::Range;
 
-use crate::Held;
 use crate::error::{Error, Result};
 use crate::math::random::Random;
-use crate::memory::TryGrow;
+use crate::memory::{Buffer, Held};
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
 
@@ -29,19 +28,19 @@ pub struct Piece {
 }
 
 pub struct Pieces {
-    pieces: Vec<Piece>,
+    pieces: Buffer<Piece>,
     /// The position in the epoch after each piece.
-    ends: Vec<usize>,
+    ends: Buffer<usize>,
 }
 
 impl Pieces {
     /// With `tags_apart`, a document is gone through once for each of its tags.
     pub fn new(documents: &Documents, tags_apart: bool, mut random: Random) -> Result<Self> {
-        let (ends, RowLists { rows, starts }) = ((*documents.ends).as_ref(), &documents.tags);
+        let (ends, RowLists { rows, starts }) = (&*documents.ends, &documents.tags);
         if starts.len() != ends.len() + 1 || rows.iter().any(|&r| r as usize >= documents.rows) {
             return Err(Error::Invalid("the tags do not fit the documents".into()));
         }
-        let (mut pieces, mut start) = (Vec::new(), 0);
+        let (mut pieces, mut start) = (Buffer::new(), 0);
         for (&end, bounds) in ends.iter().zip(starts.windows(2)) {
             let (length, tags) = (end as usize - start, bounds[0] as usize..bounds[1] as usize);
             let count = length.div_ceil(PIECE_TOKENS);
@@ -50,13 +49,13 @@ impl Pieces {
             for first in (tags.start..).take(copies) {
                 let piece =
                     |nth| Piece { tokens: bound(nth)..bound(nth + 1), tags: first..first + each };
-                pieces.try_extend((0..count).map(piece))?;
+                pieces.extend((0..count).map(piece))?;
             }
             start = end as usize;
         }
         random.shuffle(&mut pieces);
-        let (mut ends, mut position) = (Vec::new(), 0);
-        ends.try_extend(pieces.iter().map(|piece| {
+        let mut position = 0;
+        let ends = Buffer::collect(pieces.iter().map(|piece| {
             position += piece.tokens.len();
             position
         }))?;
@@ -73,7 +72,7 @@ impl Pieces {
 
     /// The share of the epoch's tokens that each row of the tags' table is trained on.
     pub fn shares(&self, documents: &Documents) -> Result<WriteFrequency> {
-        let mut shares = crate::memory::zeros::<f64>(documents.rows)?;
+        let mut shares = Buffer::<f64>::zeros(documents.rows)?;
         for piece in &self.pieces {
             for &row in &documents.tags.rows[piece.tags.clone()] {
                 shares[row as usize] += piece.tokens.len() as f64 / self.tokens() as f64;
@@ -103,8 +102,9 @@ mod tests {
 
     #[test]
     fn an_epoch_has_each_token_once_for_each_tag_however_it_is_cut() {
-        let tags = RowLists { rows: vec![0, 1, 2, 0, 3], starts: vec![0, 1, 2, 4, 4, 5] };
-        let documents = Documents { ends: Box::new(vec![3, 3, 200, 210, 211]), tags, rows: 4 };
+        let tags =
+            RowLists { rows: vec![0, 1, 2, 0, 3].into(), starts: vec![0, 1, 2, 4, 4, 5].into() };
+        let documents = Documents { ends: Held::new(vec![3, 3, 200, 210, 211]), tags, rows: 4 };
         let pieces = Pieces::new(&documents, true, Random::new(1)).unwrap();
         let owed = [(0..3, 0), (3..200, 2), (3..200, 3), (210..211, 4)];
         let mut owed: Vec<_> =

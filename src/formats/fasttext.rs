@@ -2,12 +2,12 @@
 
 use crate::error::{Error, Result};
 use crate::keys::RawKeys;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 #[derive(Default)]
 pub struct Entries {
     pub keys: RawKeys,
-    pub counts: Vec<i64>,
+    pub counts: Buffer<i64>,
     /// The bytes that these entries took.
     pub length: usize,
 }
@@ -20,16 +20,16 @@ pub fn entries(bytes: &[u8], most: usize) -> Result<Entries> {
         let Some(end) = memchr::memchr(0, rest) else { break };
         let Some(&[count @ .., _kind]) = rest[end + 1..].first_chunk::<9>() else { break };
         found.keys.push(&rest[..end])?;
-        found.counts.try_push(i64::from_le_bytes(count))?;
+        found.counts.push(i64::from_le_bytes(count))?;
         found.length += end + 10;
     }
     Ok(found)
 }
 
 /// Row `i` of the result sums the table's `rows[starts[i]..starts[i + 1]]`. Row -1 is zero.
-pub fn sum_rows(table: &[f32], dim: usize, rows: &[i64], starts: &[u64]) -> Result<Vec<f32>> {
+pub fn sum_rows(table: &[f32], dim: usize, rows: &[i64], starts: &[u64]) -> Result<Buffer<f32>> {
     let outside = || Error::Invalid("an n-gram's row is outside its table".into());
-    let mut sums = memory::zeros::<f32>(starts.len().saturating_sub(1) * dim)?;
+    let mut sums = Buffer::<f32>::zeros(starts.len().saturating_sub(1) * dim)?;
     for (sum, bounds) in sums.chunks_exact_mut(dim).zip(starts.windows(2)) {
         let rows = rows.get(bounds[0] as usize..bounds[1] as usize).ok_or_else(outside)?;
         for &row in rows.iter().filter(|&&row| row >= 0) {

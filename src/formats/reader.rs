@@ -3,7 +3,7 @@
 use super::{Fault, MAX_DIM, MAX_KEY_BYTES, binary, key_too_long, text};
 use crate::error::{Error, Result};
 use crate::keys::RawKeys;
-use crate::memory::TryGrow;
+use crate::memory::Buffer;
 
 const MAX_LINE_BYTES: usize = MAX_KEY_BYTES + 128 * MAX_DIM;
 
@@ -16,9 +16,9 @@ pub enum Layout {
 #[derive(Default)]
 pub struct Rows {
     pub keys: RawKeys,
-    pub values: Vec<f32>,
+    pub values: Buffer<f32>,
     /// Where each row starts: a line of text, or a byte of a binary file.
-    pub places: Vec<u64>,
+    pub places: Buffer<u64>,
 }
 
 pub struct RowReader {
@@ -27,14 +27,15 @@ pub struct RowReader {
     limit: usize,
     place: u64,
     /// The start of a row that the last block cut.
-    pending: Vec<u8>,
+    pending: Buffer<u8>,
     rows: Rows,
 }
 
 impl RowReader {
     /// `place` is the line or byte at which the first block starts.
     pub fn new(layout: Layout, dim: usize, limit: usize, place: u64) -> Result<Self> {
-        let reader = Self { layout, dim, limit, place, pending: Vec::new(), rows: Rows::default() };
+        let reader =
+            Self { layout, dim, limit, place, pending: Buffer::new(), rows: Rows::default() };
         if !(1..=MAX_DIM).contains(&dim) {
             return Err(reader.error(format!("the dimension must be 1 to {MAX_DIM}, not {dim}")));
         }
@@ -51,7 +52,7 @@ impl RowReader {
 
     pub fn feed(&mut self, block: &[u8]) -> Result<()> {
         let mut bytes = std::mem::take(&mut self.pending);
-        bytes.try_extend_from_slice(block)?;
+        bytes.extend_from_slice(block)?;
         let mut used = 0;
         while self.wants_more() {
             let taken = match self.layout {
@@ -115,7 +116,7 @@ impl RowReader {
 
     fn new_row(&mut self) -> Result<&mut [f32]> {
         let start = self.rows.places.len() * self.dim;
-        self.rows.values.try_resize(start + self.dim, 0.0)?;
+        self.rows.values.resize(start + self.dim, 0.0)?;
         Ok(&mut self.rows.values[start..])
     }
 
@@ -124,7 +125,7 @@ impl RowReader {
             return Err(self.error(key_too_long()));
         }
         self.rows.keys.push(key)?;
-        self.rows.places.try_push(self.place)
+        self.rows.places.push(self.place)
     }
 
     /// Adds the remedy to a lack of memory.
@@ -156,7 +157,7 @@ mod tests {
                 let mut reader = RowReader::new(layout, 2, usize::MAX, 0).unwrap();
                 file.chunks(size).for_each(|block| reader.feed(block).unwrap());
                 let rows = reader.finish().unwrap();
-                assert_eq!((rows.keys.bytes, rows.values), (keys.concat(), values.to_vec()));
+                assert_eq!((&*rows.keys.bytes, &*rows.values), (&*keys.concat(), &values[..]));
             }
         }
     }

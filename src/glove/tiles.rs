@@ -3,12 +3,11 @@
 //! Word `i` belongs to block `i % blocks`, which deals frequent words out evenly. A tile holds the
 //! cells of one block of words with one block of contexts.
 
-use crate::Held;
 use crate::cooccurrence::budget::{Budget, map_in_batches};
 use crate::cooccurrence::sparse::SparseView;
 use crate::error::{Error, Result};
 use crate::math::kernels::adagrad::Cell;
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 use crate::parallel::ThreadPool;
 use crate::spill::SpillBuffer;
 
@@ -48,7 +47,7 @@ impl Layout {
 
 pub struct Tiles {
     pub layout: Layout,
-    starts: Vec<usize>,
+    starts: Buffer<usize>,
     cells: Held<Cell>,
 }
 
@@ -64,12 +63,12 @@ impl Tiles {
         // A counting sort of one word block's cells by their context block.
         let make = |&block: &usize| {
             pool.check()?;
-            let mut next = memory::zeros::<usize>(layout.blocks + 1)?;
+            let mut next = Buffer::<usize>::zeros(layout.blocks + 1)?;
             for (column, _) in rows_of(block).flat_map(|row| counts.row(row)) {
                 next[(column % blocks) as usize + 1] += 1;
             }
             (1..next.len()).for_each(|tile| next[tile] += next[tile - 1]);
-            let mut cells = memory::filled(Cell::default(), next.pop().unwrap_or(0))?;
+            let mut cells = Buffer::filled(Cell::default(), next.pop().unwrap_or(0))?;
             for (word, row) in rows_of(block).enumerate() {
                 for (column, count) in counts.row(row) {
                     let (word, context) = (word as u16, (column / blocks) as u16);
@@ -83,16 +82,16 @@ impl Tiles {
         };
         let fits = counts.values.len() * size_of::<Cell>() <= budget.resident;
         let mut buffer = SpillBuffer::new(if fits { budget.resident } else { 0 }, budget.temp_dir);
-        let mut starts = vec![0];
+        let mut starts = Buffer::<usize>::zeros(1)?;
         map_in_batches(&tasks, budget.working, make, |(ends, cells)| {
-            starts.try_extend(ends.iter().map(|end| buffer.end() + end))?;
+            starts.extend(ends.iter().map(|end| buffer.end() + end))?;
             buffer.append(&cells)
         })?;
         Ok(Self { layout, starts, cells: buffer.finish()? })
     }
 
     pub fn cells(&self) -> &[Cell] {
-        (*self.cells).as_ref()
+        &self.cells
     }
 
     /// Sorted by word, then by context.

@@ -9,8 +9,8 @@ use crate::math::kernels::adagrad::{self, Block, Cell, Side, Weighting};
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::simd::Kernel;
-use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 use crate::train::{LossTotals, Trainer};
 
 /// Cells that stay together when a tile is shuffled. Most share their word, which stays in L1.
@@ -21,7 +21,7 @@ const INTERLEAVED: usize = 2;
 const FLOATS_PER_ROUND: usize = 1 << 28;
 
 #[derive(Clone, Copy)]
-pub struct Options {
+pub struct Settings {
     pub dim: usize,
     pub x_max: f64,
     pub power: f64,
@@ -34,34 +34,34 @@ pub struct Glove {
     /// Words and contexts, in the tiles' layout, with rows as [`adagrad`] describes them.
     tables: Vec<(&'static str, Matrix)>,
     /// The learning rate of each row's vector: zero if it is frozen.
-    rates: Vec<f32>,
-    options: Options,
+    rates: Buffer<f32>,
+    settings: Settings,
     kernel: Kernel,
 }
 
 impl Glove {
-    pub fn new(tiles: Tiles, options: Options, frozen: &[bool]) -> Result<Self> {
+    pub fn new(tiles: Tiles, settings: Settings, frozen: &[bool]) -> Result<Self> {
         let layout = tiles.layout;
         let rows = layout.blocks * layout.block_rows;
-        let mut rates = memory::filled(options.learning_rate, rows)?;
+        let mut rates = Buffer::filled(settings.learning_rate, rows)?;
         for word in (0..frozen.len()).filter(|&word| frozen[word]) {
             rates[layout.place(word)] = 0.0;
         }
         let table = |side: Side| -> Result<Matrix> {
-            let mut table = Matrix::zeros(rows, adagrad::row_width(options.dim))?;
-            let random = Random::new(options.seed).fork(0).fork(side as u64);
+            let mut table = Matrix::zeros(rows, adagrad::row_width(settings.dim))?;
+            let random = Random::new(settings.seed).fork(0).fork(side as u64);
             table.par_rows_mut().enumerate().for_each(|(place, row)| {
-                adagrad::start_row(row, side, options.dim, random.fork(place as u64));
+                adagrad::start_row(row, side, settings.dim, random.fork(place as u64));
             });
             Ok(table)
         };
         let tables = vec![("words", table(Side::Word)?), ("contexts", table(Side::Context)?)];
-        Ok(Self { tiles, tables, rates, options, kernel: Kernel::choose()? })
+        Ok(Self { tiles, tables, rates, settings, kernel: Kernel::choose()? })
     }
 
     fn tiles_per_round(&self, workers: usize) -> usize {
         let cells = self.tiles.cells().len() / self.steps_per_epoch() + 1;
-        workers * (FLOATS_PER_ROUND / (cells * adagrad::row_width(self.options.dim))).max(1)
+        workers * (FLOATS_PER_ROUND / (cells * adagrad::row_width(self.settings.dim))).max(1)
     }
 }
 
@@ -80,7 +80,7 @@ impl Trainer for Glove {
         let (blocks, block_rows) = (self.tiles.layout.blocks, self.tiles.layout.block_rows);
         let (diagonal, first) = (step / blocks, step % blocks);
         let count = self.tiles_per_round(pool.workers()).min(blocks - first);
-        let Options { dim, x_max, power, seed, .. } = self.options;
+        let Settings { dim, x_max, power, seed, .. } = self.settings;
         let weighting = Weighting { log_x_max: x_max.ln() as f32, power: power as f32 };
         let random = Random::new(seed).fork(1).fork(epoch as u64);
         // A Latin square, drawn anew each epoch, pairs every word block with every context block.
@@ -98,14 +98,11 @@ impl Trainer for Glove {
                 let contexts = contexts[partner].take().expect("a diagonal has each block once");
                 (self.tiles.tile(block, partner), words, contexts)
             });
-        let pairs: Vec<_> = pairs.collect();
-        let parts: Vec<_> = (pairs.into_par_iter().with_max_len(1).enumerate())
-            .map(|(index, (tile, words, contexts))| {
-                let cells = shuffled(tile, random.fork(2).fork((step + index) as u64))?;
-                let loss = adagrad::train(self.kernel, dim, &cells, weighting, words, contexts);
-                Ok(LossTotals { loss, predictions: cells.len() as u64, tokens: 0 })
-            })
-            .collect::<Result<_>>()?;
+        let parts = parallel::map(pairs.enumerate(), |(index, (tile, words, contexts))| {
+            let cells = shuffled(tile, random.fork(2).fork((step + index) as u64))?;
+            let loss = adagrad::train(self.kernel, dim, &cells, weighting, words, contexts);
+            Ok(LossTotals { loss, predictions: cells.len() as u64, tokens: 0 })
+        })?;
         let totals: LossTotals = parts.into_iter().sum();
         pool.advance(totals.predictions);
         Ok((step + count, totals))
@@ -126,22 +123,22 @@ fn blocks_of<'a>(
     blocks.map(|(rows, rates)| Block { rows, rates })
 }
 
-fn permutation(len: usize, mut random: Random) -> Result<Vec<usize>> {
-    let mut order = memory::collect(0..len)?;
+fn permutation(len: usize, mut random: Random) -> Result<Buffer<usize>> {
+    let mut order = Buffer::collect(0..len)?;
     random.shuffle(&mut order);
     Ok(order)
 }
 
 /// The tile's runs in a random order, interleaved.
-fn shuffled(tile: &[Cell], random: Random) -> Result<Vec<Cell>> {
+fn shuffled(tile: &[Cell], random: Random) -> Result<Buffer<Cell>> {
     let (whole, rest) = tile.split_at(tile.len() - tile.len() % (RUN * INTERLEAVED));
     let runs = whole.as_chunks::<RUN>().0;
-    let mut cells = memory::with_capacity(tile.len())?;
+    let mut cells = Buffer::with_capacity(tile.len())?;
     for group in permutation(runs.len(), random.fork(0))?.as_chunks::<INTERLEAVED>().0 {
         let group = group.map(|run| &runs[run]);
-        cells.extend((0..RUN * INTERLEAVED).map(|at| group[at % INTERLEAVED][at / INTERLEAVED]));
+        cells.extend((0..RUN * INTERLEAVED).map(|at| group[at % INTERLEAVED][at / INTERLEAVED]))?;
     }
-    cells.extend_from_slice(rest);
+    cells.extend_from_slice(rest)?;
     random.fork(1).shuffle(&mut cells[whole.len()..]);
     Ok(cells)
 }

@@ -3,7 +3,7 @@
 use super::groups::Groups;
 use crate::error::{Error, Result};
 use crate::math::random::Random;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::parallel::ThreadPool;
 
 pub struct Edges<'a> {
@@ -16,10 +16,10 @@ pub struct Edges<'a> {
 }
 
 pub struct Graph {
-    starts: Vec<usize>,
-    targets: Vec<u32>,
+    starts: Buffer<usize>,
+    targets: Buffer<u32>,
     /// The running sum of the weights in each node's list. Empty without weights.
-    cumulative: Vec<f64>,
+    cumulative: Buffer<f64>,
 }
 
 impl Graph {
@@ -51,22 +51,22 @@ impl Graph {
         weight: Option<fn(&T) -> f64>,
         pool: &ThreadPool,
     ) -> Result<Self> {
-        let mut starts = memory::with_capacity(lists.starts.len())?;
-        let mut targets = memory::with_capacity(lists.values.len())?;
-        let mut cumulative = memory::with_capacity(weight.map_or(0, |_| lists.values.len()))?;
-        starts.push(0);
+        let mut starts = Buffer::with_capacity(lists.starts.len())?;
+        let mut targets = Buffer::with_capacity(lists.values.len())?;
+        let mut cumulative = Buffer::with_capacity(weight.map_or(0, |_| lists.values.len()))?;
+        starts.push(0)?;
         for bounds in lists.starts.windows(2) {
             pool.check()?;
             let mut sum = 0.0;
             let list = &lists.values[bounds[0]..bounds[1]];
             for repeats in list.chunk_by(|a, b| target(a) == target(b)) {
-                targets.push(target(&repeats[0]));
+                targets.push(target(&repeats[0]))?;
                 if let Some(weight) = weight {
                     sum += repeats.iter().map(weight).sum::<f64>();
-                    cumulative.push(sum);
+                    cumulative.push(sum)?;
                 }
             }
-            starts.push(targets.len());
+            starts.push(targets.len())?;
         }
         Ok(Self { starts, targets, cumulative })
     }

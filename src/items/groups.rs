@@ -3,15 +3,15 @@
 use bytemuck::Zeroable;
 
 use crate::error::{Error, Result};
-use crate::memory;
+use crate::memory::Buffer;
 use crate::parallel::ThreadPool;
 
 const CHECK_EVERY: usize = 1 << 16;
 
 /// Group g is `values[starts[g]..starts[g + 1]]`, in rising order.
 pub struct Groups<T> {
-    pub starts: Vec<usize>,
-    pub values: Vec<T>,
+    pub starts: Buffer<usize>,
+    pub values: Buffer<T>,
 }
 
 impl<T: Zeroable + Ord> Groups<T> {
@@ -22,7 +22,7 @@ impl<T: Zeroable + Ord> Groups<T> {
         pool: &ThreadPool,
     ) -> Result<Self> {
         // Counted two places on, so that filling group g moves `starts[g + 1]` to its end.
-        let mut starts = memory::zeros::<usize>(groups + 2)?;
+        let mut starts = Buffer::<usize>::zeros(groups + 2)?;
         for (group, _) in entries.clone() {
             let unknown = || Error::Invalid(format!("{group} is not a number below {groups}"));
             *starts.get_mut(group as usize + 2).ok_or_else(unknown)? += 1;
@@ -30,7 +30,7 @@ impl<T: Zeroable + Ord> Groups<T> {
         for group in 1..starts.len() {
             starts[group] += starts[group - 1];
         }
-        let mut values = memory::zeros::<T>(starts[groups + 1])?;
+        let mut values = Buffer::<T>::zeros(starts[groups + 1])?;
         for (done, (group, value)) in entries.enumerate() {
             if done % CHECK_EVERY == 0 {
                 pool.check()?;
@@ -54,8 +54,8 @@ pub fn sort_events(
     group_of: &[u32],
     times: &[i64],
     pool: &ThreadPool,
-) -> Result<Vec<i64>> {
+) -> Result<Buffer<i64>> {
     let events = group_of.iter().zip(times).enumerate();
     let entries = events.map(|(position, (&group, &time))| (group, [time, position as i64]));
-    memory::collect(Groups::new(groups, entries, pool)?.values.iter().map(|event| event[1]))
+    Buffer::collect(Groups::new(groups, entries, pool)?.values.iter().map(|event| event[1]))
 }

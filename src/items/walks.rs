@@ -5,14 +5,11 @@
 
 use std::path::Path;
 
-use rayon::prelude::*;
-
 use super::graph::{Graph, Neighbors, uniform};
-use crate::Held;
 use crate::error::Result;
 use crate::math::random::Random;
-use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::memory::{Buffer, Held};
+use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
 
 /// A thread takes this many walks a step at a time, so that their cache misses overlap.
@@ -45,9 +42,10 @@ impl Walker<'_> {
         let mut ends = SpillBuffer::new(RESIDENT_BYTES, temp_dir);
         let total = origins.len().saturating_mul(self.per_node);
         let batch = STEPS_PER_BATCH.div_ceil(self.length).min(total).max(1);
-        let mut steps = memory::zeros::<u32>(batch * self.length)?;
-        let mut batch_ends = memory::with_capacity(batch)?;
-        let (mut order, mut shuffling) = (memory::to_vec(origins)?, Random::new(self.seed).fork(0));
+        let mut steps = Buffer::<u32>::zeros(batch * self.length)?;
+        let mut batch_ends = Buffer::with_capacity(batch)?;
+        let (mut order, mut shuffling) =
+            (Buffer::copy_of(origins)?, Random::new(self.seed).fork(0));
 
         for first in (0..total).step_by(batch) {
             let walks = batch.min(total - first);
@@ -59,8 +57,8 @@ impl Walker<'_> {
                 }
                 walk[0] = order[place];
             }
-            let tasks = steps.par_chunks_mut(WALKS_PER_TASK * self.length).enumerate();
-            tasks.try_for_each(|(task, steps)| {
+            let tasks = steps.chunks_mut(WALKS_PER_TASK * self.length).enumerate();
+            parallel::for_each(tasks, |(task, steps)| {
                 self.extend(first + task * WALKS_PER_TASK, steps, pool)
             })?;
 
@@ -70,7 +68,7 @@ impl Walker<'_> {
                 let taken = steps[start..][..self.length].partition_point(|&node| node != ENDED);
                 steps.copy_within(start..start + taken, kept);
                 kept += taken;
-                batch_ends.push((ids.end() + kept) as u64);
+                batch_ends.push((ids.end() + kept) as u64)?;
             }
             ids.append(&steps[..kept])?;
             ends.append(&batch_ends)?;

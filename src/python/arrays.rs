@@ -6,8 +6,17 @@ use numpy::ndarray::{ArrayView1, ArrayViewMut2};
 use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::Held;
 use crate::math::matrix::Matrix;
+use crate::memory::{Buffer, Held};
+
+pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
+
+impl<T: Element> Buffer<T> {
+    /// Gives the values to NumPy, writable.
+    pub fn into_numpy(self, py: Python<'_>) -> Bound<'_, PyArray1<T>> {
+        PyArray1::from_vec(py, self.into_vec())
+    }
+}
 
 /// Keeps a matrix's memory alive as the `base` of its array.
 #[pyclass(frozen, module = "wordvec_rs._core")]
@@ -34,7 +43,7 @@ pub fn read_only<T: Element + 'static>(
     py: Python<'_>,
     held: Held<T>,
 ) -> PyResult<Bound<'_, PyArray1<T>>> {
-    let values: *const [T] = (*held).as_ref();
+    let values: *const [T] = &*held;
     let owner = Bound::new(py, HeldMemory(Box::new(held)))?.into_any();
     // SAFETY: the values do not move or change, and live as long as `owner`.
     let array = unsafe { PyArray1::borrow_from_array(&ArrayView1::from(&*values), owner) };
@@ -70,5 +79,5 @@ impl<T> AsRef<[T]> for HeldArray<T> {
 
 /// Keeps a contiguous array readable from any thread, beyond this call.
 pub fn hold<T: Element + 'static>(array: &PyReadonlyArray1<'_, T>) -> PyResult<Held<T>> {
-    Ok(Box::new(HeldArray { values: array.as_slice()?, _array: (**array).clone().unbind() }))
+    Ok(Held::new(HeldArray { values: array.as_slice()?, _array: (**array).clone().unbind() }))
 }

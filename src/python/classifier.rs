@@ -2,45 +2,63 @@
 
 use std::path::PathBuf;
 
-use memchr::memmem::Finder;
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
-use pyo3::exceptions::PyValueError;
-use pyo3::prelude::*;
-use pyo3::types::PyString;
-use rayon::prelude::*;
-
-use super::arrays::int64;
+use super::arrays::Array;
+use super::attributes::{attribute, from_attributes};
+use super::keys::KeyArrays;
 use super::strings::to_utf8;
 use super::supervise::supervise;
-use super::trainer::Plan;
-use super::word2vec::{copy, parse_settings};
 use crate::classifier::documents::{BLOCK_DOCUMENTS, Documents};
-use crate::classifier::features;
-use crate::classifier::objective::{self, Labels};
+use crate::classifier::features::{self, FeatureRule, Weighting};
+use crate::classifier::objective::{self, Labels, Settings};
 use crate::corpus::tokenizer::Tokenizer;
-use crate::keys::Keys;
 use crate::math::simd::Kernel;
-use crate::memory;
-use crate::word2vec::RowLists;
+use crate::memory::Buffer;
+use crate::parallel;
+use crate::train::sgd::Plan;
+use crate::word2vec::ngrams::Ngrams;
+use memchr::memmem::Finder;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
+use pyo3::intern;
+use pyo3::prelude::*;
+use pyo3::types::PyString;
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
-
+/// A corpus, with the word of each id.
 #[derive(FromPyObject)]
-struct PackedKeys<'py>(PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u64>);
-
-impl PackedKeys<'_> {
-    fn view(&self) -> PyResult<Keys<'_>> {
-        Ok(Keys { bytes: self.0.as_slice()?, offsets: Some(self.1.as_slice()?) })
-    }
+struct Encoded<'py> {
+    ids: PyReadonlyArray1<'py, u32>,
+    document_ends: PyReadonlyArray1<'py, u64>,
+    words: KeyArrays<'py>,
 }
-
-/// Token ids, the ends of documents, and the words.
-#[derive(FromPyObject)]
-struct Encoded<'py>(PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u64>, PackedKeys<'py>);
 
 impl Encoded<'_> {
     fn view(&self) -> PyResult<Documents<'_>> {
-        Ok(Documents::Encoded(self.0.as_slice()?, self.1.as_slice()?, self.2.view()?))
+        let (ids, ends) = (self.ids.as_slice()?, self.document_ends.as_slice()?);
+        Ok(Documents::Encoded(ids, ends, self.words.view()?))
+    }
+}
+
+from_attributes! { Ngrams { min_n, max_n, buckets } }
+
+/// The attributes are those that a classifier's file stores.
+impl FromPyObject<'_, '_> for FeatureRule {
+    type Error = PyErr;
+
+    fn extract(rule: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let word_ngrams = attribute(&rule, intern!(rule.py(), "word_ngrams"))?;
+        let stored = rule.getattr("weighting")?;
+        let factor = |name| {
+            let factor =
+                stored.get_item("tfidf").and_then(|factors| factors.get_item(name)).ok()?;
+            factor.extract::<f32>().ok().filter(|factor| factor.is_finite())
+        };
+        let weighting = match (stored.extract().ok(), factor("subword"), factor("word_ngram")) {
+            (Some("mean"), ..) => Weighting::Mean,
+            (Some("mean_of_kept"), ..) => Weighting::MeanOfKept,
+            (_, Some(subword), Some(word_ngram)) => Weighting::Tfidf { subword, word_ngram },
+            _ => return Err(PyValueError::new_err(format!("{stored:?} is not a weighting"))),
+        };
+        Ok(Self { subwords: rule.extract()?, word_ngrams, weighting })
     }
 }
 
@@ -59,7 +77,7 @@ impl Featurizer {
             return Err(PyValueError::new_err("the input rows do not fit the features"));
         }
         let (kernel, inputs) = (Kernel::choose()?, (inputs.as_slice()?, dim));
-        let mut hidden = memory::zeros::<f32>(documents.count() * dim)?;
+        let mut hidden = Buffer::<f32>::zeros(documents.count() * dim)?;
         let blocks = documents.count().div_ceil(BLOCK_DOCUMENTS);
         if blocks <= 1 {
             // Starting a thread would take longer than the work.
@@ -68,14 +86,13 @@ impl Featurizer {
             supervise(py, workers.min(blocks), None, |pool| {
                 // A long block keeps the table of words in the cache while it is looked up.
                 let size = BLOCK_DOCUMENTS * (blocks / (4 * pool.workers())).clamp(1, 8);
-                let blocks = hidden.par_chunks_mut(size * dim).enumerate();
-                blocks.try_for_each(|(block, hidden)| {
+                parallel::for_each(hidden.chunks_mut(size * dim).enumerate(), |(block, hidden)| {
                     pool.check()?;
                     documents.embed(kernel, &self.0, inputs, block * size, hidden)
                 })
             })?;
         }
-        Ok(hidden.into_pyarray(py))
+        Ok(hidden.into_numpy(py))
     }
 }
 
@@ -84,12 +101,12 @@ impl Featurizer {
     #[new]
     fn new(
         py: Python<'_>,
-        rule: &str,
-        words: PackedKeys<'_>,
+        rule: FeatureRule,
+        words: KeyArrays<'_>,
         features: Option<PyReadonlyArray1<'_, u32>>,
         idf: PyReadonlyArray1<'_, f32>,
     ) -> PyResult<Self> {
-        let (rule, words, idf) = (parse_settings(rule)?, words.view()?, idf.as_slice()?);
+        let (words, idf) = (words.view()?, idf.as_slice()?);
         let features = features.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         Ok(Self(py.detach(|| features::Featurizer::new(rule, words, features, idf))?))
     }
@@ -102,7 +119,7 @@ impl Featurizer {
     ) -> PyResult<Array<'py, u32>> {
         let documents = documents.view()?;
         let counts = supervise(py, workers, None, |pool| documents.frequencies(&self.0, pool))?;
-        Ok(counts.into_pyarray(py))
+        Ok(counts.into_numpy(py))
     }
 
     fn embed_encoded<'py>(
@@ -122,34 +139,32 @@ impl Featurizer {
         inputs: PyReadonlyArray2<'py, f32>,
         workers: usize,
     ) -> PyResult<Array<'py, f32>> {
-        let texts = memory::try_collect(texts.iter().map(to_utf8))?;
-        let texts = memory::collect(texts.iter().map(|text| &**text))?;
+        let texts = Buffer::try_collect(texts.iter().map(to_utf8))?;
+        let texts = Buffer::collect(texts.iter().map(|text| &**text))?;
         let prefix = to_utf8(&label_prefix)?;
         self.embed(&Documents::Texts(&texts, tokenizer, &Finder::new(&prefix)), &inputs, workers)
     }
+}
 
-    fn plan(
-        &self,
-        settings: &str,
-        documents: Encoded<'_>,
-        frequencies: PyReadonlyArray1<'_, u32>,
-        labels: (PyReadonlyArray1<'_, u32>, PyReadonlyArray1<'_, u64>, PyReadonlyArray1<'_, u64>),
-        #[pyo3(from_py_with = int64)] tree: PyReadonlyArray1<'_, i64>,
-        spill: (usize, PathBuf),
-    ) -> PyResult<Plan> {
-        let settings: objective::Settings = parse_settings(settings)?;
-        let (documents, frequencies) = (documents.view()?, frequencies.as_slice()?);
-        let labels = Labels {
-            lists: RowLists { rows: copy(&labels.0)?, starts: copy(&labels.1)? },
-            counts: copy(&labels.2)?,
-            tree: memory::to_vec(tree.as_slice()?.as_chunks().0)?,
-        };
-        let plan = supervise(tree.py(), settings.sgd.workers, None, |pool| {
-            let examples = documents.examples(&self.0, pool, (spill.0, &spill.1))?;
-            objective::plan(settings, examples, frequencies, labels)
-        })?;
-        Ok(Plan::new(plan))
-    }
+#[derive(FromPyObject)]
+struct Setup<'py> {
+    settings: Settings,
+    featurizer: Py<Featurizer>,
+    documents: Encoded<'py>,
+    frequencies: PyReadonlyArray1<'py, u32>,
+    labels: Labels,
+    resident: usize,
+    temp_dir: PathBuf,
+}
+
+pub fn plan(setup: &Bound<'_, PyAny>) -> PyResult<Plan> {
+    let Setup { settings, featurizer, documents, frequencies, labels, resident, temp_dir } =
+        setup.extract()?;
+    let (documents, frequencies) = (documents.view()?, frequencies.as_slice()?);
+    supervise(setup.py(), settings.sgd.workers, None, |pool| {
+        let examples = documents.examples(&featurizer.get().0, pool, (resident, &temp_dir))?;
+        objective::plan(settings, examples, frequencies, labels)
+    })
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

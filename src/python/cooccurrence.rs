@@ -1,22 +1,22 @@
-//! Counting co-occurrences. Counts cross as (starts, columns, values).
+//! Counting co-occurrences.
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
-use super::arrays::read_only;
+use super::arrays::{Array, read_only};
 use super::supervise::supervise;
 use crate::cooccurrence::budget;
 use crate::cooccurrence::context::Context;
 use crate::cooccurrence::count;
 use crate::cooccurrence::sparse::{self, SparseMatrix, SparseView};
 use crate::cooccurrence::tokens::Tokens;
+use crate::word2vec::Stream;
 
 type In<'py, T> = PyReadonlyArray1<'py, T>;
-type Out<'py, T> = Bound<'py, PyArray1<T>>;
-pub type CountsIn<'py> = (In<'py, u64>, In<'py, u32>, In<'py, f32>);
-type CountsOut<'py> = (Out<'py, u64>, Out<'py, u32>, Out<'py, f32>);
+/// The fields of [`Cells`].
+type CountsOut<'py> = (Array<'py, u64>, Array<'py, u32>, Array<'py, f32>);
 
 #[derive(FromPyObject)]
 pub struct Budget {
@@ -34,33 +34,49 @@ impl Budget {
 
 fn to_arrays(py: Python<'_>, counts: SparseMatrix<f32>) -> PyResult<CountsOut<'_>> {
     Ok((
-        counts.starts.into_pyarray(py),
+        counts.starts.into_numpy(py),
         read_only(py, counts.columns)?,
         read_only(py, counts.values)?,
     ))
 }
 
-pub fn view<'a>((starts, columns, values): &'a CountsIn<'_>) -> PyResult<SparseView<'a, f32>> {
-    Ok(SparseView {
-        starts: starts.as_slice()?,
-        columns: columns.as_slice()?,
-        values: values.as_slice()?,
-    })
+#[derive(FromPyObject)]
+pub struct Cells<'py> {
+    starts: In<'py, u64>,
+    columns: In<'py, u32>,
+    values: In<'py, f32>,
+}
+
+impl Cells<'_> {
+    pub fn view(&self) -> PyResult<SparseView<'_, f32>> {
+        Ok(SparseView {
+            starts: self.starts.as_slice()?,
+            columns: self.columns.as_slice()?,
+            values: self.values.as_slice()?,
+        })
+    }
+}
+
+#[derive(FromPyObject)]
+struct Window {
+    radius: usize,
+    left: bool,
+    right: bool,
 }
 
 #[pyfunction]
-fn count_cooccurrences<'py>(
-    py: Python<'py>,
-    corpus: (In<'py, u32>, In<'py, u64>),
-    rows: In<'py, u32>,
+#[pyo3(signature = (stream, *, words, window, budget, advance))]
+fn count_cooccurrences(
+    py: Python<'_>,
+    stream: Stream,
     words: usize,
-    window: Option<(usize, bool, bool)>,
+    window: Option<Window>,
     budget: Budget,
     advance: Py<PyAny>,
-) -> PyResult<CountsOut<'py>> {
-    let (ids, sentence_ends) = (corpus.0.as_slice()?, corpus.1.as_slice()?);
-    let corpus = Tokens { ids, sentence_ends, rows: rows.as_slice()?, words };
-    let context = window.map_or(Ok(Context::Sentence), |(radius, left, right)| {
+) -> PyResult<CountsOut<'_>> {
+    let Stream { ids, sentence_ends, rows } = &stream;
+    let corpus = Tokens { ids, sentence_ends, rows, words };
+    let context = window.map_or(Ok(Context::Sentence), |Window { radius, left, right }| {
         Context::window(radius, left, right)
     })?;
     let job = |pool: &_| count::count(pool, corpus, &context, budget.view());
@@ -75,12 +91,12 @@ fn segment_length(tokens: usize, sentences: usize, working: usize) -> usize {
 #[pyfunction]
 fn reindex_cooccurrences<'py>(
     py: Python<'py>,
-    counts: CountsIn<'py>,
+    counts: Cells<'py>,
     places: In<'py, u32>,
     words: usize,
     budget: Budget,
 ) -> PyResult<CountsOut<'py>> {
-    let (counts, places) = (view(&counts)?, places.as_slice()?);
+    let (counts, places) = (counts.view()?, places.as_slice()?);
     let job = |pool: &_| sparse::reindex(pool, counts, places, words, budget.view());
     to_arrays(py, supervise(py, budget.workers, None, job)?)
 }

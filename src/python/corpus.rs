@@ -7,42 +7,22 @@ mod phrases;
 
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
-use serde::Deserialize;
-use serde::de::value::{self, StrDeserializer};
 use xxhash_rust::xxh3::Xxh3;
 
+use super::attributes::{from_attributes, from_names};
 use super::strings::{from_utf8, new_list};
 use crate::corpus::MAX_TOKEN_BYTES;
-use crate::corpus::tokenizer::{self, Boundary, Tokenizer};
+use crate::corpus::tokenizer::{self, Boundary, Rule, Tokenizer};
 use crate::keys::RawKeys;
 
-/// A rule or a boundary, from its name.
-fn named<'a, T: Deserialize<'a>>(name: &'a str) -> PyResult<T> {
-    T::deserialize(StrDeserializer::<value::Error>::new(name))
-        .map_err(|error| PyValueError::new_err(error.to_string()))
-}
-
-/// From the `Tokenizer` of `corpus/_reading.py`.
-impl FromPyObject<'_, '_> for Tokenizer {
-    type Error = PyErr;
-
-    fn extract(tokenizer: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
-        let py = tokenizer.py();
-        Ok(Self {
-            rule: named(tokenizer.getattr(intern!(py, "rule"))?.extract()?)?,
-            lowercase: tokenizer.getattr(intern!(py, "lowercase"))?.extract()?,
-            boundary: named(tokenizer.getattr(intern!(py, "boundary"))?.extract()?)?,
-            dictionary: tokenizer.getattr(intern!(py, "dictionary"))?.extract()?,
-        })
-    }
-}
+from_names!(Rule, Boundary);
+from_attributes! { Tokenizer { rule, lowercase, boundary, dictionary } }
 
 #[pyfunction]
-fn last_cut(text: PyReadonlyArray1<u8>, boundary: &str) -> PyResult<Option<usize>> {
-    Ok(named::<Boundary>(boundary)?.last_cut(text.as_slice()?))
+fn last_cut(text: PyReadonlyArray1<u8>, boundary: Boundary) -> PyResult<Option<usize>> {
+    Ok(boundary.last_cut(text.as_slice()?))
 }
 
 /// The parts between line breaks of any kind, or None if the text is not UTF-8.

@@ -1,36 +1,33 @@
 //! Parsing and printing vector files. Each call takes one block, so Ctrl-C is seen between calls.
 
-use numpy::{
-    IntoPyArray, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
-    PyUntypedArrayMethods,
-};
+use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::arrays::int64;
+use super::arrays::{Array, int64};
 use super::strings::new_bytes;
 use crate::formats::keys;
 use crate::formats::reader::{self, Layout};
 use crate::formats::{MAX_DIM, MAX_KEY_BYTES, fasttext, print, text};
 use crate::keys::RawKeys;
+use crate::memory::Buffer;
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
 pub(super) type Matrix<'py> = Bound<'py, PyArray2<f32>>;
 type KeysOut<'py> = (Array<'py, u8>, Array<'py, u64>);
 type KeysIn<'py> = (PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u64>);
 
 fn keys_out(py: Python<'_>, keys: RawKeys) -> KeysOut<'_> {
-    (keys.bytes.into_pyarray(py), keys.offsets.into_pyarray(py))
+    (keys.bytes.into_numpy(py), keys.offsets.into_numpy(py))
 }
 
-fn keys_in<'a>((bytes, offsets): &'a KeysIn<'_>) -> PyResult<Vec<&'a [u8]>> {
+fn keys_in<'a>((bytes, offsets): &'a KeysIn<'_>) -> PyResult<Buffer<&'a [u8]>> {
     Ok(keys::split(bytes.as_slice()?, offsets.as_slice()?)?)
 }
 
-pub(super) fn matrix_out(py: Python<'_>, values: Vec<f32>, dim: usize) -> PyResult<Matrix<'_>> {
+pub(super) fn matrix_out(py: Python<'_>, values: Buffer<f32>, dim: usize) -> PyResult<Matrix<'_>> {
     let rows = values.len() / dim;
-    values.into_pyarray(py).reshape([rows, dim])
+    values.into_numpy(py).reshape([rows, dim])
 }
 
 pub(super) fn matrix_in<'a>(matrix: &'a PyReadonlyArray2<'_, f32>) -> PyResult<(&'a [f32], usize)> {
@@ -62,7 +59,7 @@ impl RowReader {
     ) -> PyResult<(KeysOut<'py>, Matrix<'py>, Array<'py, u64>)> {
         let rows = self.0.finish()?;
         let vectors = matrix_out(py, rows.values, self.0.dim())?;
-        Ok((keys_out(py, rows.keys), vectors, rows.places.into_pyarray(py)))
+        Ok((keys_out(py, rows.keys), vectors, rows.places.into_numpy(py)))
     }
 }
 
@@ -106,7 +103,7 @@ fn fasttext_entries<'py>(
     most: usize,
 ) -> PyResult<(KeysOut<'py>, Array<'py, i64>, usize)> {
     let entries = fasttext::entries(block, most)?;
-    Ok((keys_out(py, entries.keys), entries.counts.into_pyarray(py), entries.length))
+    Ok((keys_out(py, entries.keys), entries.counts.into_numpy(py), entries.length))
 }
 
 #[pyfunction]
@@ -122,7 +119,7 @@ fn sum_table_rows<'py>(
 
 #[pyfunction]
 fn zstd_frame<'py>(py: Python<'py>, block: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    let mut frame = crate::memory::with_capacity(zstd::zstd_safe::compress_bound(block.len()))?;
+    let mut frame = Buffer::with_capacity(zstd::zstd_safe::compress_bound(block.len()))?.into_vec();
     // The compressor's own tables fit in the headroom that this allocation has just found.
     let mut compressor = zstd::bulk::Compressor::new(zstd::DEFAULT_COMPRESSION_LEVEL)?;
     compressor.include_checksum(true)?;

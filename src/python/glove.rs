@@ -1,45 +1,50 @@
-//! Making GloVe's trainer.
+//! GloVe's trainer, and where its tables keep each word.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::cooccurrence::{Budget, CountsIn, view};
+use super::cooccurrence::{Budget, Cells};
 use super::supervise::supervise;
-use super::trainer::Trainer;
 use crate::glove::tiles::{Layout, Tiles};
-use crate::glove::trainer::{Glove, Options};
+use crate::glove::trainer::{Glove, Settings};
 use crate::math::kernels::adagrad;
-use crate::memory;
+use crate::memory::Buffer;
+use crate::train::Trainer;
 
-#[pyfunction]
-fn glove_places(py: Python<'_>, words: usize, cells: usize) -> PyResult<Bound<'_, PyArray1<i64>>> {
-    let layout = Layout::new(words, cells)?;
-    Ok(memory::collect((0..words).map(|word| layout.place(word) as i64))?.into_pyarray(py))
+#[pyclass(frozen, get_all, module = "wordvec_rs._core")]
+struct GloveLayout {
+    places: Py<PyArray1<i64>>,
+    head: usize,
+    width: usize,
 }
 
-#[pyfunction]
-fn glove_row(dim: usize) -> (usize, usize) {
-    (adagrad::HEAD, adagrad::row_width(dim))
+#[pymethods]
+impl GloveLayout {
+    #[new]
+    #[pyo3(signature = (*, words, cells, dim))]
+    fn new(py: Python<'_>, words: usize, cells: usize, dim: usize) -> PyResult<Self> {
+        let layout = Layout::new(words, cells)?;
+        let places = Buffer::collect((0..words).map(|word| layout.place(word) as i64))?;
+        let places = places.into_numpy(py).unbind();
+        Ok(Self { places, head: adagrad::HEAD, width: adagrad::row_width(dim) })
+    }
 }
 
-#[pyfunction]
-fn glove_trainer<'py>(
-    py: Python<'py>,
-    counts: CountsIn<'py>,
-    options: (usize, f64, f64, f32, u64),
+#[derive(FromPyObject)]
+struct Setup<'py> {
+    settings: Settings,
+    counts: Cells<'py>,
     frozen: PyReadonlyArray1<'py, bool>,
     budget: Budget,
-    advance: Py<PyAny>,
-) -> PyResult<Trainer> {
-    let (dim, x_max, power, learning_rate, seed) = options;
-    let options = Options { dim, x_max, power, learning_rate, seed };
-    let (counts, frozen) = (view(&counts)?, frozen.as_slice()?);
-    let job = |pool: &_| Glove::new(Tiles::new(pool, counts, budget.view())?, options, frozen);
-    Ok(Trainer::new(supervise(py, budget.workers, Some(&advance), job)?))
+}
+
+pub fn start(setup: &Bound<'_, PyAny>, advance: Option<&Py<PyAny>>) -> PyResult<Box<dyn Trainer>> {
+    let Setup { settings, counts, frozen, budget } = setup.extract()?;
+    let (counts, frozen) = (counts.view()?, frozen.as_slice()?);
+    let job = |pool: &_| Glove::new(Tiles::new(pool, counts, budget.view())?, settings, frozen);
+    Ok(Box::new(supervise(setup.py(), budget.workers, advance, job)?))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(glove_places, module)?)?;
-    module.add_function(wrap_pyfunction!(glove_row, module)?)?;
-    module.add_function(wrap_pyfunction!(glove_trainer, module)?)
+    module.add_class::<GloveLayout>()
 }

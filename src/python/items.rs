@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use super::arrays::{int64, read_only};
@@ -22,7 +22,7 @@ fn sort_events<'py>(
 ) -> PyResult<Out<'py, i64>> {
     let (group_of, times) = (group_of.as_slice()?, times.as_slice()?);
     let order = supervise(py, 1, None, |pool| groups::sort_events(count, group_of, times, pool))?;
-    Ok(order.into_pyarray(py))
+    Ok(order.into_numpy(py))
 }
 
 #[pyfunction]

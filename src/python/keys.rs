@@ -2,19 +2,27 @@
 
 use std::sync::OnceLock;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyUnicodeEncodeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use super::arrays::{hold, int64};
+use super::arrays::{Array, hold, int64};
 use super::strings::{from_utf8, new_list, to_utf8};
-use crate::Held;
 use crate::error::Result;
 use crate::keys::{Keys, RawKeys};
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
+/// Keys end to end, and their offsets. Without offsets they are 8-byte integers.
+#[derive(FromPyObject)]
+pub struct KeyArrays<'py>(PyReadonlyArray1<'py, u8>, Option<PyReadonlyArray1<'py, u64>>);
+
+impl KeyArrays<'_> {
+    pub fn view(&self) -> PyResult<Keys<'_>> {
+        let offsets = self.1.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        Ok(Keys { bytes: self.0.as_slice()?, offsets })
+    }
+}
 
 #[pyclass(frozen, module = "wordvec_rs._core")]
 struct KeyTable {
@@ -25,8 +33,7 @@ struct KeyTable {
 
 impl KeyTable {
     fn keys(&self) -> Keys<'_> {
-        let offsets = self.offsets.as_ref().map(|offsets| (**offsets).as_ref());
-        Keys { bytes: (*self.bytes).as_ref(), offsets }
+        Keys { bytes: &self.bytes, offsets: self.offsets.as_deref() }
     }
 
     /// Built on first use. Racing threads each build one, so that none waits holding the GIL.
@@ -35,10 +42,10 @@ impl KeyTable {
             Some(index) => index,
             None => {
                 let built = py.detach(|| self.keys().build_index())?;
-                self.index.get_or_init(|| Box::new(built))
+                self.index.get_or_init(|| Held::new(built))
             }
         };
-        Ok((**index).as_ref())
+        Ok(index)
     }
 
     fn row_of(&self, py: Python<'_>, key: &[u8]) -> Result<i64> {
@@ -76,21 +83,21 @@ impl KeyTable {
     }
 
     fn find_all<'py>(&self, keys: &Bound<'py, PyAny>) -> PyResult<Array<'py, i64>> {
-        let mut rows = Vec::new();
+        let mut rows = Buffer::new();
         for key in keys.try_iter()? {
-            rows.try_push(self.find(&key?)?)?;
+            rows.push(self.find(&key?)?)?;
             keys.py().check_signals()?;
         }
-        Ok(rows.into_pyarray(keys.py()))
+        Ok(rows.into_numpy(keys.py()))
     }
 
     fn find_table<'py>(&self, py: Python<'py>, other: &Self) -> PyResult<Array<'py, i64>> {
-        let (keys, mut rows) = (other.keys(), memory::with_capacity(other.keys().count())?);
+        let (keys, mut rows) = (other.keys(), Buffer::with_capacity(other.keys().count())?);
         for row in 0..keys.count() {
-            rows.push(self.row_of(py, keys.get(row)?)?);
+            rows.push(self.row_of(py, keys.get(row)?)?)?;
             py.check_signals()?;
         }
-        Ok(rows.into_pyarray(py))
+        Ok(rows.into_numpy(py))
     }
 
     fn words<'py>(
@@ -108,11 +115,11 @@ impl KeyTable {
         #[pyo3(from_py_with = int64)] rows: PyReadonlyArray1<'py, i64>,
     ) -> PyResult<(Array<'py, u8>, Array<'py, u64>)> {
         let RawKeys { bytes, offsets } = self.keys().take(rows.as_slice()?)?;
-        Ok((bytes.into_pyarray(py), offsets.into_pyarray(py)))
+        Ok((bytes.into_numpy(py), offsets.into_numpy(py)))
     }
 
     fn index<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {
-        Ok(memory::to_vec(self.slots(py)?)?.into_pyarray(py))
+        Ok(Buffer::copy_of(self.slots(py)?)?.into_numpy(py))
     }
 
     fn checksum(&self, py: Python<'_>) -> PyResult<u64> {

@@ -1,6 +1,7 @@
 //! The extension module `wordvec_rs._core`: conversions only.
 
 mod arrays;
+mod attributes;
 mod classifier;
 mod compression;
 mod cooccurrence;
@@ -10,6 +11,7 @@ mod formats;
 mod glove;
 mod items;
 mod keys;
+mod objectives;
 mod rows;
 mod search;
 mod statistics;

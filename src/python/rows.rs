@@ -1,14 +1,14 @@
 //! Float32 and quantised rows: their products with a few queries, and product quantisation.
 
 use numpy::{Element, PyUntypedArrayMethods};
-use numpy::{IntoPyArray, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
+use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::supervise::supervise;
 use crate::error::Result;
 use crate::math::simd::Kernel;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::search::{
     CosineQuery, FloatQuery, Int8Query, ProductQuantizer, Query, Scan, Selection, TableQuery,
 };
@@ -54,52 +54,67 @@ fn int8_products<'py>(
     products(&prepared(&queries, codes.shape()[1], Int8Query::new)?, &codes, &rows, workers)
 }
 
-#[pyfunction]
-fn table_products<'py>(
-    queries: In<'py, f32>,
-    centroids: In<'py, f32>,
+#[pyclass(frozen, name = "ProductQuantizer", module = "wordvec_rs._core")]
+struct Quantizer {
+    centroids: Py<PyArray2<f32>>,
     bounds: Vec<usize>,
-    codes: In<'py, u8>,
-    rows: Selected<'py>,
-    workers: usize,
-) -> Out<'py, f32> {
-    let quantizer = ProductQuantizer::new(centroids.as_slice()?, &bounds)?;
-    rows_of(&codes, quantizer.bytes_per_row())?;
-    let queries = prepared(&queries, quantizer.dim(), |query| TableQuery::new(&quantizer, query))?;
-    products(&queries, &codes, &rows, workers)
 }
 
-#[pyfunction]
-fn nearest_centroids<'py>(
-    vectors: In<'py, f32>,
-    centroids: In<'py, f32>,
-    bounds: Vec<usize>,
-    workers: usize,
-) -> Out<'py, u8> {
-    let quantizer = ProductQuantizer::new(centroids.as_slice()?, &bounds)?;
-    let (py, shape) = (vectors.py(), [vectors.shape()[0], quantizer.bytes_per_row()]);
-    let (rows, on) = (rows_of(&vectors, quantizer.dim())?, Kernel::choose()?);
-    let mut codes = memory::zeros(shape[0] * shape[1])?;
-    supervise(py, workers, None, |pool| quantizer.encode(rows, &mut codes, on, pool))?;
-    codes.into_pyarray(py).reshape(shape)
+impl Quantizer {
+    fn with<T>(
+        &self,
+        py: Python<'_>,
+        job: impl FnOnce(&ProductQuantizer) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let centroids = self.centroids.bind(py).readonly();
+        job(&ProductQuantizer::new(centroids.as_slice()?, &self.bounds)?)
+    }
 }
 
-#[pyfunction]
-fn decode_centroids<'py>(
-    codes: In<'py, u8>,
-    centroids: In<'py, f32>,
-    bounds: Vec<usize>,
-) -> Out<'py, f32> {
-    let quantizer = ProductQuantizer::new(centroids.as_slice()?, &bounds)?;
-    let (py, shape) = (codes.py(), [codes.shape()[0], quantizer.dim()]);
-    let codes = rows_of(&codes, quantizer.bytes_per_row())?.chunks(quantizer.bytes_per_row());
-    let mut rows = memory::zeros(shape[0] * shape[1])?;
-    py.detach(|| {
-        for (codes, row) in codes.zip(rows.chunks_mut(shape[1])) {
-            quantizer.add_row(codes, 1.0, row);
-        }
-    });
-    rows.into_pyarray(py).reshape(shape)
+#[pymethods]
+impl Quantizer {
+    #[new]
+    fn new(centroids: Py<PyArray2<f32>>, bounds: Vec<usize>) -> Self {
+        Self { centroids, bounds }
+    }
+
+    fn encode<'py>(&self, py: Python<'py>, vectors: In<'py, f32>, workers: usize) -> Out<'py, u8> {
+        self.with(py, |quantizer| {
+            let shape = [vectors.shape()[0], quantizer.bytes_per_row()];
+            let (rows, on) = (rows_of(&vectors, quantizer.dim())?, Kernel::choose()?);
+            let mut codes = Buffer::zeros(shape[0] * shape[1])?;
+            supervise(py, workers, None, |pool| quantizer.encode(rows, &mut codes, on, pool))?;
+            codes.into_numpy(py).reshape(shape)
+        })
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, codes: In<'py, u8>) -> Out<'py, f32> {
+        self.with(py, |quantizer| {
+            let (shape, width) = ([codes.shape()[0], quantizer.dim()], quantizer.bytes_per_row());
+            let codes = rows_of(&codes, width)?.chunks(width);
+            let mut rows = Buffer::zeros(shape[0] * shape[1])?;
+            py.detach(|| {
+                for (codes, row) in codes.zip(rows.chunks_mut(shape[1])) {
+                    quantizer.add_row(codes, 1.0, row);
+                }
+            });
+            rows.into_numpy(py).reshape(shape)
+        })
+    }
+
+    fn products<'py>(
+        &self,
+        queries: In<'py, f32>,
+        codes: In<'py, u8>,
+        rows: Selected<'py>,
+        workers: usize,
+    ) -> Out<'py, f32> {
+        self.with(codes.py(), |quantizer| {
+            rows_of(&codes, quantizer.bytes_per_row())?;
+            let prepare = |query| TableQuery::new(quantizer, query);
+            products(&prepared(&queries, quantizer.dim(), prepare)?, &codes, &rows, workers)
+        })
+    }
 }
 
 /// The elements of a matrix that must have `width` columns, row after row.
@@ -114,12 +129,8 @@ fn prepared<'a, Q>(
     queries: &'a In<'_, f32>,
     dim: usize,
     prepare: impl Fn(&'a [f32]) -> Result<Q>,
-) -> PyResult<Vec<Q>> {
-    let mut all = memory::with_capacity(queries.shape()[0])?;
-    for query in rows_of(queries, dim)?.chunks(dim) {
-        all.push(prepare(query)?);
-    }
-    Ok(all)
+) -> PyResult<Buffer<Q>> {
+    Ok(Buffer::try_collect(rows_of(queries, dim)?.chunks(dim).map(prepare))?)
 }
 
 fn products<'py, Q: Query<Element: Element>>(
@@ -137,16 +148,14 @@ fn products<'py, Q: Query<Element: Element>>(
     }
     let (py, width, shape) = (matrix.py(), matrix.shape()[1], [selection.count(), queries.len()]);
     let scan = Scan { queries, matrix: rows_of(matrix, width)?, width, selection };
-    let (mut products, on) = (memory::zeros(shape[0] * shape[1])?, Kernel::choose()?);
+    let (mut products, on) = (Buffer::zeros(shape[0] * shape[1])?, Kernel::choose()?);
     py.detach(|| scan.run(&mut products, on, workers));
-    products.into_pyarray(py).reshape(shape)
+    products.into_numpy(py).reshape(shape)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(float_products, module)?)?;
     module.add_function(wrap_pyfunction!(float_cosines, module)?)?;
     module.add_function(wrap_pyfunction!(int8_products, module)?)?;
-    module.add_function(wrap_pyfunction!(table_products, module)?)?;
-    module.add_function(wrap_pyfunction!(nearest_centroids, module)?)?;
-    module.add_function(wrap_pyfunction!(decode_centroids, module)?)
+    module.add_class::<Quantizer>()
 }

@@ -2,17 +2,17 @@
 
 use std::sync::Arc;
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::arrays::Array;
 use super::supervise::supervise;
 use crate::error::Result;
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::search::{Candidates, TopK};
 
-type Out<'py, T> = Bound<'py, PyArray1<T>>;
 type Integers<'py> = PyReadonlyArray1<'py, i64>;
 /// Queries, a column that each must not get, and the ascending columns that none may get.
 type Excluded<'py> = (Integers<'py>, Integers<'py>, Integers<'py>);
@@ -25,7 +25,7 @@ enum Scores<'py> {
 
 /// A `TopK` for each query of a batch.
 #[pyclass(name = "TopK")]
-struct BatchTopK(Vec<TopK>);
+struct BatchTopK(Buffer<TopK>);
 
 #[pymethods]
 impl BatchTopK {
@@ -35,18 +35,16 @@ impl BatchTopK {
         if k == 0 {
             return Err(PyValueError::new_err("k must be at least 1"));
         }
-        let (mut own, mut for_all) = (memory::filled(Vec::new(), queries)?, Arc::default());
+        let mut own = Buffer::collect((0..queries).map(|_| Buffer::new()))?;
+        let mut for_all = Arc::default();
         if let Some((numbers, columns, shared)) = excluded {
             for (&query, &column) in numbers.as_slice()?.iter().zip(columns.as_slice()?) {
-                own[query as usize].try_push(column)?;
+                own[query as usize].push(column)?;
             }
-            for_all = Arc::new(memory::to_vec(shared.as_slice()?)?);
+            for_all = Arc::new(Buffer::copy_of(shared.as_slice()?)?);
         }
-        let mut tops = memory::with_capacity(queries)?;
-        for excluded in own {
-            tops.push(TopK::excluding(k, excluded, Arc::clone(&for_all))?);
-        }
-        Ok(Self(tops))
+        let tops = own.into_iter().map(|own| TopK::excluding(k, own, Arc::clone(&for_all)));
+        Ok(Self(Buffer::try_collect(tops)?))
     }
 
     fn offer(&mut self, scores: Scores<'_>, first_column: usize) -> PyResult<()> {
@@ -72,11 +70,11 @@ impl BatchTopK {
         supervise(py, workers, None, |pool| candidates.rank(queries, tops, Kernel::choose()?, pool))
     }
 
-    fn finish<'py>(&mut self, py: Python<'py>) -> Result<(Out<'py, i64>, Out<'py, f64>)> {
+    fn finish<'py>(&mut self, py: Python<'py>) -> Result<(Array<'py, i64>, Array<'py, f64>)> {
         let k = self.0.first().map_or(0, TopK::k);
         let cells = self.0.len() * k;
         let (mut columns, mut scores) =
-            (memory::filled(-1, cells)?, memory::filled(f64::NAN, cells)?);
+            (Buffer::filled(-1, cells)?, Buffer::filled(f64::NAN, cells)?);
         py.detach(|| {
             for (query, top) in self.0.iter_mut().enumerate() {
                 for (at, &(column, score)) in (query * k..).zip(top.sorted()) {
@@ -84,7 +82,7 @@ impl BatchTopK {
                 }
             }
         });
-        Ok((columns.into_pyarray(py), scores.into_pyarray(py)))
+        Ok((columns.into_numpy(py), scores.into_numpy(py)))
     }
 }
 

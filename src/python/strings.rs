@@ -7,7 +7,7 @@ use std::borrow::Cow;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString};
 
-use crate::memory;
+use crate::memory::Buffer;
 
 #[inline]
 pub fn to_utf8<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, [u8]>> {
@@ -15,7 +15,7 @@ pub fn to_utf8<'a>(text: &'a Bound<'_, PyString>) -> PyResult<Cow<'a, [u8]>> {
         Ok(text) => Ok(Cow::Borrowed(text.as_bytes())),
         Err(_) => {
             let escaped = text.call_method1("encode", ("utf-8", "surrogateescape"))?;
-            Ok(Cow::Owned(memory::to_vec(escaped.extract::<&[u8]>()?)?))
+            Ok(Cow::Owned(Buffer::copy_of(escaped.extract::<&[u8]>()?)?.into_vec()))
         }
     }
 }

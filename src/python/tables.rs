@@ -1,20 +1,26 @@
 //! Cells of delimited text, and the different values of a column.
 
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
+use super::arrays::Array;
+use super::attributes::from_attributes;
 use super::strings::{from_utf8, new_list};
 use crate::keys::{Keys, RawKeys};
+use crate::memory::Buffer;
 use crate::tables::delimited::{self, Dialect, Fault, MAX_CELLS};
 use crate::tables::distinct;
 
-type Array<'py, T> = Bound<'py, PyArray1<T>>;
+from_attributes! {
+    Dialect { separator, quoted, trim, narrowest, widest, ragged, suspect_lines, headings }
+}
+
 /// Values end to end, and their offsets.
 type Values<'py> = (Array<'py, u8>, Array<'py, u64>);
 
 fn arrays(py: Python<'_>, values: RawKeys) -> Values<'_> {
-    (values.bytes.into_pyarray(py), values.offsets.into_pyarray(py))
+    (values.bytes.into_numpy(py), values.offsets.into_numpy(py))
 }
 
 #[derive(IntoPyObject)]
@@ -42,8 +48,8 @@ fn parse_delimited<'py>(
     let rows = py.detach(|| delimited::parse(text, &dialect, places.as_deref(), most, is_last))?;
     Ok(Rows {
         columns: rows.columns.into_iter().map(|column| arrays(py, column)).collect(),
-        widths: rows.widths.into_pyarray(py),
-        lines: rows.lines.into_pyarray(py),
+        widths: rows.widths.into_numpy(py),
+        lines: rows.lines.into_numpy(py),
         bytes_read: rows.bytes_read,
         lines_read: rows.lines_read,
         fault: rows.fault.map(|fault| match fault {
@@ -73,11 +79,11 @@ fn parse_numbers<'py>(
     offsets: PyReadonlyArray1<'py, u64>,
 ) -> PyResult<Array<'py, f64>> {
     let texts = Keys { bytes: data.as_slice()?, offsets: Some(offsets.as_slice()?) };
-    let mut numbers = crate::memory::zeros(texts.count())?;
+    let mut numbers = Buffer::zeros(texts.count())?;
     for (row, number) in numbers.iter_mut().enumerate() {
         *number = fast_float2::parse(texts.get(row)?.trim_ascii()).unwrap_or(f64::NAN);
     }
-    Ok(numbers.into_pyarray(data.py()))
+    Ok(numbers.into_numpy(data.py()))
 }
 
 #[pyclass(module = "wordvec_rs._core")]
@@ -97,7 +103,7 @@ impl Distinct {
     ) -> PyResult<Array<'py, i32>> {
         let offsets = offsets.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
         let values = Keys { bytes: data.as_slice()?, offsets };
-        Ok(data.py().detach(|| self.0.add(values))?.into_pyarray(data.py()))
+        Ok(data.py().detach(|| self.0.add(values))?.into_numpy(data.py()))
     }
 
     fn values<'py>(&self, py: Python<'py>) -> PyResult<Values<'py>> {

@@ -10,6 +10,7 @@ use safetensors::SafeTensors;
 
 use super::arrays::read_only;
 use crate::mapping::Mapping;
+use crate::memory::Held;
 
 /// Each tensor's type, shape, and first and last position in the file.
 type Layout = HashMap<String, (String, Vec<usize>, usize, usize)>;
@@ -29,7 +30,7 @@ fn tensor_layout(file: PyReadonlyArray1<'_, u8>) -> PyResult<(Layout, HashMap<St
 #[pyfunction]
 fn map_file(py: Python<'_>, path: PathBuf) -> PyResult<Option<Bound<'_, PyArray1<u8>>>> {
     let mapping = py.detach(|| Mapping::open(&path))?;
-    mapping.map(|mapping| read_only(py, Box::new(mapping))).transpose()
+    mapping.map(|mapping| read_only(py, Held::new(mapping))).transpose()
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

@@ -1,56 +1,26 @@
-//! Any method's trainer, as the Python driver sees it.
+//! The trainer of every objective, as the Python driver sees it.
 
 use std::collections::HashMap;
 use std::time::Instant;
 
-use numpy::ndarray::ArrayView1;
-use numpy::{IntoPyArray, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::exceptions::{PyIndexError, PyKeyError, PyValueError};
-use pyo3::prelude::*;
-use rayon::prelude::*;
-
 use super::arrays::{hand_over, int64};
+use super::objectives;
 use super::supervise::supervise;
 use crate::math::matrix::Matrix;
 use crate::math::simd::Kernel;
+use crate::parallel;
 use crate::train::exchange::{self, Changes, OwnedChanges};
-use crate::train::{self, LossTotals, sgd, threads};
+use crate::train::{self, LossTotals, threads};
+use numpy::ndarray::ArrayView1;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
+use pyo3::exceptions::{PyIndexError, PyKeyError, PyValueError};
+use pyo3::prelude::*;
 
 type ChangesIn<'py> = (PyReadonlyArray1<'py, u32>, PyReadonlyArray1<'py, u16>);
 type ChangesOut<'py> = (Bound<'py, PyArray1<u32>>, Bound<'py, PyArray1<u16>>);
 
 #[pyclass(module = "wordvec_rs._core")]
-pub struct Plan {
-    inner: Option<sgd::Plan>,
-    #[pyo3(get)]
-    threads: usize,
-    #[pyo3(get)]
-    table_bytes: usize,
-    #[pyo3(get)]
-    other_bytes: usize,
-}
-
-impl Plan {
-    pub fn new(inner: sgd::Plan) -> Self {
-        let (table_bytes, other_bytes) = inner.bytes();
-        Self { threads: inner.threads(), table_bytes, other_bytes, inner: Some(inner) }
-    }
-
-    pub fn take(&mut self) -> PyResult<sgd::Plan> {
-        self.inner.take().ok_or_else(|| PyValueError::new_err("it has been started"))
-    }
-}
-
-#[pymethods]
-impl Plan {
-    fn start(&mut self, py: Python<'_>) -> PyResult<Trainer> {
-        let plan = self.take()?;
-        supervise(py, self.threads, None, |_| plan.start(Kernel::choose()?)).map(Trainer::new)
-    }
-}
-
-#[pyclass(module = "wordvec_rs._core")]
-pub struct Trainer {
+struct Trainer {
     inner: Box<dyn train::Trainer>,
     /// The next step of the current epoch.
     #[pyo3(get, set)]
@@ -61,15 +31,6 @@ pub struct Trainer {
 }
 
 impl Trainer {
-    pub fn new(inner: impl train::Trainer + 'static) -> Self {
-        Self {
-            inner: Box::new(inner),
-            step: 0,
-            loss_totals: LossTotals::default(),
-            agreed: Vec::new(),
-        }
-    }
-
     fn with_agreed(&mut self, name: &str) -> PyResult<(&mut Matrix, &mut Matrix)> {
         let mut pairs = self.inner.tables().iter_mut().zip(&mut self.agreed);
         let found = pairs.find(|(table, _)| table.0 == name);
@@ -89,6 +50,18 @@ impl Trainer {
 
 #[pymethods]
 impl Trainer {
+    #[new]
+    #[pyo3(signature = (objective, setup, *, require = None, advance = None))]
+    fn new(
+        objective: &str,
+        setup: &Bound<'_, PyAny>,
+        require: Option<&Bound<'_, PyAny>>,
+        advance: Option<Py<PyAny>>,
+    ) -> PyResult<Self> {
+        let inner = objectives::start(objective, setup, require, advance.as_ref())?;
+        Ok(Self { inner, step: 0, loss_totals: LossTotals::default(), agreed: Vec::new() })
+    }
+
     #[getter]
     fn steps_per_epoch(&self) -> usize {
         self.inner.steps_per_epoch()
@@ -199,8 +172,7 @@ impl Trainer {
     ) -> PyResult<Vec<ChangesOut<'py>>> {
         let (table, agreed) = self.with_agreed(name)?;
         let of_part = |part| exchange::changes(table, agreed, part, parts);
-        let found: Vec<_> =
-            supervise(py, workers, None, |_| (0..parts).into_par_iter().map(of_part).collect())?;
+        let found = supervise(py, workers, None, |_| parallel::map(0..parts, of_part))?;
         Ok(found.into_iter().map(|changes| to_numpy(py, changes)).collect())
     }
 
@@ -228,7 +200,7 @@ fn borrow<'a>(changes: &'a ChangesIn<'_>) -> PyResult<Changes<'a>> {
 }
 
 fn to_numpy(py: Python<'_>, (rows, values): OwnedChanges) -> ChangesOut<'_> {
-    (rows.into_pyarray(py), values.into_pyarray(py))
+    (rows.into_numpy(py), values.into_numpy(py))
 }
 
 #[pyfunction]
@@ -249,6 +221,5 @@ fn merge_compensation(replicas: usize) -> f64 {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(merge_changes, module)?)?;
     module.add_function(wrap_pyfunction!(merge_compensation, module)?)?;
-    module.add_class::<Plan>()?;
     module.add_class::<Trainer>()
 }

@@ -9,14 +9,14 @@
 use super::scan::Query;
 use crate::error::Result;
 use crate::math::simd::Lanes;
-use crate::memory;
+use crate::memory::Buffer;
 
 /// Kernels take this many numbers at a time.
 const STEP: usize = 32;
 
 pub struct Int8Query {
     /// Padded with zeros to whole steps, which cancel the start of the next row.
-    values: Vec<i16>,
+    values: Buffer<i16>,
     /// What an integer of 1 stands for.
     unit: f32,
 }
@@ -28,7 +28,7 @@ impl Int8Query {
         // No sum of products can leave an i32: a code is at most 128 in size, and rounding a number
         // to an integer at most doubles it.
         let unit = (largest / f64::from(i16::MAX)).max(total * 256.0 / f64::from(i32::MAX));
-        let mut values = memory::zeros(query.len().next_multiple_of(STEP))?;
+        let mut values = Buffer::zeros(query.len().next_multiple_of(STEP))?;
         if unit > 0.0 {
             for (value, &real) in values.iter_mut().zip(query) {
                 *value = (f64::from(real) / unit).round() as i16;

@@ -4,14 +4,12 @@
 // Iterator adapters that are not inlined would push the sums out of their registers.
 #![allow(clippy::needless_range_loop)]
 
-use rayon::prelude::*;
-
 use super::int8::IntegerLanes;
 use super::scan::Query;
 use crate::error::{Error, Result};
 use crate::math::simd::{Kernel, Lanes};
-use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 
 pub const CENTROIDS: usize = 256;
 /// This many vectors of rows meet each centroid together, which hides the latency of their sums.
@@ -24,7 +22,7 @@ pub struct ProductQuantizer<'a> {
     /// Sub-vector `s` is the columns `bounds[s]..bounds[s + 1]`.
     bounds: &'a [usize],
     /// The sub-vector of each column.
-    owners: Vec<usize>,
+    owners: Buffer<usize>,
 }
 
 impl<'a> ProductQuantizer<'a> {
@@ -35,7 +33,7 @@ impl<'a> ProductQuantizer<'a> {
             return Err(Error::Invalid("the sub-vectors do not divide the columns".into()));
         }
         let owners = (0..dim).map(|column| bounds.partition_point(|&start| start <= column) - 1);
-        Ok(Self { centroids, bounds, owners: memory::collect(owners)? })
+        Ok(Self { centroids, bounds, owners: Buffer::collect(owners)? })
     }
 
     pub fn dim(&self) -> usize {
@@ -62,16 +60,16 @@ impl<'a> ProductQuantizer<'a> {
         on: Kernel,
         pool: &ThreadPool,
     ) -> Result<()> {
-        let mut half_squares = memory::zeros::<f32>(self.bytes_per_row() * CENTROIDS)?;
+        let mut half_squares = Buffer::<f32>::zeros(self.bytes_per_row() * CENTROIDS)?;
         for (number, centroids) in self.centroids.chunks_exact(self.dim()).enumerate() {
             for (&value, &owner) in centroids.iter().zip(&self.owners) {
                 half_squares[owner * CENTROIDS + number] += value * value / 2.0;
             }
         }
         let half_squares = &half_squares[..];
-        let tasks = rows.par_chunks(ROWS_PER_TASK * self.dim());
-        let codes = codes.par_chunks_mut(ROWS_PER_TASK * self.bytes_per_row());
-        tasks.zip(codes).try_for_each(|(rows, codes)| {
+        let tasks = rows.chunks(ROWS_PER_TASK * self.dim());
+        let codes = codes.chunks_mut(ROWS_PER_TASK * self.bytes_per_row());
+        parallel::for_each(tasks.zip(codes), |(rows, codes)| {
             pool.check()?;
             crate::vectorized!(on, |simd| self.encode_tiles(simd, half_squares, rows, codes))
         })
@@ -87,7 +85,7 @@ impl<'a> ProductQuantizer<'a> {
         codes: &mut [u8],
     ) -> Result<()> {
         let (dim, bytes, tile) = (self.dim(), self.bytes_per_row(), VECTORS * S::F32_LANES);
-        let mut columns = memory::filled([simd.splat_f32s(0.0); VECTORS], dim)?;
+        let mut columns = Buffer::filled([simd.splat_f32s(0.0); VECTORS], dim)?;
         for (rows, codes) in rows.chunks(tile * dim).zip(codes.chunks_mut(tile * bytes)) {
             for (lane, row) in rows.chunks_exact(dim).enumerate() {
                 for (column, &value) in columns.iter_mut().zip(row) {
@@ -127,11 +125,11 @@ impl<'a> ProductQuantizer<'a> {
 }
 
 /// A query as its dot product with every centroid of every sub-vector.
-pub struct TableQuery(Vec<[f32; CENTROIDS]>);
+pub struct TableQuery(Buffer<[f32; CENTROIDS]>);
 
 impl TableQuery {
     pub fn new(quantizer: &ProductQuantizer<'_>, query: &[f32]) -> Result<Self> {
-        let mut tables = memory::filled([0.0; CENTROIDS], quantizer.bytes_per_row())?;
+        let mut tables = Buffer::filled([0.0; CENTROIDS], quantizer.bytes_per_row())?;
         for (number, centroids) in quantizer.centroids.chunks_exact(quantizer.dim()).enumerate() {
             for ((a, b), &owner) in centroids.iter().zip(query).zip(&quantizer.owners) {
                 tables[owner][number] += a * b;

@@ -6,12 +6,10 @@
 // Iterator adapters that are not inlined would push the sums out of their registers.
 #![allow(clippy::needless_range_loop)]
 
-use rayon::prelude::*;
-
 use super::TopK;
 use crate::error::Result;
 use crate::math::simd::{Kernel, Lanes};
-use crate::parallel::ThreadPool;
+use crate::parallel::{self, ThreadPool};
 
 /// A tile is `VECTORS` vectors of queries by `ROWS` rows: twelve sums, which fit AVX2's registers.
 const VECTORS: usize = 3;
@@ -38,8 +36,8 @@ impl Candidates<'_> {
         on: Kernel,
         pool: &ThreadPool,
     ) -> Result<()> {
-        let tasks = queries.par_chunks(QUERIES_PER_TASK * self.dim);
-        tasks.zip(tops.par_chunks_mut(QUERIES_PER_TASK)).try_for_each(|(queries, tops)| {
+        let tasks = queries.chunks(QUERIES_PER_TASK * self.dim);
+        parallel::for_each(tasks.zip(tops.chunks_mut(QUERIES_PER_TASK)), |(queries, tops)| {
             crate::vectorized!(on, |simd| self.scan(simd, queries, tops, pool))
         })
     }

@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::sync::Arc;
 
 use crate::error::Result;
-use crate::memory;
+use crate::memory::Buffer;
 
 /// This many scores are compared with the threshold at once, without a branch between them.
 const SCORES_PER_TEST: usize = 32;
@@ -16,25 +16,26 @@ const SCORES_PER_TEST: usize = 32;
 pub struct TopK {
     k: usize,
     threshold: f64,
+    /// Never more than the 2k for which it is made.
     entries: Vec<(usize, f64)>,
     /// The rows that never qualify, ascending: this query's own, and those of every query.
-    excluded: Vec<i64>,
-    excluded_for_all: Arc<Vec<i64>>,
+    excluded: Buffer<i64>,
+    excluded_for_all: Arc<Buffer<i64>>,
 }
 
 impl TopK {
     /// `k` is at least 1.
     pub fn new(k: usize) -> Result<Self> {
-        Self::excluding(k, Vec::new(), Arc::default())
+        Self::excluding(k, Buffer::new(), Arc::default())
     }
 
     /// `excluded_for_all` is ascending.
     pub fn excluding(
         k: usize,
-        mut excluded: Vec<i64>,
-        excluded_for_all: Arc<Vec<i64>>,
+        mut excluded: Buffer<i64>,
+        excluded_for_all: Arc<Buffer<i64>>,
     ) -> Result<Self> {
-        let entries = memory::with_capacity(k.saturating_mul(2))?;
+        let entries = Buffer::with_capacity(k.saturating_mul(2))?.into_vec();
         excluded.sort_unstable();
         Ok(Self { k, threshold: f64::NEG_INFINITY, entries, excluded, excluded_for_all })
     }

@@ -8,12 +8,11 @@ use memchr::{memchr, memchr_iter, memchr2, memmem};
 
 use crate::error::Result;
 use crate::keys::RawKeys;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 pub const MAX_CELLS: usize = 1 << 20;
 const BOM: &[u8] = b"\xEF\xBB\xBF";
 
-#[cfg_attr(feature = "python", derive(pyo3::FromPyObject))]
 pub struct Dialect {
     /// A space stands for any run of spaces.
     pub separator: char,
@@ -50,9 +49,9 @@ pub struct Rows {
     /// The cells of each chosen place, or else all cells in one column.
     pub columns: Vec<RawKeys>,
     /// With no places chosen, the number of cells in each row.
-    pub widths: Vec<u32>,
+    pub widths: Buffer<u32>,
     /// The line on which each row starts, from 0.
-    pub lines: Vec<u32>,
+    pub lines: Buffer<u32>,
     /// The bytes and the lines that were read. A faulty row starts there.
     pub bytes_read: usize,
     pub lines_read: u32,
@@ -104,9 +103,9 @@ impl Rows {
             }
         } else {
             (0..row.cells.len()).try_for_each(|place| self.columns[0].push(row.cell(place)))?;
-            self.widths.try_push(row.cells.len() as u32)?;
+            self.widths.push(row.cells.len() as u32)?;
         }
-        self.lines.try_push(self.lines_read)
+        self.lines.push(self.lines_read)
     }
 }
 
@@ -123,8 +122,8 @@ struct Row<'a> {
     dialect: &'a Dialect,
     reader: Reader,
     has_quotes: bool,
-    bytes: Vec<u8>,
-    cells: Vec<Range<usize>>,
+    bytes: Buffer<u8>,
+    cells: Buffer<Range<usize>>,
     spans_lines: bool,
     has_bare_quote: bool,
 }
@@ -139,8 +138,8 @@ impl<'a> Row<'a> {
             dialect,
             reader,
             has_quotes: dialect.quoted && memchr(b'"', text).is_some(),
-            bytes: memory::zeros(text.len() + 1)?,
-            cells: Vec::new(),
+            bytes: Buffer::zeros(text.len() + 1)?,
+            cells: Buffer::new(),
             spans_lines: false,
             has_bare_quote: false,
         })
@@ -181,7 +180,7 @@ impl<'a> Row<'a> {
                 return Ok(Outcome::Faulty(Fault::Width(MAX_CELLS)));
             }
             if !(is_spaced && is_at_end) {
-                self.cells.try_push(filled..filled + size)?;
+                self.cells.push(filled..filled + size)?;
             }
             (at, filled) = (at + taken, filled + size);
             if record_end {

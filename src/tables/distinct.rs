@@ -3,7 +3,7 @@
 use crate::corpus::word_table::{Word, WordTable};
 use crate::error::{Error, Result};
 use crate::keys::{Keys, RawKeys};
-use crate::memory;
+use crate::memory::Buffer;
 
 /// Lookups of this many values are begun together, so that their cache misses overlap.
 const AHEAD: usize = 64;
@@ -13,12 +13,12 @@ pub struct Distinct(WordTable);
 
 impl Distinct {
     /// The number of each value.
-    pub fn add(&mut self, values: Keys) -> Result<Vec<i32>> {
+    pub fn add(&mut self, values: Keys) -> Result<Buffer<i32>> {
         let count = values.count();
         if self.0.len() + count > i32::MAX as usize {
             return Err(Error::Invalid(format!("a column holds at most {} ids", i32::MAX)));
         }
-        let mut numbers = memory::zeros(count)?;
+        let mut numbers = Buffer::zeros(count)?;
         let (mut words, mut hashes) = ([Word::integer(0); AHEAD], [0; AHEAD]);
         for (numbers, first) in numbers.chunks_mut(AHEAD).zip((0..).step_by(AHEAD)) {
             for at in 0..numbers.len() {

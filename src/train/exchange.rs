@@ -9,7 +9,7 @@ use super::merge::merge_versions;
 use crate::error::{Error, Result};
 use crate::math::matrix::Matrix;
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// Rows of one table, each with `dim` values.
 #[derive(Clone, Copy)]
@@ -18,7 +18,7 @@ pub struct Changes<'a> {
     pub values: &'a [u16],
 }
 
-pub type OwnedChanges = (Vec<u32>, Vec<u16>);
+pub type OwnedChanges = (Buffer<u32>, Buffer<u16>);
 
 impl<'a> Changes<'a> {
     fn by_row(self, dim: usize) -> Result<impl Iterator<Item = (u32, &'a [u16])>> {
@@ -43,8 +43,8 @@ pub fn changes(table: &Matrix, agreed: &Matrix, part: usize, parts: usize) -> Re
     for row in (part..table.rows()).step_by(parts) {
         let pairs = || table.row(row).iter().zip(agreed.row(row));
         if pairs().fold(false, |moved, (new, old)| moved | (new != old)) {
-            rows.try_push(row as u32)?;
-            values.try_extend(pairs().map(|(new, old)| narrow(new - old)))?;
+            rows.push(row as u32)?;
+            values.extend(pairs().map(|(new, old)| narrow(new - old)))?;
         }
     }
     Ok((rows, values))
@@ -52,16 +52,16 @@ pub fn changes(table: &Matrix, agreed: &Matrix, part: usize, parts: usize) -> Re
 
 /// Merges the replicas' changes of each row, in the order given.
 pub fn merge(kernel: Kernel, dim: usize, replicas: &[Changes]) -> Result<OwnedChanges> {
-    let mut all = Vec::new();
+    let mut all = Buffer::new();
     for (replica, changes) in replicas.iter().enumerate() {
-        all.try_extend(changes.by_row(dim)?.map(|(row, change)| (row, replica, change)))?;
+        all.extend(changes.by_row(dim)?.map(|(row, change)| (row, replica, change)))?;
     }
     all.sort_unstable_by_key(|&(row, replica, _)| (row, replica));
     let by_row = || all.chunk_by(|a, b| a.0 == b.0);
     // A change is a version of a row that started at zero. Row 0 is that start.
     let mut scratch = Matrix::zeros(1 + by_row().map(<[_]>::len).max().unwrap_or(0), dim)?;
-    let rows = memory::collect(by_row().map(|changes| changes[0].0))?;
-    let mut values = memory::with_capacity(rows.len() * dim)?;
+    let rows = Buffer::collect(by_row().map(|changes| changes[0].0))?;
+    let mut values = Buffer::with_capacity(rows.len() * dim)?;
     for changes in by_row() {
         scratch.row_mut(0).fill(0.0);
         for (at, &(_, _, change)) in changes.iter().enumerate() {
@@ -70,7 +70,7 @@ pub fn merge(kernel: Kernel, dim: usize, replicas: &[Changes]) -> Result<OwnedCh
         let shared = scratch.share();
         let versions: Vec<_> = (1..=changes.len()).map(|at| shared.row(at)).collect();
         merge_versions(kernel, shared.row(0), &versions, f32::INFINITY);
-        values.extend(scratch.row(0).iter().copied().map(narrow));
+        values.extend(scratch.row(0).iter().copied().map(narrow))?;
     }
     Ok((rows, values))
 }

@@ -8,14 +8,15 @@ use crate::math::kernels::rows::{copy, merge};
 use crate::math::prefetch::prefetch_row;
 use crate::math::shared::Row;
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
+use crate::parallel;
 
 const PREFETCH_AHEAD: usize = 6;
 
 /// Each thread's copies of one table's rows, brought together row by row.
 pub struct Versions<'s, 'a> {
     stores: Vec<&'s RowStore<'a>>,
-    shards: Vec<Vec<(u32, u32, Row<'a>)>>,
+    shards: Buffer<Buffer<(u32, u32, Row<'a>)>>,
 }
 
 impl<'s, 'a> Versions<'s, 'a> {
@@ -23,17 +24,16 @@ impl<'s, 'a> Versions<'s, 'a> {
     pub fn collect(stores: Vec<&'s RowStore<'a>>) -> Result<Self> {
         let shard = |shard: usize| {
             let lists = || stores.iter().map(|store| &store.shards()[shard]);
-            let mut copies = memory::with_capacity(lists().map(Vec::len).sum())?;
+            let mut copies = Buffer::with_capacity(lists().map(Buffer::len).sum())?;
             for (list, thread) in lists().zip(0..) {
-                copies.try_extend(list.iter().map(|&(index, row)| (index, thread, row)))?;
+                copies.extend(list.iter().map(|&(index, row)| (index, thread, row)))?;
             }
             copies.sort_unstable_by_key(|&(index, thread, _)| {
                 u64::from(index) << 32 | u64::from(thread)
             });
             Ok(copies)
         };
-        let shards = (0..stores[0].shards().len()).into_par_iter().map(shard);
-        Ok(Self { shards: shards.collect::<Result<_>>()?, stores })
+        Ok(Self { shards: parallel::map(0..stores[0].shards().len(), shard)?, stores })
     }
 
     pub fn merge_into_table(&self, kernel: Kernel, slack: f32) {

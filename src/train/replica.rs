@@ -7,8 +7,6 @@
 use std::collections::hash_map::Entry;
 use std::slice::IterMut;
 
-use foldhash::HashMap;
-
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::math::kernels::rows::{copy, merge};
@@ -16,7 +14,7 @@ use crate::math::matrix::Matrix;
 use crate::math::prefetch::prefetch_row;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Map};
 
 /// Room for touched rows is taken this many at a time.
 const BLOCK_ROWS: usize = 256;
@@ -27,7 +25,7 @@ pub struct Replica {
     /// The leading rows. Then, if lock-free, what they were when they were copied.
     local: Matrix,
     /// For the other rows that a deterministic thread touches.
-    blocks: Option<Vec<Option<Matrix>>>,
+    blocks: Option<Buffer<Option<Matrix>>>,
     shards: usize,
     /// Whether the table's other rows are packed. Only rows that are never merged can be.
     pub is_packed: bool,
@@ -40,7 +38,7 @@ impl Replica {
         Ok(Self {
             leading,
             local: Matrix::zeros(local, table.dim())?,
-            blocks: threads.deterministic.then(|| memory::collect(blocks)).transpose()?,
+            blocks: threads.deterministic.then(|| Buffer::collect(blocks)).transpose()?,
             shards: (2 * threads.count).next_power_of_two().max(16),
             is_packed: false,
         })
@@ -49,8 +47,8 @@ impl Replica {
     /// Call [`RowStore::refresh`] before training.
     pub fn open<'a>(&'a mut self, kernel: Kernel, shared: SharedRows<'a>) -> RowStore<'a> {
         let touched = self.blocks.as_mut().map(|blocks| Touched {
-            copies: HashMap::default(),
-            shards: vec![Vec::new(); self.shards],
+            copies: Map::default(),
+            shards: (0..self.shards).map(|_| Buffer::new()).collect(),
             blocks: Vec::new(),
             spare_blocks: blocks.iter_mut(),
             failure: None,
@@ -72,9 +70,9 @@ pub struct RowStore<'a> {
 }
 
 struct Touched<'a> {
-    copies: HashMap<u32, Row<'a>>,
+    copies: Map<u32, Row<'a>>,
     /// The same, dealt out by the row's number, so that shards can be merged side by side.
-    shards: Vec<Vec<(u32, Row<'a>)>>,
+    shards: Vec<Buffer<(u32, Row<'a>)>>,
     blocks: Vec<SharedRows<'a>>,
     spare_blocks: IterMut<'a, Option<Matrix>>,
     failure: Option<Error>,
@@ -136,7 +134,7 @@ impl<'a> RowStore<'a> {
         self.touched.as_mut().and_then(|touched| touched.failure.take()).map_or(Ok(()), Err)
     }
 
-    pub(super) fn shards(&self) -> &[Vec<(u32, Row<'a>)>] {
+    pub(super) fn shards(&self) -> &[Buffer<(u32, Row<'a>)>] {
         self.touched.as_ref().map_or(&[], |touched| &touched.shards)
     }
 
@@ -145,7 +143,7 @@ impl<'a> RowStore<'a> {
         (0..self.leading).for_each(|index| self.refresh_row(index));
         if let Some(touched) = &mut self.touched {
             touched.copies.clear();
-            touched.shards.iter_mut().for_each(Vec::clear);
+            touched.shards.iter_mut().for_each(Buffer::clear);
         }
     }
 
@@ -171,11 +169,7 @@ impl<'a> Touched<'a> {
     #[inline(always)]
     fn copy_of(&mut self, kernel: Kernel, table: SharedRows<'a>, index: u32) -> Result<Row<'a>> {
         let slot = self.copies.len();
-        if slot == self.copies.capacity() {
-            let bytes = 4 * slot * size_of::<(u32, Row)>();
-            memory::allocate(bytes, || self.copies.try_reserve(1))?;
-        }
-        let entry = match self.copies.entry(index) {
+        let entry = match self.copies.entry(index)? {
             Entry::Occupied(found) => return Ok(*found.get()),
             Entry::Vacant(entry) => entry,
         };
@@ -188,7 +182,7 @@ impl<'a> Touched<'a> {
         let row = self.blocks[slot / BLOCK_ROWS].row(slot % BLOCK_ROWS);
         copy(kernel, table.row(index as usize), row);
         let shard = index as usize & (self.shards.len() - 1);
-        self.shards[shard].try_push((index, row))?;
+        self.shards[shard].push((index, row))?;
         Ok(*entry.insert(row))
     }
 }

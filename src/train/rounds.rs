@@ -14,7 +14,7 @@ use super::sgd::Worker;
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::math::simd::Kernel;
-use crate::parallel::ThreadPool;
+use crate::parallel::{self, ThreadPool};
 
 /// Lock-free threads take ever smaller tasks as a round ends, so that none is left waiting.
 const SMALLEST_TASK: usize = CHUNK_TOKENS / 8;
@@ -108,10 +108,10 @@ impl Round<'_> {
             threads.iter_mut().for_each(Thread::refresh);
             while threads.iter_mut().try_fold(false, |more, t| step(t).map(|own| more | own))? {}
         } else {
-            threads.par_iter_mut().with_max_len(1).try_for_each(|thread| {
+            parallel::for_each(&mut *threads, |thread| {
                 thread.refresh();
                 while step(thread)? {}
-                Ok::<_, Error>(())
+                Ok(())
             })?;
         }
         Ok(threads.iter().map(|thread| thread.totals).sum())
@@ -142,13 +142,13 @@ impl Round<'_> {
     /// If this fails, the tables are as they were.
     fn train_apart(&self, threads: &mut [Thread], places: Range<usize>) -> Result<()> {
         let bound = |nth: usize| places.start + nth * places.len() / self.threads.count;
-        threads.par_iter_mut().with_max_len(1).enumerate().try_for_each(|(nth, thread)| {
+        parallel::for_each(threads.iter_mut().enumerate(), |(nth, thread)| {
             thread.refresh();
             thread.places = bound(nth)..bound(nth + 1);
             while !thread.is_idle() {
                 thread.step(self)?;
             }
-            Ok::<_, Error>(())
+            Ok(())
         })?;
         let versions = (0..threads[0].tables.len()).map(|table| {
             Versions::collect(threads.iter().map(|thread| &thread.tables[table]).collect())

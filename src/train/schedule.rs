@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use crate::error::Result;
 use crate::math::random::Random;
-use crate::memory;
+use crate::memory::Buffer;
 
 pub const CHUNK_TOKENS: usize = 8192;
 
@@ -27,12 +27,12 @@ pub struct Schedule {
     rates: Range<f64>,
     random: Random,
     epoch: usize,
-    order: Vec<u32>,
+    order: Buffer<u32>,
 }
 
 impl Schedule {
     pub fn new(tokens: usize, epochs: usize, rates: Range<f64>, random: Random) -> Self {
-        Self { tokens, epochs, rates, random, epoch: 0, order: Vec::new() }
+        Self { tokens, epochs, rates, random, epoch: 0, order: Buffer::new() }
     }
 
     pub fn chunks(&self) -> usize {
@@ -41,7 +41,7 @@ impl Schedule {
 
     pub fn begin(&mut self, epoch: usize) -> Result<()> {
         if self.order.is_empty() || self.epoch != epoch {
-            (self.epoch, self.order) = (epoch, memory::collect(0..self.chunks() as u32)?);
+            (self.epoch, self.order) = (epoch, Buffer::collect(0..self.chunks() as u32)?);
             self.random.fork(epoch as u64).fork(0).shuffle(&mut self.order);
         }
         Ok(())

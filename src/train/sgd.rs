@@ -2,8 +2,6 @@
 
 use std::mem::replace;
 
-use rayon::prelude::*;
-
 use super::replica::{Replica, RowStore};
 use super::rounds::{Round, Thread};
 use super::schedule::{Schedule, Task};
@@ -18,14 +16,14 @@ use crate::math::random::Random;
 use crate::math::shared::SharedRows;
 use crate::math::simd::Kernel;
 use crate::memory;
-use crate::parallel::ThreadPool;
+use crate::parallel::{self, ThreadPool};
 
 /// Long enough to make the wait at its end negligible, short enough to checkpoint between.
 const CHUNKS_PER_THREAD_AND_ROUND: usize = 48;
 /// Tables of fewer floats are too near the size of the cache to gain by packing.
 const LEAST_PACKED_FLOATS: usize = 1 << 20;
 
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct SgdSettings {
     pub dim: usize,
     pub learning_rate: f64,
@@ -36,7 +34,6 @@ pub struct SgdSettings {
     pub deterministic: bool,
     /// Lock-free workers take a step each in turn, on one real thread. All are then in mid-task at
     /// once, as on a machine with that many cores, and yet the run can be repeated.
-    #[serde(default)]
     pub in_turn: bool,
 }
 
@@ -222,11 +219,10 @@ impl Trainer for Sgd {
         // Workers grow their buffers as they go, where they cannot report a failure.
         memory::require(self.threads.count * worker_bytes(&**objective, self.settings.dim))?;
         let shared: Vec<_> = self.tables.iter_mut().map(|table| table.1.share()).collect();
-        let open = self.thread_memory.par_iter_mut().map(|(replicas, scratch)| {
+        let mut threads = parallel::map(&mut self.thread_memory, |(replicas, scratch)| {
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
-            Thread::new(objective.worker(kernel, scratch.share()), stores.collect())
-        });
-        let mut threads: Vec<_> = open.collect();
+            Ok(Thread::new(objective.worker(kernel, scratch.share()), stores.collect()))
+        })?;
         let round = Round {
             kernel,
             pool,

@@ -1,14 +1,14 @@
 //! How often each row is written, which decides the rows that threads keep copies of.
 
 use crate::error::Result;
-use crate::memory;
+use crate::memory::Buffer;
 
 /// How many of a table's busiest rows the report follows.
 const HOT_ROWS: usize = 100;
 
 /// For each row of a table, how many times an average token of the corpus takes it up to write.
 /// Tables put their busiest rows first.
-pub struct WriteFrequency(pub Vec<f64>);
+pub struct WriteFrequency(pub Buffer<f64>);
 
 impl WriteFrequency {
     /// The frequency of a table of `rows` rows, if each write of ours goes to the rows in `list`.
@@ -17,7 +17,7 @@ impl WriteFrequency {
         list: impl Fn(u32) -> L,
         rows: usize,
     ) -> Result<Self> {
-        let mut writes = memory::zeros::<f64>(rows)?;
+        let mut writes = Buffer::<f64>::zeros(rows)?;
         for (&ours, index) in self.0.iter().zip(0..) {
             list(index).for_each(|row| writes[row as usize] += ours);
         }

@@ -12,7 +12,7 @@ use crate::math::kernels::composed::{Composed, Members};
 use crate::math::prefetch::{PrefetchQueue, prefetch};
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::train::replica::RowStore;
 use crate::train::write_frequency::WriteFrequency;
 
@@ -20,19 +20,19 @@ use crate::train::write_frequency::WriteFrequency;
 pub struct Composition {
     /// Each word's rows in a second table, in order: its n-grams, or any other features.
     parts: RowLists,
-    frozen_words: Vec<bool>,
+    frozen_words: Buffer<bool>,
     /// The share of a composed vector's change that each part takes, unless all take the whole.
-    part_shares: Vec<f32>,
+    part_shares: Buffer<f32>,
 }
 
 impl Composition {
     /// The second table has `part_rows` rows. Those of a frozen word are frozen too.
-    pub fn new(mut parts: RowLists, part_rows: usize, frozen_words: Vec<bool>) -> Result<Self> {
+    pub fn new(mut parts: RowLists, part_rows: usize, frozen_words: Buffer<bool>) -> Result<Self> {
         for bounds in parts.starts.windows(2) {
             parts.rows[bounds[0] as usize..bounds[1] as usize].sort_unstable();
         }
         let mut part_shares =
-            memory::filled(1.0, if frozen_words.is_empty() { 0 } else { part_rows })?;
+            Buffer::filled(1.0, if frozen_words.is_empty() { 0 } else { part_rows })?;
         for word in (0..frozen_words.len()).filter(|&word| part_rows > 0 && frozen_words[word]) {
             parts.of(word as u32).iter().for_each(|&row| part_shares[row as usize] = 0.0);
         }
@@ -42,7 +42,7 @@ impl Composition {
     /// A part that is written more often than `most` takes only that many writes' worth.
     pub fn damp(&mut self, writes: &WriteFrequency, most: f64) -> Result<()> {
         if self.part_shares.is_empty() {
-            self.part_shares = memory::filled(1.0, writes.0.len())?;
+            self.part_shares = Buffer::filled(1.0, writes.0.len())?;
         }
         for (share, writes) in self.part_shares.iter_mut().zip(&writes.0) {
             *share *= (most / writes).min(1.0) as f32;

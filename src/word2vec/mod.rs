@@ -18,23 +18,22 @@ pub mod tree;
 pub mod window_rows;
 mod windows;
 
-pub use objective::{VocabularyStatistics, plan};
+pub use objective::{Setup, plan};
 pub use shape::MOST_STEP_PRESSURE;
 pub use subsampling::Stream;
 
 use crate::math::random::Random;
+use crate::memory::Buffer;
 use crate::train::sgd::SgdSettings;
 
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub model: Model,
     /// How far before and after a word its context reaches.
     pub reach: (usize, usize),
     pub shrink_windows: bool,
     pub sample: f64,
-    #[serde(flatten)]
     pub losses: losses::LossSettings,
-    #[serde(flatten)]
     pub sgd: SgdSettings,
 }
 
@@ -65,8 +64,8 @@ pub enum Model {
 /// A list of table rows for each word, end to end.
 #[derive(Default)]
 pub struct RowLists {
-    pub rows: Vec<u32>,
-    pub starts: Vec<u64>,
+    pub rows: Buffer<u32>,
+    pub starts: Buffer<u64>,
 }
 
 impl RowLists {

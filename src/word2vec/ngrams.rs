@@ -7,7 +7,7 @@ use crate::memory;
 const SHORT_WORD: usize = 1 << 12;
 
 /// Which n-grams a word has, and how many buckets they are hashed into.
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(Clone, Copy, Debug)]
 pub struct Ngrams {
     pub min_n: usize,
     pub max_n: usize,

@@ -9,7 +9,7 @@ use super::{RowLists, Settings};
 use crate::error::Result;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::train::schedule::CHUNK_TOKENS;
 use crate::train::sgd::{Objective, Plan, Table, Worker};
 use crate::train::write_frequency::WriteFrequency;
@@ -19,17 +19,18 @@ use crate::train::write_frequency::WriteFrequency;
 /// overlap and the words that are composed at once, the busiest rows take less.
 const MOST_PRESSURE: f64 = 0.075;
 
-/// What is known of the model's words. Empty lists mean none.
-#[derive(Default)]
-pub struct VocabularyStatistics {
+/// All that a run is made from. Empty lists mean none.
+pub struct Setup {
+    pub settings: Settings,
+    pub stream: Stream,
     /// The counts that noise and subsampling go by.
-    pub counts: Vec<u64>,
-    pub frozen: Vec<bool>,
+    pub counts: Buffer<u64>,
+    pub frozen: Buffer<bool>,
     /// Each word's rows in the n-gram table, which has `ngram_rows` of them, busiest first.
-    pub ngrams: RowLists,
+    pub ngrams: Option<RowLists>,
     pub ngram_rows: usize,
     /// For hierarchical softmax.
-    pub tree: Vec<[i64; 2]>,
+    pub tree: Buffer<[i64; 2]>,
 }
 
 pub struct Word2Vec {
@@ -41,17 +42,13 @@ pub struct Word2Vec {
     pub shape: Shape,
 }
 
-pub fn plan(
-    mut settings: Settings,
-    stream: Stream,
-    vocabulary: VocabularyStatistics,
-) -> Result<Plan> {
-    let VocabularyStatistics { counts, frozen, ngrams, ngram_rows, tree } = vocabulary;
+pub fn plan(setup: Setup) -> Result<Plan> {
+    let Setup { mut settings, stream, counts, frozen, ngrams, ngram_rows, tree } = setup;
     let total = counts.iter().sum();
-    let kept = memory::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
+    let kept = Buffer::collect(counts.iter().map(|&c| keep_chance(c, total, settings.sample)))?;
     let trained = counts.iter().zip(&kept).map(|(&count, kept)| count as f64 * kept / total as f64);
-    let words = WriteFrequency(memory::collect(trained)?);
-    let mut composition = Composition::new(ngrams, ngram_rows, frozen)?;
+    let words = WriteFrequency(Buffer::collect(trained)?);
+    let mut composition = Composition::new(ngrams.unwrap_or_default(), ngram_rows, frozen)?;
     let parts = words.through(|word| composition.parts_of(word).iter().copied(), ngram_rows)?;
     let losses = settings.losses.build(&counts, &tree)?;
 
@@ -94,7 +91,7 @@ impl Word2Vec {
 
 impl Objective for Word2Vec {
     fn tokens(&self) -> usize {
-        self.stream.ids().len()
+        self.stream.ids.len()
     }
 
     fn scratch_rows(&self) -> usize {

@@ -3,23 +3,16 @@
 
 use std::ops::Range;
 
-use crate::Held;
 use crate::error::Result;
 use crate::math::random::Random;
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 
 /// A corpus as the trainer sees it.
 pub struct Stream {
     pub ids: Held<u32>,
     pub sentence_ends: Held<u64>,
     /// The model's row for each id. Ids beyond it, and rows beyond the model, are dropped.
-    pub rows: Vec<u32>,
-}
-
-impl Stream {
-    pub fn ids(&self) -> &[u32] {
-        (*self.ids).as_ref()
-    }
+    pub rows: Buffer<u32>,
 }
 
 /// The chance that subsampling keeps a token: min(1, √(t/f) + t/f).
@@ -32,7 +25,7 @@ pub fn keep_chance(count: u64, total: u64, sample: f64) -> f64 {
 pub struct Subsampler {
     /// For each id, its row less the id, and its chance of being kept, out of 2^31. The last entry
     /// serves all later ids too, so that the table is usually a few cache lines.
-    entries: Vec<(u32, u32)>,
+    entries: Buffer<(u32, u32)>,
     ids: usize,
 }
 
@@ -44,10 +37,10 @@ impl Subsampler {
         let known = rows.iter().rposition(|&row| (row as usize) < chances.len());
         let rows = &rows[..known.map_or(0, |last| last + 1)];
         let entry = |(&row, id): (&u32, u32)| (row.wrapping_sub(id), odds(row));
-        let mut entries = memory::collect(rows.iter().zip(0..).map(entry))?;
+        let mut entries = Buffer::collect(rows.iter().zip(0..).map(entry))?;
         let last = entries.last().copied().unwrap_or_default();
         entries.truncate(entries.iter().rposition(|&entry| entry != last).map_or(0, |at| at + 1));
-        entries.try_push(last)?;
+        entries.push(last)?;
         Ok(Self { entries, ids: rows.len() })
     }
 
@@ -63,9 +56,9 @@ impl Subsampler {
 #[derive(Default)]
 pub struct SubsampledChunk {
     /// The rows of the tokens that were kept.
-    pub words: Vec<u32>,
+    pub words: Buffer<u32>,
     /// Where each sentence ends in `words`.
-    pub ends: Vec<usize>,
+    pub ends: Buffer<usize>,
     /// The words of the chunk itself. Those around them belong to its neighbours, and are only inputs.
     pub centres: Range<usize>,
 }
@@ -79,7 +72,7 @@ impl SubsampledChunk {
         reach: (usize, usize),
         random: Random,
     ) -> Result<()> {
-        let (ids, sentence_ends) = (stream.ids(), (*stream.sentence_ends).as_ref());
+        let (ids, sentence_ends) = (&*stream.ids, &*stream.sentence_ends);
         let kept = |position: usize| {
             let (row, keep) = subsampler.draw(ids[position], position, random);
             keep.then_some(row)
@@ -89,13 +82,12 @@ impl SubsampledChunk {
             first.checked_sub(1).map_or(0, |before| sentence_ends[before] as usize);
         self.ends.clear();
         self.words.clear();
-        self.words
-            .try_extend((sentence_start..tokens.start).rev().filter_map(kept).take(reach.0))?;
+        self.words.extend((sentence_start..tokens.start).rev().filter_map(kept).take(reach.0))?;
         self.words.reverse();
 
         let lead = self.words.len();
-        self.words.try_grow_to(lead + tokens.len() + 16)?;
-        self.words.resize(lead + tokens.len(), 0);
+        self.words.grow_to(lead + tokens.len() + 16)?;
+        self.words.resize(lead + tokens.len(), 0)?;
         let (mut filled, mut from, mut sentence_end) = (lead, tokens.start, tokens.start);
         for &end in &sentence_ends[first..] {
             sentence_end = end as usize;
@@ -109,12 +101,12 @@ impl SubsampledChunk {
             if to == tokens.end {
                 break;
             }
-            self.ends.try_push(filled)?;
+            self.ends.push(filled)?;
             from = to;
         }
         self.words.truncate(filled);
         self.centres = lead..filled;
-        self.words.try_extend((tokens.end..sentence_end).filter_map(kept).take(reach.1))?;
-        self.ends.try_push(self.words.len())
+        self.words.extend((tokens.end..sentence_end).filter_map(kept).take(reach.1))?;
+        self.ends.push(self.words.len())
     }
 }

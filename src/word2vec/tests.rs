@@ -9,6 +9,7 @@ use crate::math::matrix::Matrix;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
 use crate::math::simd::Kernel;
+use crate::memory::Held;
 use crate::train::replica::Replica;
 use crate::train::threads::Threads;
 
@@ -17,7 +18,7 @@ const COUNTS: [u64; 7] = [900, 300, 40, 40, 9, 0, 1];
 #[test]
 fn the_alias_table_draws_by_a_power_of_the_counts() {
     const DRAWS: usize = 200_000;
-    assert_eq!(chances(&[81, 0, 1], 0.75).unwrap(), [27.0 / 28.0, 0.0, 1.0 / 28.0]);
+    assert_eq!(*chances(&[81, 0, 1], 0.75).unwrap(), [27.0 / 28.0, 0.0, 1.0 / 28.0]);
     for exponent in [0.75, 0.0, -0.5] {
         let (chances, mut random) = (chances(&COUNTS, exponent).unwrap(), Random::new(1));
         let (table, mut shares) = (AliasTable::new(&chances).unwrap(), [0.0; COUNTS.len()]);
@@ -123,7 +124,8 @@ fn windows_do_not_depend_on_where_chunks_are_cut() {
         let subsampler = Subsampler::new(&rows, &[0.3, 0.7, 1.0, 1.0, 1.0]).unwrap();
         let certain = ids.iter().filter(|id| (3..6).contains(*id)).map(|id| id - 1);
         let certain: Vec<_> = certain.collect();
-        let stream = Stream { ids: Box::new(ids), sentence_ends: Box::new(ends), rows };
+        let stream =
+            Stream { ids: Held::new(ids), sentence_ends: Held::new(ends), rows: rows.into() };
         let reach = (random.below(6), random.below(6));
         let in_chunks_of = |length: usize| -> Vec<_> {
             let load = |start: usize| {

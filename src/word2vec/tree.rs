@@ -5,7 +5,7 @@
 
 use super::RowLists;
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 
 /// Set in a step of a path when the path turns left there. The other bits are the node.
 pub const LEFT: u32 = 1 << 31;
@@ -13,19 +13,19 @@ pub const LEFT: u32 = 1 << 31;
 const LONGEST_PATH: usize = 1000;
 
 /// The Huffman tree. Heavier nodes get lower numbers, so the busiest rows come first.
-pub fn huffman(counts: &[u64]) -> Result<Vec<[i64; 2]>> {
-    let mut leaves = memory::collect(0..counts.len())?;
+pub fn huffman(counts: &[u64]) -> Result<Buffer<[i64; 2]>> {
+    let mut leaves = Buffer::collect(0..counts.len())?;
     leaves.sort_unstable_by_key(|&word| (std::cmp::Reverse(counts[word]), word));
     let nodes = counts.len().saturating_sub(1);
     let (mut children, mut weights) =
-        (memory::zeros::<[i64; 2]>(nodes)?, memory::zeros::<u64>(nodes)?);
+        (Buffer::<[i64; 2]>::zeros(nodes)?, Buffer::<u64>::zeros(nodes)?);
     // Nodes are made in order of weight, so the lightest one without a parent is next in line.
     let mut orphans = nodes;
     for node in (0..nodes).rev() {
         for side in [1, 0] {
             let lightest_node = (orphans > node + 1).then(|| weights[orphans - 1]);
-            let leaf =
-                leaves.pop_if(|word| lightest_node.is_none_or(|weight| counts[*word] <= weight));
+            let is_lighter = |&word: &usize| lightest_node.is_none_or(|node| counts[word] <= node);
+            let leaf = if leaves.last().is_some_and(is_lighter) { leaves.pop() } else { None };
             orphans -= usize::from(leaf.is_none());
             children[node][side] = leaf.map_or(orphans as i64, |word| !(word as i64));
             weights[node] += leaf.map_or_else(|| weights[orphans], |word| counts[word]);
@@ -38,7 +38,7 @@ pub fn huffman(counts: &[u64]) -> Result<Vec<[i64; 2]>> {
 pub fn paths(children: &[[i64; 2]]) -> Result<RowLists> {
     let corrupt = || Error::Invalid("the model's tree is corrupt".into());
     let (mut above_node, mut above_word) =
-        (memory::filled(None, children.len())?, memory::filled(None, children.len() + 1)?);
+        (Buffer::filled(None, children.len())?, Buffer::filled(None, children.len() + 1)?);
     for (node, pair) in children.iter().enumerate() {
         for (&child, turn) in pair.iter().zip([LEFT, 0]) {
             let above = match child {
@@ -50,17 +50,17 @@ pub fn paths(children: &[[i64; 2]]) -> Result<RowLists> {
             }
         }
     }
-    let mut lists = RowLists { rows: Vec::new(), starts: vec![0] };
+    let mut lists = RowLists { rows: Buffer::new(), starts: vec![0].into() };
     for last in above_word {
         let start = lists.rows.len();
         lists
             .rows
-            .try_extend(std::iter::successors(last, |step| above_node[(step & !LEFT) as usize]))?;
+            .extend(std::iter::successors(last, |step| above_node[(step & !LEFT) as usize]))?;
         if lists.rows.len() - start > LONGEST_PATH {
             return Err(Error::Invalid(format!("the model's tree is over {LONGEST_PATH} deep")));
         }
         lists.rows[start..].reverse();
-        lists.starts.try_push(lists.rows.len() as u64)?;
+        lists.starts.push(lists.rows.len() as u64)?;
     }
     Ok(lists)
 }

@@ -25,11 +25,11 @@ def start(code, folder):
 
 
 def test_distinct_tokens_are_counted_within_the_budget(tmp_path):
-    """The limit also covers stacks and the allocator's reserve. Unspilled counts exceed 150 MB."""
+    """Unspilled counts exceed 150 MB."""
     code = """
 matrix = np.arange(4_000_000).reshape(-1, 1000)
 matrix[:, 0] = -1
-allow_more_data(80_000_000)
+allow_more_data(64_000_000)
 corpus = Corpus(matrix, min_count=2, memory="64MB", workers=2, temp_dir=sys.argv[1])
 print(corpus.distinct, corpus.most_common())
 """

@@ -7,7 +7,7 @@ workers take a batch each in turn, on one real thread, which can also be repeate
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs._train.methods import word2vec
+from wordvec_rs._train.settings import SgdSettings
 
 GROUP = 20
 OPTIONS = {"dim": 16, "epochs": 1, "sample": 0, "window": 3, "progress": False}
@@ -15,10 +15,8 @@ OPTIONS = {"dim": 16, "epochs": 1, "sample": 0, "window": 3, "progress": False}
 
 @pytest.fixture(autouse=True)
 def workers_take_turns(monkeypatch):
-    settings = word2vec.core_settings
-    monkeypatch.setattr(
-        word2vec, "core_settings", lambda *args: settings(*args) | {"in_turn": True}
-    )
+    settings = SgdSettings.of
+    monkeypatch.setattr(SgdSettings, "of", lambda *args: settings(*args)._replace(in_turn=True))
 
 
 def sessions(tokens, items, own_share, popularity=0.0):

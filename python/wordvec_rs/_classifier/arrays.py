@@ -1,9 +1,8 @@
 """What a classifier is made of, and how a text becomes its hidden vector."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +16,11 @@ from .._vocabulary import Vocabulary
 from ..corpus import Corpus
 from .mistakes import Label
 
-Encoded = tuple[NDArray[np.uint32], NDArray[np.uint64], RawKeys]
+
+class Encoded(NamedTuple):
+    ids: NDArray[np.uint32]
+    document_ends: NDArray[np.uint64]
+    words: RawKeys
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,7 @@ class Features:
     @cached_property
     def featurizer(self) -> _core.Featurizer:
         idf = np.empty(0, np.float32) if self.idf is None else self.idf
-        rule = json.dumps(asdict(self.rule))
-        return _core.Featurizer(rule, RawKeys.of(self.words), self.used, idf)
+        return _core.Featurizer(self.rule, RawKeys.of(self.words), self.used, idf)
 
     def rows_of(self, features: NDArray[np.integer[Any]]) -> Rows:
         """Each feature's input row, or -1."""
@@ -115,4 +117,4 @@ class ClassifierArrays:
 
 
 def encoded(corpus: Corpus) -> Encoded:
-    return corpus.ids, corpus.document_ends, RawKeys.of(corpus.vocabulary)
+    return Encoded(corpus.ids, corpus.document_ends, RawKeys.of(corpus.vocabulary))

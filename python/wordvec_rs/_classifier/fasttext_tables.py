@@ -73,7 +73,7 @@ class FastTextTables:
         found = [(word, own)] if own >= 0 else []
         if rule.max_n and rule.buckets and word != END_OF_SENTENCE:
             utf8 = word.encode("utf-8", "surrogateescape")
-            ngrams = _core.ngrams(utf8, (rule.min_n, rule.max_n, rule.buckets))
+            ngrams = _core.Ngrams(rule.min_n, rule.max_n, rule.buckets).of(utf8)
             ids = np.array([len(self.words) + bucket for _, bucket in ngrams], np.uint32)
             rows = self.features.rows_of(ids) if rule.is_pruned else ids
             found += [(n[0], row) for n, row in zip(ngrams, rows.tolist(), strict=True) if row >= 0]

@@ -1,8 +1,8 @@
 """What the core's trainer needs for a classifier, and what is made of its tables."""
 
-import json
 import math
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,12 +15,13 @@ from .._model.huffman import fasttext_tree
 from .._model.report import Report
 from .._model.subwords import END_OF_SENTENCE
 from .._train.method import Method, Tables, Training, digest
-from .._utils.arrays import Floats
+from .._train.settings import LossSettings, RowLists, SgdSettings
+from .._utils.arrays import Floats, Rows
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus, Reading
 from . import pretrained, stability
-from .arrays import ClassifierArrays, FeatureRule, Features, encoded
+from .arrays import ClassifierArrays, Encoded, FeatureRule, Features, encoded
 from .examples import Labeling
 from .labels import Labels
 from .model import Classifier
@@ -47,6 +48,39 @@ class Examples(NamedTuple):
     labels: Labels
     reading: Reading
     labeling: Labeling
+
+
+class ClassifierSettings(NamedTuple):
+    """`src/classifier/objective.rs` explains each."""
+
+    one_vs_all: str | None
+    dropout: float
+    most_labels: int
+    batch_examples: int
+    most_in_flight: int | None
+    example_tokens: int
+    input_radius: float
+    input_rate: float
+    output_rate: float
+    losses: LossSettings
+    sgd: SgdSettings
+
+
+class LabelLists(NamedTuple):
+    lists: RowLists
+    counts: NDArray[np.uint64]
+    tree: Rows | None
+
+
+class ClassifierSetup(NamedTuple):
+    settings: ClassifierSettings
+    featurizer: _core.Featurizer
+    documents: Encoded
+    frequencies: NDArray[np.uint32]
+    labels: LabelLists
+    resident: int
+    """Bytes of the examples that stay in memory. The rest go to `temp_dir`."""
+    temp_dir: Path
 
 
 class ClassifierMethod(Method[Classifier]):
@@ -120,22 +154,25 @@ class ClassifierMethod(Method[Classifier]):
         corpus, labels, resources = self._corpus, self._labels, self._resources
         options = self._options
         self.features, frequencies = _features(corpus, options, self._init, resources)
-        plan = self.features.featurizer.plan(
-            json.dumps(self._settings(frequencies, resources.workers)),
-            encoded(corpus),
-            frequencies,
-            (labels.rows, labels.starts, labels.counts.astype(np.uint64)),
-            np.empty(0, np.int64) if self._tree is None else self._tree.ravel(),
-            (resources.memory_limit // _RESIDENT_SHARE, resources.temp_dir),
+        lists = RowLists(labels.rows, labels.starts)
+        setup = ClassifierSetup(
+            settings=self._settings(frequencies, resources.workers),
+            featurizer=self.features.featurizer,
+            documents=encoded(corpus),
+            frequencies=frequencies,
+            labels=LabelLists(lists, labels.counts.astype(np.uint64), self._tree),
+            resident=resources.memory_limit // _RESIDENT_SHARE,
+            temp_dir=resources.temp_dir,
         )
         # Validation holds the best epoch's tables, and a snapshot of the present ones.
         copies, also = (3, ", with validation,") if self.validation else (1, "")
-        resources.require(
-            copies * plan.table_bytes + plan.other_bytes,
-            f"training {len(self.features):,} features at dim={options.dim}{also}",
-            "lower dim, buckets or word_ngrams, or raise min_count",
+        what = f"training {len(self.features):,} features at dim={options.dim}{also}"
+        advice = "lower dim, buckets or word_ngrams, or raise min_count"
+        return _core.Trainer(
+            "classifier",
+            setup,
+            require=lambda tables, rest: resources.require(copies * tables + rest, what, advice),
         )
-        return plan.start()
 
     def _start_rows(self, trainer: _core.Trainer) -> None:
         corpus, labels, options, init = self._corpus, self._labels, self._options, self._init
@@ -151,7 +188,7 @@ class ClassifierMethod(Method[Classifier]):
             for rows, vectors in pretrained.copied(init, self.features):
                 trainer.write("inputs", rows, vectors)
 
-    def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> dict[str, Any]:
+    def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> ClassifierSettings:
         labels, options, loss = self._labels, self._options, self._options.loss
         if options.deterministic:
             workers = stability.deterministic_workers(labels, options, workers)
@@ -163,21 +200,20 @@ class ClassifierMethod(Method[Classifier]):
             overlap = stability.overlap(idf, frequencies / self._corpus.documents)
             most, in_flight = stability.hinge_batches(labels, options, input_rate, overlap)
             batch = min(batch, most)
-        same = ("dim", "learning_rate", "min_learning_rate", "epochs", "seed", "deterministic")
-        return {name: getattr(options, name) for name in (*same, "dropout")} | {
-            "workers": workers,
-            "input_rate": input_rate,
-            "output_rate": 1 if is_mean else 0,
-            "input_radius": 1 / options.dim if is_mean else 0,
-            "most_labels": len(labels.names) if loss in _BINARY_LOSSES else most_labels,
-            "softmax": loss == "softmax",
-            "one_vs_all": _BINARY_LOSSES.get(loss),
-            "negative": options.negative if loss == "negative" else 0,
-            "ns_exponent": 0.5,
-            "batch_examples": batch,
-            "most_in_flight": in_flight,
-            "example_tokens": _TOKENS_PER_EXAMPLE,
-        }
+        negative = options.negative if loss == "negative" else 0
+        return ClassifierSettings(
+            one_vs_all=_BINARY_LOSSES.get(loss),
+            dropout=options.dropout,
+            most_labels=len(labels.names) if loss in _BINARY_LOSSES else most_labels,
+            batch_examples=batch,
+            most_in_flight=in_flight,
+            example_tokens=_TOKENS_PER_EXAMPLE,
+            input_radius=1 / options.dim if is_mean else 0,
+            input_rate=input_rate,
+            output_rate=1 if is_mean else 0,
+            losses=LossSettings(negative, ns_exponent=0.5, softmax=loss == "softmax"),
+            sgd=SgdSettings.of(options, workers),
+        )
 
     def _untrained_loss(self) -> float:
         """For each label of a text. Steps are bounded, so a run can diverge and stay finite."""

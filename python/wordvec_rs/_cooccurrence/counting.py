@@ -1,6 +1,6 @@
 """From a corpus to its co-occurrence counts."""
 
-from typing import Any, Literal, NoReturn
+from typing import Any, Literal, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,7 +13,7 @@ from .._utils.progress import log
 from .._utils.resources import Resources, format_bytes
 from .._vocabulary import DROPPED, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
-from ..corpus._windows import window_reach
+from ..corpus._windows import Stream, window_reach
 from .matrix import Budget, Cells
 from .matrix import Cooccurrences as Cooccurrences
 
@@ -21,6 +21,12 @@ _BYTES_PER_WORD_AND_WORKER = 16
 """A thread's sums, their marks, and its part of the index."""
 _BYTES_PER_WORD = 48
 _LEAST_WORKING_MEMORY = 1_000_000
+
+
+class Window(NamedTuple):
+    radius: int
+    left: bool
+    right: bool
 
 
 def cooccurrences(
@@ -87,12 +93,16 @@ def count(
     reach = None
     if context != "sentence" and window is not None:
         radius = min(window_reach(corpus, window), corpus.tokens)
-        reach = radius, context != "right", context != "left"
+        reach = Window(radius, left=context != "right", right=context != "left")
     if spill := _spill_estimate(corpus, words, reach, budget):
         log.info("counting: at most %s of spill files in %s", format_bytes(spill), budget.temp_dir)
     with resources.progress.phase("counting", corpus.tokens) as phase:
-        text = corpus.ids, corpus.sentence_ends
-        cells = Cells(*_core.count_cooccurrences(text, rows, words, reach, budget, phase.advance))
+        stream = Stream(corpus.ids, corpus.sentence_ends, rows)
+        cells = Cells(
+            *_core.count_cooccurrences(
+                stream, words=words, window=reach, budget=budget, advance=phase.advance
+            )
+        )
 
     kept = np.flatnonzero(rows != DROPPED)
     report = Report(
@@ -122,9 +132,7 @@ def _budget(words: int, resources: Resources) -> Budget:
     return Budget(min(resources.workers, fitting), quarter, quarter, resources.temp_dir)
 
 
-def _spill_estimate(
-    corpus: Corpus, words: int, reach: tuple[int, bool, bool] | None, budget: Budget
-) -> int:
+def _spill_estimate(corpus: Corpus, words: int, reach: Window | None, budget: Budget) -> int:
     """The most bytes that counting may put in temporary files: as if no pair came twice."""
     if reach is None:
         lengths = np.diff(corpus.sentence_ends, prepend=np.uint64(0)).astype(np.float64)

@@ -1,24 +1,11 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, final
+from typing import final
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .training import Plan
-
-_Stream: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.uint64], NDArray[np.uint32]]
-
-def documents_plan(
-    settings: str,
-    stream: _Stream,
-    document_ends: NDArray[np.uint64],
-    tags: tuple[NDArray[np.uint32], NDArray[np.uint64], int],
-    counts: NDArray[np.uint64],
-    tree: NDArray[np.int64],
-    skipgram: Plan | None,
-) -> Plan:
-    """`settings` are word2vec's: skip-gram's for DBOW, and CBOW's for DM. `tags` is rows, starts
-    and table size. `skipgram`, which is used up, trains the words beside DBOW."""
+from .._train.methods.word2vec import Word2VecSettings
+from ..corpus._windows import Stream
 
 @final
 class Inference:
@@ -26,17 +13,19 @@ class Inference:
 
     def __new__(
         cls,
-        settings: str,
+        settings: Word2VecSettings,
         counts: NDArray[np.uint64],
-        tree: NDArray[np.int64],
+        tree: NDArray[np.int64] | None,
         tables: Sequence[NDArray[np.float32]],
     ) -> Inference: ...
     def infer(
         self,
-        stream: _Stream,
+        stream: Stream,
         document_ends: NDArray[np.uint64],
-        schedule: tuple[int, float, float],
+        *,
+        epochs: int,
+        rates: tuple[float, float],
         workers: int,
         advance: Callable[[int, float | None], None] | None,
     ) -> NDArray[np.float32]:
-        """`schedule` is the epochs, and the first and the last learning rate."""
+        """`rates` are the first and the last learning rate."""

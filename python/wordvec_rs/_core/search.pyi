@@ -39,17 +39,14 @@ def float_cosines(directions: _Floats, vectors: _Floats, rows: _Selected, worker
 def int8_products(
     queries: _Floats, codes: NDArray[np.int8], rows: _Selected, workers: int
 ) -> _Floats: ...
-def table_products(
-    queries: _Floats,
-    centroids: _Floats,
-    bounds: Sequence[int],
-    codes: NDArray[np.uint8],
-    rows: _Selected,
-    workers: int,
-) -> _Floats: ...
-def nearest_centroids(
-    vectors: _Floats, centroids: _Floats, bounds: Sequence[int], workers: int
-) -> NDArray[np.uint8]: ...
-def decode_centroids(
-    codes: NDArray[np.uint8], centroids: _Floats, bounds: Sequence[int]
-) -> _Floats: ...
+
+@final
+class ProductQuantizer:
+    """Columns `bounds[s]:bounds[s + 1]` of a row are those of the centroid in its byte s."""
+
+    def __new__(cls, centroids: _Floats, bounds: Sequence[int]) -> ProductQuantizer: ...
+    def encode(self, vectors: _Floats, workers: int) -> NDArray[np.uint8]: ...
+    def decode(self, codes: NDArray[np.uint8]) -> _Floats: ...
+    def products(
+        self, queries: _Floats, codes: NDArray[np.uint8], rows: _Selected, workers: int
+    ) -> _Floats: ...

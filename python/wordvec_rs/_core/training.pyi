@@ -12,6 +12,19 @@ class Trainer:
     step: int
     loss_totals: tuple[float, int, int]
     """The current epoch's summed loss, predictions and trained tokens."""
+    def __new__(
+        cls,
+        objective: str,
+        setup: object,
+        *,
+        require: Callable[[int, int], None] | None = None,
+        advance: Callable[[int, float | None], None] | None = None,
+    ) -> Trainer:
+        """`setup` has the attributes that `src/python/objectives.rs` lists for the objective.
+
+        Before any table is made, `require` gets the bytes that the tables and the rest of the run
+        will take, and may raise. GloVe keeps to a budget instead, and tells `advance` its progress.
+        """
     @property
     def steps_per_epoch(self) -> int: ...
     def facts(self) -> dict[str, float]: ...
@@ -37,37 +50,29 @@ class Trainer:
     def finish(self) -> dict[str, NDArray[np.float32]]: ...
 
 @final
-class Plan:
-    """A run before its tables are made."""
+class Ngrams:
+    def __new__(cls, min_n: int, max_n: int, buckets: int) -> Ngrams: ...
+    def of(self, word: bytes) -> list[tuple[str, int]]:
+        """Each n-gram with its bucket."""
+    def buckets(
+        self, words: tuple[NDArray[np.uint8], NDArray[np.uint64]]
+    ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
+        """The buckets of many words, end to end, and the V + 1 offsets that part them."""
 
+@final
+class GloveLayout:
+    def __new__(cls, *, words: int, cells: int, dim: int) -> GloveLayout: ...
     @property
-    def threads(self) -> int: ...
+    def places(self) -> NDArray[np.int64]:
+        """Each word's row in the trainer's tables."""
     @property
-    def table_bytes(self) -> int: ...
+    def head(self) -> int:
+        """Where the vector starts in a row."""
     @property
-    def other_bytes(self) -> int: ...
-    def start(self) -> Trainer: ...
-
-def ngrams(word: bytes, rule: tuple[int, int, int]) -> list[tuple[str, int]]:
-    """Each n-gram with its bucket. `rule` is (min_n, max_n, buckets)."""
-
-def ngram_buckets(
-    utf8: NDArray[np.uint8], offsets: NDArray[np.uint64], rule: tuple[int, int, int]
-) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
-    """The buckets of many words, end to end, and the V + 1 offsets that part them."""
+    def width(self) -> int: ...
 
 def huffman(counts: NDArray[np.uint64]) -> NDArray[np.int64]:
     """The two children of each node, end to end. The word in row r is ~r."""
-
-def word2vec_plan(
-    settings: str,
-    stream: tuple[NDArray[np.uint32], NDArray[np.uint64], NDArray[np.uint32]],
-    counts: NDArray[np.uint64],
-    frozen: NDArray[np.bool_],
-    ngrams: tuple[NDArray[np.uint32], NDArray[np.uint64], int],
-    tree: NDArray[np.int64],
-) -> Plan:
-    """`stream` is ids, sentence ends and each id's row; `ngrams` is rows, starts and table size."""
 
 def merge_changes(replicas: Sequence[Changes], dim: int) -> Changes:
     """AdaSum of each row's changes."""

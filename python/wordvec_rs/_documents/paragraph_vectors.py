@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import NamedTuple
@@ -14,12 +13,13 @@ from .. import _core
 from .._model.arrays import ModelArrays
 from .._options import Word2VecOptions
 from .._train.method import Training
-from .._train.methods.word2vec import TrainerSpec, core_settings
-from .._utils.arrays import Floats, Rows, blocks, read_only
+from .._train.methods.word2vec import TrainerSpec, Word2VecSetup, core_settings
+from .._train.settings import RowLists
+from .._utils.arrays import Floats, blocks
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Vocabulary
 from ..corpus import Corpus
-from ..corpus._windows import MAX_REACH, window_reach
+from ..corpus._windows import MAX_REACH, Stream
 
 MOST_EPOCHS = 10_000
 """Of inference. The number comes from a file, and must not keep a query busy for ever."""
@@ -55,6 +55,10 @@ class Documents(NamedTuple):
         rows = words.find_all(corpus.vocabulary)
         return cls(corpus.ids, sentences, np.where(rows < 0, DROPPED, rows).astype(np.uint32), ends)
 
+    @property
+    def stream(self) -> Stream:
+        return Stream(self.ids, self.sentence_ends, self.rows)
+
     def are_empty(self) -> NDArray[np.bool_]:
         """Which have no word of the model."""
         is_known, has_words = np.append(self.rows != DROPPED, False), np.zeros(len(self.ends), bool)
@@ -66,6 +70,21 @@ class Documents(NamedTuple):
         return ~has_words
 
 
+class Tagged(NamedTuple):
+    """Where documents end, and each one's tags in a table of `rows` rows."""
+
+    ends: NDArray[np.uint64]
+    tags: RowLists
+    rows: int
+
+
+class ParagraphSetup(NamedTuple):
+    words: Word2VecSetup
+    documents: Tagged
+    skipgram: Word2VecSetup | None
+    """Trains the words beside DBOW."""
+
+
 def paragraph_training(
     corpus: Corpus, tags: Tags, spec: TrainerSpec, train_words: bool, resources: Resources
 ) -> Training:
@@ -73,22 +92,20 @@ def paragraph_training(
     options, documents = spec.options, Documents.of(corpus, spec.vocabulary)
     lengths = np.diff(documents.ends.astype(np.int64), prepend=0)
     passes = np.diff(tags.starts).astype(np.int64) if options.method == "skipgram" else 1
-    reach = window_reach(corpus, options.radius)
-    plan = _core.documents_plan(
-        json.dumps(core_settings(options, reach, resources.workers)),
-        documents[:3],
-        documents.ends,
-        tags,
-        spec.counts.astype(np.uint64),
-        _flat_tree(spec.children),
-        spec.plan(corpus, documents.rows, resources.workers) if train_words else None,
+    words = spec.setup(corpus, documents.rows, resources.workers)
+    setup = ParagraphSetup(
+        words=words._replace(stream=documents.stream),
+        documents=Tagged(documents.ends, RowLists(tags.rows, tags.starts), tags.size),
+        skipgram=words if train_words else None,
     )
-    resources.require(
-        plan.table_bytes + plan.other_bytes,
-        f"training {tags.size:,} documents at dim={options.dim}",
-        "lower dim, or train on a sample and infer the rest",
+    what = f"training {tags.size:,} documents at dim={options.dim}"
+    advice = "lower dim, or train on a sample and infer the rest"
+    trainer = _core.Trainer(
+        "paragraph_vectors",
+        setup,
+        require=lambda tables, rest: resources.require(tables + rest, what, advice),
     )
-    return Training(plan.start(), options, spec.untrained_loss, int((lengths * passes).sum()))
+    return Training(trainer, options, spec.untrained_loss, int((lengths * passes).sum()))
 
 
 class Inference:
@@ -104,9 +121,9 @@ class Inference:
         tables += [tree.vectors] if tree else []
         assert words.vocabulary.counts is not None
         self._core = _core.Inference(
-            json.dumps(core_settings(options, min(options.radius or MAX_REACH, MAX_REACH), 1)),
+            core_settings(options, min(options.radius or MAX_REACH, MAX_REACH), 1),
             words.vocabulary.counts.astype(np.uint64),
-            _flat_tree(tree.children if tree else None),
+            tree.children if tree else None,
             tables,
         )
 
@@ -124,7 +141,14 @@ class Inference:
                 "pass epochs=, which is by default that of training"
             )
         workers = max(1, min(workers, len(documents.ends)))
-        vectors = self._core.infer(documents[:3], documents.ends, schedule, workers, advance)
+        vectors = self._core.infer(
+            documents.stream,
+            documents.ends,
+            epochs=schedule[0],
+            rates=schedule[1:],
+            workers=workers,
+            advance=advance,
+        )
         if not np.isfinite(vectors).all():
             raise FloatingPointError(f"inference diverged; lower learning_rate={schedule[1]}")
         return vectors
@@ -139,7 +163,3 @@ class Inference:
         )
         documents = Documents(ids.astype(np.uint32), np.unique(ends[ends > 0]), rows, ends)
         return self(documents, schedule, workers)
-
-
-def _flat_tree(children: Rows | None) -> Rows:
-    return np.empty(0, np.int64) if children is None else read_only(children, np.int64).ravel()

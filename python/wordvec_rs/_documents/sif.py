@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .. import _core
 from .._embeddings import Embeddings
@@ -39,17 +38,17 @@ class _TermFrequencies:
         cuts = np.union1d(np.searchsorted(self._starts, marks), [corpus.documents])
         self._runs = [slice(*bounds) for bounds in pairwise(cuts.tolist())]
 
-    def _part(self, run: slice) -> tuple[Rows, NDArray[np.uint64], bool]:
+    def _part(self, run: slice) -> _core.TermFrequencies:
         bounds = self._starts[run.start : run.stop + 1]
         tokens = self._rows.take(self._ids[bounds[0] : bounds[-1]], mode="clip")
-        return tokens, bounds - bounds[0], self._sublinear
+        return _core.TermFrequencies(tokens, bounds - bounds[0], sublinear=self._sublinear)
 
     def sum_words(self, table: Floats, workers: int) -> Floats:
         """A row for each document."""
         sums = np.zeros((len(self._starts) - 1, table.shape[1]), np.float32)
 
         def fill(run: slice) -> None:
-            sums[run] = _core.sum_words(self._part(run), table)
+            sums[run] = self._part(run).sum_words(table)
 
         with ThreadPoolExecutor(workers) as pool:
             list(pool.map(fill, self._runs))
@@ -59,7 +58,7 @@ class _TermFrequencies:
         """A row for each of the table's words."""
         sums = np.zeros((words, documents.shape[1]), np.float32)
         for run in self._runs:
-            _core.add_documents(self._part(run), documents[run], sums)
+            self._part(run).add_documents(documents[run], sums)
         return sums
 
 

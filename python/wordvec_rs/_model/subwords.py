@@ -34,7 +34,7 @@ def ngram_buckets(
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint64]]:
     """`(buckets, starts)`: the n-grams of key k are in `buckets[starts[k]:starts[k + 1]]`."""
     data, offsets = keys
-    buckets, starts = _core.ngram_buckets(data, offsets, rule)
+    buckets, starts = _core.Ngrams(*rule).buckets(keys)
     wanted = np.frombuffer(END_OF_SENTENCE.encode(), np.uint8)
     rows = np.flatnonzero(np.diff(offsets) == len(wanted))
     letters = data[offsets[rows].astype(np.intp)[:, None] + np.arange(len(wanted))]
@@ -89,7 +89,7 @@ class Subwords(Generic[Storage]):
         if word == END_OF_SENTENCE:
             return []
         try:
-            return _core.ngrams(word.encode("utf-8", "surrogateescape"), self.rule)
+            return _core.Ngrams(*self.rule).of(word.encode("utf-8", "surrogateescape"))
         except UnicodeEncodeError:  # half a surrogate pair, which no corpus can have held
             return []
 

@@ -62,11 +62,12 @@ class ProductMatrix(QuantizedMatrix):
             basis = _balanced_axes(rows, bounds)
             rows = rows @ basis.T
         centroids = _k_means(rows, bounds, seed, workers)
+        quantizer = _core.ProductQuantizer(centroids, bounds.tolist())
         codes, lengths = np.empty((count, parts), np.uint8), np.empty(count)
         for run in blocks(count, dim):
             rows, lengths[run] = directions(vectors[run])
             rows = rows if basis is None else rows @ basis.T
-            codes[run] = _core.nearest_centroids(rows, centroids, bounds.tolist(), workers)
+            codes[run] = quantizer.encode(rows, workers)
         unscaled = cls(codes, basis, centroids, bounds)
         # Centroids are means, and so shorter than their rows. Each row gets its own length back.
         norms = unscaled.norms()
@@ -107,14 +108,13 @@ class ProductMatrix(QuantizedMatrix):
     def norms(self) -> Doubles:
         # A row's squared length is the dot product of ones with its centroids' squares.
         ones, squares = np.ones((1, self.dim), np.float32), self.centroids**2
-        sums = _core.table_products(
-            ones, squares, self.bounds.tolist(), self.codes, (0, len(self)), 1
-        )
+        quantizer = _core.ProductQuantizer(squares, self.bounds.tolist())
+        sums = quantizer.products(ones, self.codes, (0, len(self)), 1)
         return np.asarray(np.sqrt(sums[:, 0], dtype=np.float64) * np.abs(self._scales(slice(None))))
 
     def _unscaled(self, rows: slice | Rows) -> Floats:
         codes = np.ascontiguousarray(self.codes[rows])
-        return _core.decode_centroids(codes, self.centroids, self.bounds.tolist())
+        return _core.ProductQuantizer(self.centroids, self.bounds.tolist()).decode(codes)
 
     def _scales(self, rows: slice | Rows) -> Floats:
         if self.scale_codes is None or self.scale_levels is None:
@@ -122,8 +122,8 @@ class ProductMatrix(QuantizedMatrix):
         return self.scale_levels[self.scale_codes[rows]]
 
     def _scan(self, queries: Floats, rows: Selected, workers: int) -> Floats:
-        bounds = self.bounds.tolist()
-        return _core.table_products(queries, self.centroids, bounds, self.codes, rows, workers)
+        quantizer = _core.ProductQuantizer(self.centroids, self.bounds.tolist())
+        return quantizer.products(queries, self.codes, rows, workers)
 
 
 def _balanced_axes(rows: Floats, bounds: Rows) -> Floats:
@@ -151,7 +151,7 @@ def _k_means(rows: Floats, bounds: Rows, seed: int, workers: int) -> Floats:
     centroids = rows[random.choice(len(rows), CENTROIDS, replace=False)]
     columns = rows.T.astype(np.float64, order="C")
     for _ in range(_ITERATIONS):
-        codes = _core.nearest_centroids(rows, centroids, bounds.tolist(), workers)
+        codes = _core.ProductQuantizer(centroids, bounds.tolist()).encode(rows, workers)
         for part, nearest in enumerate(codes.T.astype(np.intp, order="C")):
             sizes = np.bincount(nearest, minlength=CENTROIDS)
             span, unused = slice(*bounds[part : part + 2]), np.flatnonzero(sizes == 0)

@@ -1,10 +1,20 @@
-"""How far a window reaches in a corpus."""
+"""A corpus as windows slide over it, and how far they reach."""
+
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ._corpus import Corpus
 
 MAX_REACH = 10_000
+
+
+class Stream(NamedTuple):
+    ids: NDArray[np.uint32]
+    sentence_ends: NDArray[np.uint64]
+    rows: NDArray[np.uint32]
+    """The model's row for each id. An id whose row is DROPPED, or that has none, is skipped."""
 
 
 def window_reach(corpus: Corpus, window: int | None) -> int:

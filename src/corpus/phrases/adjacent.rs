@@ -8,12 +8,11 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use rayon::prelude::*;
 
-use crate::Held;
 use crate::corpus::block::BLOCK_TOKENS;
 use crate::corpus::word_table::{Word, WordTable};
 use crate::corpus::{IdStreamView, RESIDENT_BYTES};
 use crate::error::{Error, Result};
-use crate::memory::{self, TryGrow};
+use crate::memory::{Buffer, Held};
 use crate::parallel::ThreadPool;
 use crate::spill::SpillBuffer;
 
@@ -38,7 +37,7 @@ fn bucket_of(pair: Pair) -> usize {
 #[derive(Default)]
 pub struct PairCounts {
     /// In ascending order.
-    pub frequent: Vec<(Pair, u64)>,
+    pub frequent: Buffer<(Pair, u64)>,
     pub distinct: u64,
 }
 
@@ -46,9 +45,9 @@ pub struct PairBuckets {
     /// Block b has room for its pairs from `b * BLOCK_TOKENS`.
     pairs: Held<Pair>,
     /// For each block, where each bucket starts within it.
-    starts: Vec<[u32; BUCKETS + 1]>,
+    starts: Buffer<[u32; BUCKETS + 1]>,
     /// Counts that pairs start from.
-    initial_counts: Vec<Vec<(Pair, u64)>>,
+    initial_counts: [Buffer<(Pair, u64)>; BUCKETS],
 }
 
 impl PairBuckets {
@@ -62,11 +61,11 @@ impl PairBuckets {
         let mut buffer = SpillBuffer::new(RESIDENT_BYTES, temp_dir);
         buffer.grow(stream.ids.len())?;
         let sort_block =
-            |(pairs, sorted): &mut (Vec<Pair>, Vec<Pair>),
+            |(pairs, sorted): &mut (Buffer<Pair>, Buffer<Pair>),
              (block, starts): (usize, &mut [u32; BUCKETS + 1])| {
                 pool.check()?;
                 let tokens = block * BLOCK_TOKENS..stream.ids.len().min((block + 1) * BLOCK_TOKENS);
-                pairs.try_resize(tokens.len(), [0; 2])?;
+                pairs.resize(tokens.len(), [0; 2])?;
                 let mut found = 0;
                 for sentence in stream.sentences(tokens.clone()) {
                     let span = sentence.start.max(tokens.start)..sentence.end.min(tokens.end + 1);
@@ -77,7 +76,7 @@ impl PairBuckets {
                 }
                 pairs[..found].iter().for_each(|&pair| starts[bucket_of(pair) + 1] += 1);
                 (0..BUCKETS).for_each(|bucket| starts[bucket + 1] += starts[bucket]);
-                sorted.try_resize(found, [0; 2])?;
+                sorted.resize(found, [0; 2])?;
                 let mut next = *starts;
                 for &pair in &pairs[..found] {
                     sorted[next[bucket_of(pair)] as usize] = pair;
@@ -85,22 +84,23 @@ impl PairBuckets {
                 }
                 buffer.write(tokens.start, sorted)
             };
-        let mut starts = memory::filled([0; BUCKETS + 1], stream.ids.len().div_ceil(BLOCK_TOKENS))?;
+        let mut starts = Buffer::filled([0; BUCKETS + 1], stream.ids.len().div_ceil(BLOCK_TOKENS))?;
         starts.par_iter_mut().enumerate().try_for_each_init(Default::default, sort_block)?;
-        Ok(Self { pairs: buffer.finish()?, starts, initial_counts: vec![Vec::new(); BUCKETS] })
+        let initial_counts = std::array::from_fn(|_| Buffer::new());
+        Ok(Self { pairs: buffer.finish()?, starts, initial_counts })
     }
 
     pub fn start_from(&mut self, pair: Pair, count: u64) -> Result<()> {
-        self.initial_counts[bucket_of(pair)].try_push((pair, count))
+        self.initial_counts[bucket_of(pair)].push((pair, count))
     }
 
     pub fn count(&self, min_count: u64, memory: usize, pool: &ThreadPool) -> Result<PairCounts> {
         let share = (memory / 4 / pool.workers()).max(1 << 16);
         let frequent = AtomicUsize::new(0);
-        let count_bucket = |(table, counts): &mut (WordTable, Vec<u64>), bucket: usize| {
+        let count_bucket = |(table, counts): &mut (WordTable, Buffer<u64>), bucket: usize| {
             let runs = self.starts.iter().enumerate().filter_map(|(block, starts)| {
                 let place = |bucket: usize| block * BLOCK_TOKENS + starts[bucket] as usize;
-                (*self.pairs).as_ref().get(place(bucket)..place(bucket + 1))
+                self.pairs.get(place(bucket)..place(bucket + 1))
             });
             // A bucket that may not fit is counted in several passes, each over a part of it.
             let size: usize = runs.clone().map(<[Pair]>::len).sum();
@@ -114,7 +114,7 @@ impl PairBuckets {
                     if ((word.hash() >> 32) * passes) >> 32 == pass {
                         match counts.get_mut(table.intern(word)? as usize) {
                             Some(total) => *total += count,
-                            None => counts.try_push(count)?,
+                            None => counts.push(count)?,
                         }
                     }
                     Ok(())
@@ -129,9 +129,7 @@ impl PairBuckets {
                 counted.distinct += counts.len() as u64;
                 for (row, &count) in counts.iter().enumerate().filter(|each| *each.1 >= min_count) {
                     let number = table.bytes(row).try_into().expect("an integer's eight bytes");
-                    counted
-                        .frequent
-                        .try_push((bytemuck::cast(i64::from_le_bytes(number)), count))?;
+                    counted.frequent.push((bytemuck::cast(i64::from_le_bytes(number)), count))?;
                 }
             }
             let more = counted.frequent.len();
@@ -148,7 +146,7 @@ impl PairBuckets {
         let buckets = (0..BUCKETS).into_par_iter().map_init(Default::default, count_bucket);
         let mut all = PairCounts::default();
         for counted in buckets.collect::<Result<Vec<_>>>()? {
-            all.frequent.try_extend(counted.frequent)?;
+            all.frequent.extend(counted.frequent)?;
             all.distinct += counted.distinct;
         }
         all.frequent.par_sort_unstable_by_key(|&(pair, _)| number(pair));

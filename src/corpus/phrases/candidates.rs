@@ -20,7 +20,7 @@ use crate::corpus::counter::Counter;
 use crate::corpus::vocabulary::{Pruning, Vocabulary};
 use crate::corpus::word_table::{Word, WordTable};
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::parallel::ThreadPool;
 
 /// The most tokens that one pass joins, connectors included. It bounds the recursion.
@@ -29,10 +29,10 @@ const MAX_PHRASE_WORDS: usize = 256;
 #[derive(Default)]
 pub struct Candidates {
     /// The ids of each candidate's words, end to end, and how many each has.
-    pub ids: Vec<u32>,
-    pub lengths: Vec<u32>,
+    pub ids: Buffer<u32>,
+    pub lengths: Buffer<u32>,
     /// For each candidate: the counts of its first word, of its last word and of itself.
-    pub counts: Vec<[u64; 3]>,
+    pub counts: Buffer<[u64; 3]>,
     /// Distinct words and pairs, of any count.
     pub distinct: u64,
 }
@@ -66,13 +66,13 @@ impl Candidates {
         let distinct = plain_words + adjacent.distinct + spelled.distinct;
         let mut candidates = Self { distinct, ..Self::default() };
         let mut add = |ids: &[u32], count: u64| {
-            candidates.ids.try_extend_from_slice(ids)?;
-            candidates.lengths.try_push(ids.len() as u32)?;
+            candidates.ids.extend_from_slice(ids)?;
+            candidates.lengths.push(ids.len() as u32)?;
             let total = |at: usize| totals[ids[at] as usize];
-            candidates.counts.try_push([total(0), total(ids.len() - 1), count])
+            candidates.counts.push([total(0), total(ids.len() - 1), count])
         };
         adjacent.frequent.iter().try_for_each(|(pair, count)| add(pair, *count))?;
-        let mut ids = Vec::new();
+        let mut ids = Buffer::new();
         for (spelling, count) in (0..spelled.len()).map(|id| spelled.get(id)) {
             pool.check()?;
             pairs.read(spelling, &mut ids, &mut |ids| add(ids, count))?;
@@ -84,7 +84,7 @@ impl Candidates {
 struct Pairs<'a> {
     stream: &'a IdStreamView<'a>,
     connectors: &'a [bool],
-    plain: Vec<bool>,
+    plain: Buffer<bool>,
     delimiter: Delimiter<'a>,
     finder: memmem::Finder<'a>,
     /// The stream's words, in the rows of their ids.
@@ -102,11 +102,11 @@ impl<'a> Pairs<'a> {
         // A longer delimiter may overlap the ends of the words beside it.
         let is_single = delimiter.chars().count() == 1;
         let (mut words, mut plain) =
-            (WordTable::default(), memory::with_capacity(connectors.len())?);
+            (WordTable::default(), Buffer::with_capacity(connectors.len())?);
         for (word, &is_connector) in stream.vocabulary().zip(connectors) {
             pool.check()?;
             words.push(Word::new(word))?;
-            plain.push(is_single && !is_connector && finder.find(word).is_none());
+            plain.push(is_single && !is_connector && finder.find(word).is_none())?;
         }
         let delimiter = Delimiter::new(delimiter.as_bytes());
         Ok(Self { stream, connectors, plain, delimiter, finder, words })
@@ -122,10 +122,10 @@ impl<'a> Pairs<'a> {
         &self,
         buckets: &mut PairBuckets,
         counter: &Counter,
-    ) -> Result<Vec<(usize, Pair)>> {
+    ) -> Result<Buffer<(usize, Pair)>> {
         let plain = |word| self.words.find(Word::new(word)).filter(|&id| self.plain[id as usize]);
         let (mut tokens_like_pairs, mut words, mut counts) =
-            (Vec::new(), WordTable::default(), Vec::new());
+            (Buffer::new(), WordTable::default(), Buffer::new());
         for id in self.compounds() {
             let (bytes, count) = (self.words.bytes(id), self.stream.counts[id] as u64);
             if let Some(at) = self.finder.find(bytes)
@@ -133,10 +133,10 @@ impl<'a> Pairs<'a> {
                 && let Some(last) = plain(&bytes[at + self.delimiter.bytes.len()..])
             {
                 buckets.start_from([first, last], count)?;
-                tokens_like_pairs.try_push((id, [first, last]))?;
+                tokens_like_pairs.push((id, [first, last]))?;
             } else {
                 words.push(self.words.word(id))?;
-                counts.try_push(count)?;
+                counts.push(count)?;
             }
         }
         counter.add(&words, &counts, 0)?;
@@ -149,8 +149,8 @@ impl<'a> Pairs<'a> {
         tokens_like_pairs: &[(usize, Pair)],
         adjacent: &PairCounts,
         spelled: &Vocabulary,
-    ) -> Result<Vec<u64>> {
-        let mut totals = memory::collect(self.stream.counts.iter().map(|&count| count as u64))?;
+    ) -> Result<Buffer<u64>> {
+        let mut totals = Buffer::collect(self.stream.counts.iter().map(|&count| count as u64))?;
         for id in self.compounds() {
             if let Some(entry) = spelled.id(self.words.word(id)) {
                 totals[id] = spelled.get(entry as usize).1;
@@ -166,7 +166,7 @@ impl<'a> Pairs<'a> {
 
     fn count_spelled(&self, counter: &mut Counter, pool: &ThreadPool) -> Result<()> {
         let length = self.stream.ids.len();
-        let starts = memory::collect((0..length).step_by(BLOCK_TOKENS))?;
+        let starts = Buffer::collect((0..length).step_by(BLOCK_TOKENS))?;
         for batch in starts.chunks(blocks_at_once(pool.workers(), counter.memory)) {
             counter.spill_if_full(pool)?;
             batch.par_iter().try_for_each_init(Block::default, |block, &start| {
@@ -183,7 +183,7 @@ impl<'a> Pairs<'a> {
     fn fill(&self, tokens: Range<usize>, block: &mut Block) -> Result<()> {
         let is_word = |&at: &usize| !self.connectors[self.stream.ids[at] as usize];
         let is_plain = |at: usize| self.plain[self.stream.ids[at] as usize];
-        let mut joined = Vec::new();
+        let mut joined = Buffer::new();
         block.clear();
         for sentence in self.stream.sentences(tokens.clone()) {
             let start = sentence.start.max(tokens.start);
@@ -207,7 +207,7 @@ impl<'a> Pairs<'a> {
     fn read(
         &self,
         rest: &[u8],
-        ids: &mut Vec<u32>,
+        ids: &mut Buffer<u32>,
         visit: &mut impl FnMut(&[u32]) -> Result<()>,
     ) -> Result<()> {
         let find = |word, connector: bool| {
@@ -217,7 +217,7 @@ impl<'a> Pairs<'a> {
         if !ids.is_empty()
             && let Some(last) = find(rest, false)
         {
-            ids.push(last);
+            ids.push(last)?;
             visit(ids)?;
             ids.pop();
         }
@@ -228,7 +228,7 @@ impl<'a> Pairs<'a> {
         let next_from = |from: usize| Some(from + self.finder.find(rest.get(from..)?)?);
         for at in std::iter::successors(next_from(0), |&at| next_from(at + 1)) {
             if let Some(id) = find(&rest[..at], !ids.is_empty()) {
-                ids.push(id);
+                ids.push(id)?;
                 self.read(&rest[at + self.delimiter.bytes.len()..], ids, visit)?;
                 ids.pop();
             }

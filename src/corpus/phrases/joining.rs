@@ -7,7 +7,7 @@ use crate::corpus::IdStreamView;
 use crate::corpus::block::{BLOCK_TOKENS, Block};
 use crate::corpus::word_table::{Word, WordTable, mix};
 use crate::error::Result;
-use crate::memory::{self, TryGrow};
+use crate::memory::Buffer;
 use crate::parallel::ThreadPool;
 
 /// The row of a word that is in no phrase.
@@ -24,7 +24,7 @@ pub struct PhraseTable {
     longest: usize,
     /// A sparse bit for the first and last word of each phrase. Few pairs are phrases, and this
     /// turns nearly all the others away with one load and a predictable branch.
-    filter: Vec<u64>,
+    filter: Buffer<u64>,
 }
 
 impl PhraseTable {
@@ -39,13 +39,13 @@ impl PhraseTable {
             words,
             phrases: WordTable::default(),
             longest: 0,
-            filter: memory::zeros(phrases.div_ceil(2).next_power_of_two())?,
+            filter: Buffer::zeros(phrases.div_ceil(2).next_power_of_two())?,
         })
     }
 
     pub fn insert(&mut self, phrase: &[impl AsRef<[u8]>]) -> Result<()> {
         let rows = phrase.iter().map(|word| self.words.intern(Word::new(word.as_ref())));
-        let rows = memory::try_collect(rows)?;
+        let rows = Buffer::try_collect(rows)?;
         if let [first, .., last] = rows[..] {
             let (at, bit) = self.filter_bit(first, last);
             self.filter[at] |= bit;
@@ -80,10 +80,10 @@ impl PhraseTable {
     }
 
     /// How many of a sentence's tokens make each token of the joined sentence.
-    pub fn lengths(&self, tokens: &[impl AsRef<[u8]>]) -> Result<Vec<usize>> {
-        let rows = memory::collect(tokens.iter().map(|token| self.row(token.as_ref())))?;
-        let mut lengths = memory::with_capacity(rows.len())?;
-        self.divide(0..rows.len(), |at| rows[at], |span| lengths.try_push(span.len()))?;
+    pub fn lengths(&self, tokens: &[impl AsRef<[u8]>]) -> Result<Buffer<usize>> {
+        let rows = Buffer::collect(tokens.iter().map(|token| self.row(token.as_ref())))?;
+        let mut lengths = Buffer::with_capacity(rows.len())?;
+        self.divide(0..rows.len(), |at| rows[at], |span| lengths.push(span.len()))?;
         Ok(lengths)
     }
 
@@ -131,7 +131,7 @@ pub struct PhraseJoiner<'a> {
     stream: &'a IdStreamView<'a>,
     delimiter: Delimiter<'a>,
     /// Each id's row in the table.
-    rows: Vec<u32>,
+    rows: Buffer<u32>,
 }
 
 impl<'a> PhraseJoiner<'a> {
@@ -140,7 +140,7 @@ impl<'a> PhraseJoiner<'a> {
         stream: &'a IdStreamView,
         delimiter: &'a [u8],
     ) -> Result<Self> {
-        let rows = memory::collect(stream.vocabulary().map(|word| table.row(word)))?;
+        let rows = Buffer::collect(stream.vocabulary().map(|word| table.row(word)))?;
         Ok(Self { table, stream, delimiter: Delimiter::new(delimiter), rows })
     }
 
@@ -153,8 +153,8 @@ impl<'a> PhraseJoiner<'a> {
     pub(in crate::corpus) fn cut_into_blocks(
         &self,
         pool: &ThreadPool,
-    ) -> Result<Vec<Range<usize>>> {
-        let (mut blocks, mut start, tokens) = (Vec::new(), 0, self.stream.ids.len());
+    ) -> Result<Buffer<Range<usize>>> {
+        let (mut blocks, mut start, tokens) = (Buffer::new(), 0, self.stream.ids.len());
         while start < tokens {
             pool.check()?;
             let at = start + BLOCK_TOKENS;
@@ -162,14 +162,14 @@ impl<'a> PhraseJoiner<'a> {
                 let from = start.max(sentence.start);
                 self.table.next_cut(from, at, sentence.end, |at| self.row_at(at))
             });
-            blocks.try_push(start..end)?;
+            blocks.push(start..end)?;
             start = end;
         }
         Ok(blocks)
     }
 
     pub(in crate::corpus) fn fill(&self, tokens: Range<usize>, block: &mut Block) -> Result<()> {
-        let (stream, mut joined) = (self.stream, Vec::new());
+        let (stream, mut joined) = (self.stream, Buffer::new());
         // Empty documents before the first token belong to the first block.
         let done = |&end: &u64| tokens.start > 0 && end as usize <= tokens.start;
         let mut documents = &stream.document_ends[stream.document_ends.partition_point(done)..];

@@ -9,7 +9,7 @@ use std::ops::Range;
 use super::IdStreamView;
 use super::word_table::Word;
 use crate::error::Result;
-use crate::memory::TryGrow;
+use crate::memory::Buffer;
 pub use candidates::Candidates;
 pub use joining::{PhraseJoiner, PhraseTable};
 
@@ -30,7 +30,7 @@ impl<'a> Delimiter<'a> {
         &self,
         stream: &IdStreamView,
         span: Range<usize>,
-        buffer: &'b mut Vec<u8>,
+        buffer: &'b mut Buffer<u8>,
     ) -> Result<Word<'b>> {
         if let [first, last] = stream.ids[span.clone()]
             && let Some(start) = stream.word(first).followed_by(self.word)
@@ -40,8 +40,8 @@ impl<'a> Delimiter<'a> {
         }
         buffer.clear();
         for &id in &stream.ids[span] {
-            buffer.try_extend_from_slice(stream.bytes(id))?;
-            buffer.try_extend_from_slice(self.bytes)?;
+            buffer.extend_from_slice(stream.bytes(id))?;
+            buffer.extend_from_slice(self.bytes)?;
         }
         Ok(Word::prefix(buffer, buffer.len() - self.bytes.len()))
     }

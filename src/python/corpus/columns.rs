@@ -1,6 +1,6 @@
 //! Columns of records as NumPy arrays, both ways.
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
@@ -43,13 +43,13 @@ pub fn parse_json_lines<'py>(
     let workers = workers.min(text.len().div_ceil(BLOCK_BYTES));
     let runs = supervise(py, workers, None, |pool| json_lines::parse(text, &fields, pool))?;
     let arrays = |column: json_lines::Column| {
-        let (kinds, starts) = (column.kinds.into_pyarray(py), column.starts.into_pyarray(py));
+        let (kinds, starts) = (column.kinds.into_numpy(py), column.starts.into_numpy(py));
         let (data, offsets) = (column.values.bytes, column.values.offsets);
-        Ok((kinds, starts, data.into_pyarray(py), offsets.into_pyarray(py), column.inner_nulls))
+        Ok((kinds, starts, data.into_numpy(py), offsets.into_numpy(py), column.inner_nulls))
     };
     let run = |records: json_lines::Records| {
         let columns = new_list(py, records.columns.into_iter().map(arrays))?;
-        Ok((records.positions.into_pyarray(py), columns, records.error))
+        Ok((records.positions.into_numpy(py), columns, records.error))
     };
     new_list(py, runs.into_iter().map(run))
 }

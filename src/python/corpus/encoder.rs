@@ -19,7 +19,7 @@ use crate::corpus::tokenizer::Tokenizer;
 use crate::corpus::tokens::TokenChunk;
 use crate::corpus::vocabulary::Pruning;
 use crate::corpus::{BLOCK_BYTES, BLOCK_TOKENS, MAX_TOKEN_BYTES};
-use crate::memory;
+use crate::memory::Buffer;
 use crate::python::arrays::int64;
 use crate::python::strings::to_utf8;
 use crate::python::supervise::supervise;
@@ -128,7 +128,7 @@ impl Encoder {
         strict: bool,
     ) -> PyResult<Added> {
         self.flush(py)?;
-        let columns = memory::try_collect(columns.iter().map(ColumnArrays::view))?;
+        let columns = Buffer::try_collect(columns.iter().map(ColumnArrays::view))?;
         for (kind, is_text) in [(kind::TEXT, true), (kind::STRINGS, true), (kind::INTEGERS, false)]
         {
             if columns.iter().any(|column| column.holds(kind)) && !self.admits(is_text) {

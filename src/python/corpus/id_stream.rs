@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use numpy::{IntoPyArray, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
@@ -15,9 +15,9 @@ use crate::python::supervise::supervise;
 /// The stream's fields by name. Without `offsets`, the words are integers.
 pub fn to_dict(py: Python<'_>, stream: IdStream, is_text: bool) -> PyResult<Bound<'_, PyDict>> {
     let fields = PyDict::new(py);
-    fields.set_item("words", stream.words.into_pyarray(py))?;
-    fields.set_item("offsets", is_text.then(|| stream.offsets.into_pyarray(py)))?;
-    fields.set_item("counts", stream.counts.into_pyarray(py))?;
+    fields.set_item("words", stream.words.into_numpy(py))?;
+    fields.set_item("offsets", is_text.then(|| stream.offsets.into_numpy(py)))?;
+    fields.set_item("counts", stream.counts.into_numpy(py))?;
     fields.set_item("ids", read_only(py, stream.ids)?)?;
     fields.set_item("sentence_ends", read_only(py, stream.sentence_ends)?)?;
     fields.set_item("document_ends", read_only(py, stream.document_ends)?)?;

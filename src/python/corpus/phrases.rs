@@ -11,7 +11,7 @@ use pyo3::types::{PyList, PyString};
 use super::id_stream::IdStreamArrays;
 use crate::corpus::BLOCK_TOKENS;
 use crate::corpus::phrases::{self, Candidates};
-use crate::memory;
+use crate::memory::Buffer;
 use crate::python::strings::{from_utf8, new_list, to_utf8};
 use crate::python::supervise::supervise;
 
@@ -36,9 +36,9 @@ pub fn count_phrases(
         Candidates::count(&stream, connectors, delimiter, min_count, memory, &temp_dir, pool)
     })?;
     Ok((
-        PyArray1::from_vec(py, found.ids).unbind(),
-        PyArray1::from_vec(py, found.lengths).unbind(),
-        PyArray1::from_vec(py, found.counts.into_flattened()).unbind(),
+        found.ids.into_numpy(py).unbind(),
+        found.lengths.into_numpy(py).unbind(),
+        PyArray1::from_vec(py, found.counts.into_vec().into_flattened()).unbind(),
         found.distinct,
     ))
 }
@@ -49,17 +49,17 @@ pub struct PhraseTable {
     pub delimiter: String,
 }
 
-type Strings<'py> = Vec<Bound<'py, PyString>>;
+type Strings<'py> = Buffer<Bound<'py, PyString>>;
 
 fn strings_of<'py>(words: &Bound<'py, PyAny>) -> PyResult<Strings<'py>> {
     if words.is_instance_of::<PyString>() {
         return Err(PyTypeError::new_err("expected a list of tokens, not one string"));
     }
-    memory::try_collect(words.try_iter()?.map(|word| Ok(word?.cast_into()?)))
+    Buffer::try_collect(words.try_iter()?.map(|word| Ok(word?.cast_into()?)))
 }
 
-fn all_to_utf8<'a>(strings: &'a Strings) -> PyResult<Vec<Cow<'a, [u8]>>> {
-    memory::try_collect(strings.iter().map(to_utf8))
+fn all_to_utf8<'a>(strings: &'a Strings) -> PyResult<Buffer<Cow<'a, [u8]>>> {
+    Buffer::try_collect(strings.iter().map(to_utf8))
 }
 
 #[pymethods]

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::tile::{MAX_SHARED, Tile};
 use crate::math::shared::Row;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::train::replica::RowStore;
 use crate::train::sgd::Table;
 use crate::train::write_frequency::WriteFrequency;
@@ -13,7 +13,7 @@ use crate::word2vec::batch::Examples;
 
 /// Every batch writes every row.
 pub fn table(rows: usize, batches_per_token: f64) -> Result<Table> {
-    let writes = WriteFrequency(memory::filled(batches_per_token, rows)?);
+    let writes = WriteFrequency(Buffer::filled(batches_per_token, rows)?);
     Ok(Table { name: "contexts", radius: 0.0, writes })
 }
 

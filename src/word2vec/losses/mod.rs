@@ -104,7 +104,7 @@ pub struct Scratch<'a> {
     pub cells: Vec<Line>,
 }
 
-#[derive(Clone, Debug, serde::Deserialize)]
+#[derive(Clone, Debug)]
 pub struct LossSettings {
     /// Noise words for each target; 0 turns negative sampling off.
     pub negative: usize,

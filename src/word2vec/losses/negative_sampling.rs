@@ -16,7 +16,7 @@ use crate::math::kernels::tile::{MAX_SHARED, Tile};
 use crate::math::kernels::window::{self, MAX_OUTPUTS};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
-use crate::memory;
+use crate::memory::Buffer;
 use crate::train::replica::RowStore;
 use crate::train::sgd::Table;
 use crate::train::write_frequency::WriteFrequency;
@@ -28,7 +28,7 @@ const EXAMPLES_AT_ONCE: usize = 8;
 
 pub struct NegativeSampling {
     negative: usize,
-    chances: Vec<f64>,
+    chances: Buffer<f64>,
     sampler: AliasTable,
 }
 
@@ -73,7 +73,7 @@ impl Loss for NegativeSampling {
         Ok(Table {
             name: "contexts",
             radius: 0.0,
-            writes: WriteFrequency(memory::collect(writes)?),
+            writes: WriteFrequency(Buffer::collect(writes)?),
         })
     }
 

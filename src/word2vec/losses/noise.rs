@@ -3,26 +3,25 @@
 use crate::error::Result;
 use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
-use crate::memory;
+use crate::memory::Buffer;
 
 /// Walker's alias method: a uniform slot, then a biased coin between the slot and its alias.
-pub struct AliasTable(Vec<(u32, u32)>);
+pub struct AliasTable(Buffer<(u32, u32)>);
 
 impl AliasTable {
     /// `chances` sum to 1.
     pub fn new(chances: &[f64]) -> Result<Self> {
-        memory::require(chances.len() * 5 * size_of::<usize>())?;
-        let mut shares: Vec<f64> =
-            chances.iter().map(|chance| chance * chances.len() as f64).collect();
-        let mut slots: Vec<(u32, u32)> =
-            (0..chances.len() as u32).map(|own| (u32::MAX, own)).collect();
-        let (mut light, mut heavy): (Vec<usize>, Vec<usize>) =
-            (0..shares.len()).partition(|&slot| shares[slot] < 1.0);
+        let mut shares = Buffer::collect(chances.iter().map(|each| each * chances.len() as f64))?;
+        let mut slots = Buffer::collect((0..chances.len() as u32).map(|own| (u32::MAX, own)))?;
+        let (mut light, mut heavy) = (Buffer::new(), Buffer::new());
+        for (slot, &share) in shares.iter().enumerate() {
+            if share < 1.0 { light.push(slot)? } else { heavy.push(slot)? }
+        }
         while let (Some(slot), Some(&donor)) = (light.pop(), heavy.last()) {
             slots[slot] = ((shares[slot] * 2f64.powi(32)) as u32, donor as u32);
             shares[donor] -= 1.0 - shares[slot];
             if shares[donor] < 1.0 {
-                light.extend(heavy.pop());
+                light.extend(heavy.pop())?;
             }
         }
         Ok(Self(slots))
@@ -50,8 +49,8 @@ impl AliasTable {
 }
 
 /// Each word's chance of being drawn as noise.
-pub fn chances(counts: &[u64], exponent: f64) -> Result<Vec<f64>> {
+pub fn chances(counts: &[u64], exponent: f64) -> Result<Buffer<f64>> {
     let weight = |&count: &u64| if count == 0 { 0.0 } else { (count as f64).powf(exponent) };
     let total: f64 = counts.iter().map(weight).sum();
-    memory::collect(counts.iter().map(|count| weight(count) / total))
+    Buffer::collect(counts.iter().map(|count| weight(count) / total))
 }

@@ -1,11 +1,13 @@
 """GloVe: the trainer for a run, and the way between its tables and a model."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ... import _core
-from ..._cooccurrence.matrix import Budget, Cooccurrences
+from ..._cooccurrence.matrix import Budget, Cells, Cooccurrences
 from ..._model.arrays import ModelArrays
 from ..._options import GloveOptions
 from ..._utils.arrays import Floats, Rows, blocks
@@ -20,21 +22,25 @@ _TABLES = ("words", "contexts")
 """Side s keeps its bias in column s."""
 
 
+class GloveSetup(NamedTuple):
+    settings: GloveOptions
+    counts: Cells
+    frozen: NDArray[np.bool_]
+    budget: Budget
+
+
 class Glove(WordMethod[GloveOptions]):
     def start(self) -> Training:
         options, initial, resources = self.data.options, self.data.initial, self.data.resources
         counts = self.data.cooccurrences()
         counts.require_trainable()
-        self._frozen = np.zeros(len(counts), bool) if initial.frozen is None else initial.frozen
-        head, self._width = _core.glove_row(options.dim)
-        self._vector = slice(head, head + options.dim)
-        self.places = _core.glove_places(len(counts), counts.pairs)
-        budget = self._budget(counts, resources)
-        settings = options.dim, options.x_max, options.power, options.learning_rate, options.seed
+        layout = _core.GloveLayout(words=len(counts), cells=counts.pairs, dim=options.dim)
+        self.places, self._width = layout.places, layout.width
+        self._vector = slice(layout.head, layout.head + options.dim)
+        frozen = np.zeros(len(counts), bool) if initial.frozen is None else initial.frozen
+        setup = GloveSetup(options, counts.cells, frozen, self._budget(counts, resources))
         with resources.progress.phase("arranging", counts.pairs, "pairs") as phase:
-            trainer = _core.glove_trainer(
-                counts.cells, settings, self._frozen, budget, phase.advance
-            )
+            trainer = _core.Trainer("glove", setup, advance=phase.advance)
         # Vectors made elsewhere may start at any distance from the log counts.
         untrained = math.inf if initial.old else _worst_loss(counts)
         return Training(trainer, options, untrained, counts.pairs, "pairs")

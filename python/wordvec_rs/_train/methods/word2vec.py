@@ -1,9 +1,8 @@
 """Skip-gram, CBOW and fastText: what the core's trainer needs, and what is made of its tables."""
 
-import json
 import math
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,14 +17,35 @@ from ..._utils.arrays import Rows, read_only
 from ..._utils.resources import Resources
 from ..._vocabulary import Vocabulary
 from ...corpus import Corpus
-from ...corpus._windows import MAX_REACH, window_reach
+from ...corpus._windows import MAX_REACH, Stream, window_reach
 from ..data import TrainingData, WordMethod
 from ..feature_table import FeatureTable
 from ..initialization import Initialization, updates_of
 from ..method import Tables, Training
 from ..ngram_table import NgramTable, PartTable
+from ..settings import LossSettings, RowLists, SgdSettings
 
 MAX_SOFTMAX_WORDS = 20_000
+
+
+class Word2VecSettings(NamedTuple):
+    model: str
+    reach: tuple[int, int]
+    """How far before and after a word its context reaches."""
+    shrink_windows: bool
+    sample: float
+    losses: LossSettings
+    sgd: SgdSettings
+
+
+class Word2VecSetup(NamedTuple):
+    settings: Word2VecSettings
+    stream: Stream
+    counts: NDArray[np.uint64]
+    frozen: NDArray[np.bool_] | None
+    ngrams: RowLists | None
+    ngram_rows: int
+    tree: Rows | None
 
 
 @dataclass(frozen=True)
@@ -78,36 +98,36 @@ class TrainerSpec:
         self, corpus: Corpus, rows: NDArray[np.uint32], resources: Resources, copies: int = 1
     ) -> _core.Trainer:
         """`rows` gives the row of each of the corpus's words. `copies` of the tables must fit."""
-        options, words = self.options, len(self.vocabulary)
-        plan = self.plan(corpus, rows, resources.workers)
-        estimate = copies * plan.table_bytes + plan.other_bytes
+        options, words, beside = self.options, len(self.vocabulary), 0
         if self.ngrams:  # the composed vectors, and the lists that they are composed from
-            estimate += 4 * words * options.dim + self.ngrams.rows.nbytes
+            beside = 4 * words * options.dim + self.ngrams.rows.nbytes
         elif options.combine == "sum":
-            estimate += 4 * words * options.dim
+            beside = 4 * words * options.dim
+        what = f"training {words:,} words at dim={options.dim}"
         advice = "lower dim or max_vocab, or raise min_count"
         if options.deterministic:
             advice += "; each deterministic thread also copies the rows that it touches"
-        resources.require(estimate, f"training {words:,} words at dim={options.dim}", advice)
-        return plan.start()
+        return _core.Trainer(
+            "word2vec",
+            self.setup(corpus, rows, resources.workers),
+            require=lambda tables, rest: resources.require(
+                copies * tables + rest + beside, what, advice
+            ),
+        )
 
-    def plan(self, corpus: Corpus, rows: NDArray[np.uint32], workers: int) -> _core.Plan:
-        ngrams, window = self.ngrams, window_reach(corpus, self.options.radius)
-        return _core.word2vec_plan(
-            json.dumps(core_settings(self.options, window, workers)),
-            (corpus.ids, corpus.sentence_ends, rows),
-            self.counts.astype(np.uint64),
-            np.empty(0, bool) if self.frozen is None else self.frozen,
-            (
-                read_only(ngrams.rows, np.uint32),
-                read_only(ngrams.starts, np.uint64),
-                len(ngrams),
-            )
-            if ngrams
-            else (np.empty(0, np.uint32), np.empty(0, np.uint64), 0),
-            np.empty(0, np.int64)
-            if self.children is None
-            else read_only(self.children, np.int64).ravel(),
+    def setup(self, corpus: Corpus, rows: NDArray[np.uint32], workers: int) -> Word2VecSetup:
+        parts, lists = self.ngrams, None
+        if parts:
+            lists = RowLists(read_only(parts.rows, np.uint32), read_only(parts.starts, np.uint64))
+        window = window_reach(corpus, self.options.radius)
+        return Word2VecSetup(
+            settings=core_settings(self.options, window, workers),
+            stream=Stream(corpus.ids, corpus.sentence_ends, rows),
+            counts=self.counts.astype(np.uint64),
+            frozen=self.frozen,
+            ngrams=lists,
+            ngram_rows=len(parts) if parts else 0,
+            tree=self.children,
         )
 
 
@@ -190,24 +210,20 @@ class Word2Vec(WordMethod[Word2VecOptions]):
         return arrays
 
 
-def core_settings(options: Word2VecOptions, window: int, workers: int) -> dict[str, Any]:
+def core_settings(options: Word2VecOptions, window: int, workers: int) -> Word2VecSettings:
     model = "skipgram"
     if isinstance(options, CbowOptions):
         model = "cbow_mean" if options.cbow_mean else "cbow_sum"
     is_sampled, radius = "negative" in options.losses, options.radius
-    return {
-        "model": model,
-        "dim": options.dim,
-        "sample": options.sample,
-        "learning_rate": options.learning_rate,
-        "min_learning_rate": options.min_learning_rate,
-        "epochs": options.epochs,
-        "seed": options.seed,
-        "deterministic": options.deterministic,
-        "negative": options.negative if is_sampled else 0,
-        "ns_exponent": options.ns_exponent if is_sampled else 0,
-        "softmax": options.loss == "softmax",
-        "reach": {"left": (window, 0), "right": (0, window)}.get(options.context, (window, window)),
-        "shrink_windows": options.shrink_windows and radius is not None and radius <= MAX_REACH,
-        "workers": workers,
-    }
+    return Word2VecSettings(
+        model=model,
+        reach={"left": (window, 0), "right": (0, window)}.get(options.context, (window, window)),
+        shrink_windows=options.shrink_windows and radius is not None and radius <= MAX_REACH,
+        sample=options.sample,
+        losses=LossSettings(
+            negative=options.negative if is_sampled else 0,
+            ns_exponent=options.ns_exponent if is_sampled else 0,
+            softmax=options.loss == "softmax",
+        ),
+        sgd=SgdSettings.of(options, workers),
+    )
