@@ -96,6 +96,7 @@ def test_tables_in_many_dialects_are_read_back(monkeypatch, run_bytes):
         ('u,"t\nt"\n1,a\n', ["t\nt"], ["a"]),
         (f"{'u' * 70_000},t\n1,a\n", ["t"], ["a"]),
         ('text, label\n"quick, kind", "good"\nslow, bad\n', ["label"], ["good", "bad"]),
+        ('text,label\n"quick, kind", "good"\n', ["label"], ["good"]),
         ("Review,,\nid,review,stars\n1,fine,5\n", ["review"], ["fine"]),
         ("Review\nid,review,stars\n1,fine,5\n", ["review"], ["fine"]),
         ("\ufeffa,b\n1,x\n\ufeffa,b\r\n2,y\n,\n", ["b"], ["x", "y"]),
@@ -109,7 +110,7 @@ def test_tables_in_many_dialects_are_read_back(monkeypatch, run_bytes):
         ('{"a": NaN}\n{"a": 1.5}', ["a"], [None, 1.5]),
         ("[]", ["a"], []),
     ],
-    ids=range(21),
+    ids=range(22),
 )
 def test_tables_as_they_are_met(text, fields, expected):
     assert [row[0] for row in rows(text, fields)] == expected
@@ -201,6 +202,18 @@ def test_arrow_streams_views_and_partitions(tmp_path):
     assert list(wv.Corpus(tmp_path / "stream", field="tokens")) == [["a", "b"]]
     pq.write_to_dataset(pa.table({"day": [1, 2], "x": ["a", "b"]}), tmp_path / "set", ["day"])
     assert rows(tmp_path / "set", ["x", "day"]) == [["a", 1], ["b", 2]]
+
+
+def test_any_arrow_stream_is_a_table():
+    table = pytest.importorskip("pyarrow").table({"text": ["a b", "c"]})
+
+    class Foreign:
+        def __arrow_c_stream__(self, requested_schema=None):
+            return table.__arrow_c_stream__(requested_schema)
+
+    assert rows(Foreign(), [0]) == [["a b"], ["c"]]
+    with pytest.raises(TypeError, match="its fields are 'text'"):
+        wv.Corpus(Foreign())
 
 
 def test_a_json_array_is_read_an_object_at_a_time(monkeypatch):

@@ -26,9 +26,9 @@ def _is(value: Any, module: str, name: str) -> bool:
 def is_table(source: Any) -> bool:
     # A pandas Series shows its index labels as attributes, so only the type can be asked.
     kind = type(source)
-    if hasattr(kind, "schema") and (
-        hasattr(kind, "__arrow_c_stream__") or hasattr(kind, "to_batches")
-    ):
+    if hasattr(kind, "__arrow_c_stream__"):  # which a column may have too, with its one type
+        return not (hasattr(kind, "dtype") or hasattr(kind, "type"))
+    if hasattr(kind, "schema") and hasattr(kind, "to_batches"):
         return True
     return hasattr(kind, "columns") or "columns" in getattr(source, "__dict__", ())
 
@@ -41,6 +41,19 @@ def is_column(source: Any) -> bool:
     return not is_table(source) and _kind_of(source) in (_Arrow, _Polars, _Sparse)
 
 
+def readable(table: Any) -> Any:
+    """The table itself if it gives columns by name, and otherwise its Arrow stream."""
+    frames = ("pandas", "DataFrame"), ("polars", "DataFrame"), ("polars", "LazyFrame")
+    arrows = ("pyarrow", "Table"), ("pyarrow", "RecordBatch"), ("pyarrow.dataset", "Dataset")
+    if isinstance(table, Mapping) or any(_is(table, *kind) for kind in (*frames, *arrows)):
+        return table
+    if not hasattr(table, "__arrow_c_stream__"):
+        raise TypeError(f"a {type(table).__name__} is not a pandas, Polars or Arrow table")
+    with extra("arrow", "Reading an Arrow stream"):
+        import pyarrow as pa
+    return pa.RecordBatchReader.from_stream(table)
+
+
 def field_names(table: Any) -> list[Any]:
     if isinstance(table, Mapping):
         return list(table)
@@ -48,23 +61,16 @@ def field_names(table: Any) -> list[Any]:
         return list(table.collect_schema())
     if hasattr(type(table), "schema") and _is(table.schema, "pyarrow", "Schema"):
         return list(table.schema.names)
-    return list(table.columns)
+    return list(table.columns) if hasattr(table, "columns") else field_names(readable(table))
 
 
 def batches_of(table: Any, labels: list[Any]) -> Iterable[Any]:
-    """Parts of a table, each of which gives a column for a label."""
+    """Parts of a `readable` table, each of which gives a column for a label."""
     if _is(table, "polars", "LazyFrame"):
         return [table.select(labels).collect()]
-    is_frame = _is(table, "pandas", "DataFrame") or _is(table, "polars", "DataFrame")
-    if is_frame or isinstance(table, Mapping) or hasattr(table, "num_rows"):
-        return [table]
     if _is(table, "pyarrow.dataset", "Dataset"):
         table = table.scanner(columns=labels).to_reader()
-    if not hasattr(table, "__arrow_c_stream__"):
-        raise TypeError(f"a {type(table).__name__} is not a pandas, Polars or Arrow table")
-    with extra("arrow", "Reading an Arrow stream"):
-        import pyarrow as pa
-    batches: Iterable[Any] = pa.RecordBatchReader.from_stream(table)
+    batches: Iterable[Any] = table if _is(table, "pyarrow", "RecordBatchReader") else [table]
     return batches
 
 

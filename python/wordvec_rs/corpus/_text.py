@@ -91,11 +91,9 @@ def map_file(path: Path) -> mmap.mmap:
         return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
-def file_pieces(
-    file: File, reading: Reading, size: int, whole_lines: bool = False
-) -> Iterator[Piece]:
-    """A file in pieces of up to about `size` bytes, cut where its tokens or its lines allow."""
-    last_cut = _last_line_end if whole_lines else partial(_last_cut, reading.boundary)
+def file_pieces(file: File, reading: Reading, size: int) -> Iterator[Piece]:
+    """A file in pieces of up to about `size` bytes, cut where its tokens allow."""
+    last_cut = partial(_last_cut, reading.boundary)
     return _pieces(file, reading.encoding, reading.errors, size, last_cut)
 
 
@@ -201,7 +199,7 @@ def _streamed_pieces(
             cut += size - len(chunk)
         elif last_cut is _last_line_end:
             if size > MAX_LINE_BYTES + least:
-                lines += sum(chunk.count(b"\n") for chunk in held)
+                lines += sum(each.count(b"\n") for each in held)
                 raise too_long(f"{name}, line {lines + 1}")
             continue
         elif size > _LONGEST_RUN + least:
@@ -229,35 +227,10 @@ def transcode(lines: Iterable[bytes], name: str, how: Decoding) -> Iterator[byte
             raise undecodable(f"{name}, line {number}", culprit, how.encoding) from None
 
 
-def decode(piece: Piece, errors: str) -> str:
-    try:
-        return str(piece.text.data, "utf-8", errors)
-    except UnicodeDecodeError as error:
-        raise piece.undecodable(error.start) from None
-
-
 def repaired(piece: Piece, errors: str) -> Piece:
     """The piece after Python's error handler has dealt with what is not UTF-8."""
-    text = to_utf8(decode(piece, errors))
+    try:
+        text = to_utf8(str(piece.text.data, "utf-8", errors))
+    except UnicodeDecodeError as error:
+        raise piece.undecodable(error.start) from None
     return Piece(piece.name, text, 0, len(text), piece.ends_file, piece.lines_before)
-
-
-def lines_of(pieces: Iterable[Piece], errors: str) -> Iterator[str]:
-    """Whole lines, without their line breaks."""
-    unfinished: list[str] = []
-    for number, piece in enumerate(pieces):
-        lines = _core.split_lines(piece.text) or decode(piece, errors).replace("\r\n", "\n").split(
-            "\n"
-        )
-        if not number:
-            lines[0] = lines[0].removeprefix("\ufeff")
-        last = lines.pop()
-        if lines:
-            lines[0] = "".join([*unfinished, lines[0]])
-            unfinished.clear()
-        unfinished.append(last)
-        if isinstance(piece.whole, bytes) and sum(map(len, unfinished)) > MAX_LINE_BYTES:
-            raise too_long(piece.where(piece.stop - piece.start))
-        yield from lines
-    if last_line := "".join(unfinished):
-        yield last_line

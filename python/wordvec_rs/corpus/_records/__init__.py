@@ -4,10 +4,11 @@ from .._columns import Column
 from .._fields import Field
 from .delimited import TextTable
 from .detection import format_of
+from .ids import Ids, encode_ids, same_ids
 from .layout import Layout
 from .sources import check_is_text, read_columns, tables_of
 from .table import Table
-from .values import Ids, encode_ids, listed, missing_among, numbers, same_ids, where_in
+from .values import listed, missing_among, numbers, where_in
 
 __all__ = [
     "Column",

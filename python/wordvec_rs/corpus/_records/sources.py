@@ -1,5 +1,6 @@
 """The one route from a source to its files, their tables, and chosen columns of those."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
@@ -10,7 +11,7 @@ from ..._utils.resources import Resources
 from .._fields import Field, choose_a_field, listing
 from .._files import File, files_of, is_file_source
 from .._shards import Shard
-from .._tables import is_table
+from .._tables import is_table, readable
 from .._text import Decoding
 from .annotated import Articles, Treebank
 from .arrow_files import arrow_table
@@ -75,14 +76,17 @@ def _folded(names: Sequence[str]) -> set[str]:
 def _tables(source: Any, layout: Layout, resources: Resources) -> Iterator[Table]:
     if isinstance(source, Shard) or is_file_source(source):
         for file in _files(source, layout, resources.memory_limit):
-            if file.head:
-                format = format_of(file, layout, has_field=True)
-                with _opened(file, format, layout, resources) as table:
-                    table.partitions = _typed(file.partitions, table)
-                    if table.width or not isinstance(table, TextTable):
-                        yield table
+            if not file.head:
+                continue
+            with _opened(file, format_of(file, layout, has_field=True), layout, resources) as table:
+                if not isinstance(table, TextTable):
+                    table.partitions = {key: _typed(v) for key, v in file.partitions.items()}
+                    yield table
+                elif table.width:
+                    table.partitions = file.partitions
+                    yield table
     elif is_table(source) or isinstance(source, Mapping):
-        yield Frame(source)
+        yield Frame(readable(source))
     else:
         for are_dicts, items in groupby(source, lambda item: isinstance(item, Mapping)):
             if are_dicts:
@@ -103,17 +107,9 @@ def _files(source: Any, layout: Layout, memory: int) -> Iterator[File]:
     return source.record_files(layout, memory, lambda f: format_of(f, layout, True) == "jsonl")
 
 
-def _typed(partitions: Mapping[str, str | None], table: Table) -> Mapping[str, str | int | None]:
-    """Integers stay text only beside the cells of delimited text, which are all text."""
-    return {
-        name: int(value)
-        if value
-        and value.isdecimal()
-        and str(int(value)) == value
-        and not isinstance(table, TextTable)
-        else value
-        for name, value in partitions.items()
-    }
+def _typed(value: str | None) -> str | int | None:
+    """A partition's value, beside columns that have types."""
+    return int(value) if value and re.fullmatch("0|-?[1-9][0-9]{0,17}", value) else value
 
 
 def _opened(
@@ -129,7 +125,7 @@ def _opened(
     return nullcontext(kinds.get(format, TextTable)(file, layout))
 
 
-def check_is_text(file: File, reading: Decoding, _: object = None) -> None:
+def check_is_text(file: File, reading: Decoding) -> None:
     """Refuse a file of records, and list its fields. A function to tokenize takes any lines."""
     if callable(getattr(reading, "tokenize", None)) and not reading.format:
         return

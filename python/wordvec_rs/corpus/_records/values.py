@@ -1,32 +1,23 @@
-"""What the values of a column mean: numbers, ids, lists, or nothing."""
+"""What the values of a column mean: numbers, lists, or nothing."""
 
 import ast
 import math
 import re
-import unicodedata
 from collections.abc import Collection, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
 from ..._io.cells import NUMBER, to_number
-from ..._io.text_files import parse_json
-from .._columns import Column, Kind, Packed
+from .._columns import Column, Packed
 
 MISSING = frozenset(["NA", "N/A", "n/a", "#N/A", "\\N", "NULL", "null", "NaN", "nan", "<NA>"])
 """What R, databases, spreadsheets and pandas write in place of a value."""
 _QUOTED = r"""(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*")"""
 _ITEM = re.compile(rf"{_QUOTED}|-?\d+(?:\.\d*)?")
 _LIST = re.compile(rf"\[\s*(?:(?:{_ITEM.pattern})(?:\s*,\s*|\s+|(?=\])))*\]")
-
-
-class Ids(NamedTuple):
-    codes: NDArray[np.int32]
-    """Each row's place in `keys`, or -1 if its id is missing."""
-    keys: list[Any]
-    """In the order of their first rows."""
 
 
 def where_in(columns: Sequence[Column], row: int) -> str:
@@ -61,22 +52,6 @@ def missing_among(keys: Collection[Any], missing: Iterable[str] | None = None) -
         if others and all(re.fullmatch("[A-Z]{2}", str(key)) for key in others):
             found.remove("NA")
     return found
-
-
-def same_ids(keys: Sequence[Any]) -> list[Any]:
-    """For each of these different keys, the one of them that it is another spelling of, or itself.
-
-    Unicode composes an accent in two ways, and one null makes pandas write 10 as 10.0.
-    """
-    texts = [key for key in keys if type(key) is str]
-    joined, same = "\n".join([*texts, ""]), {}
-    if not unicodedata.is_normalized("NFC", joined):
-        first = {text: text for text in texts}
-        same = {text: first.setdefault(unicodedata.normalize("NFC", text), text) for text in texts}
-    elif ".0\n" in joined and all(NUMBER.fullmatch(t) or t in MISSING or not t for t in texts):
-        known = set(texts)
-        same = {t: t[:-2] for t in texts if t.endswith(".0") and t[:-2] in known}
-    return [same.get(key, key) for key in keys] if same else list(keys)
 
 
 def numbers(columns: Sequence[Column]) -> NDArray[np.float64]:
@@ -136,158 +111,3 @@ def _number(cell: Any, column: Column, row: int, marks: dict[str, tuple[Column, 
 def _may_be_thousands(column: Column) -> bool:
     cells = (cell for cell in column.to_list() if isinstance(cell, str) and "," in cell)
     return all(re.fullmatch(r"\s*[-+]?[1-9]\d{0,2},\d{3}\s*", cell) for cell in cells)
-
-
-def encode_ids(
-    columns: Sequence[Column], noun: str = "id", missing: Iterable[str] | None = None
-) -> Ids:
-    """Numbers the different ids in the batches of a field. `missing` replaces `MISSING`."""
-    numbering = _Numbering(noun)
-    codes, keys, families = numbering.joined([numbering.add(column) for column in columns])
-    plain = keys if families <= {"text", "int64"} else _plain(keys, codes, columns, noun)
-    nulls: set[Any] = {None, ""}
-    if any(column.is_cells for column in columns):
-        plain = _checked_cells(plain, codes, columns, noun)
-        nulls |= missing_among(plain, missing)
-    if "int64" not in families or len(families) > 1:
-        plain = same_ids(plain)
-    if plain == keys and len(families) < 2 and nulls.isdisjoint(keys) and not numbering.has_gaps:
-        return Ids(codes, keys)
-    first = np.full(len(keys) + 1, len(codes))
-    first[codes[::-1]] = np.arange(len(codes))[::-1]
-    places: dict[Any, int] = {}
-    renumbered = np.full(len(keys) + 1, -1, np.int32)
-    for code in np.argsort(first[:-1])[: np.count_nonzero(first[:-1] < len(codes))].tolist():
-        if plain[code] not in nulls:
-            renumbered[code] = places.setdefault(plain[code], len(places))
-    return Ids(renumbered[codes], list(places))
-
-
-class _Numbering:
-    """Numbers values in a table for each family: text, JSON, each kind of number, and objects."""
-
-    def __init__(self, noun: str) -> None:
-        self._noun = noun
-        self._packed: dict[str, _core.Distinct] = {}
-        self._objects: dict[Any, int] = {}
-        self.has_gaps = False
-        """Whether a null may have left behind a value that no row has."""
-
-    def add(self, column: Column) -> tuple[str, NDArray[np.int32]]:
-        array = column.array
-        if array is not None and (typed := array.numbers()) is not None:
-            return self._add_numbers(typed, column)
-        if array is not None and (distinct := array.distinct()) is not None:
-            return "objects", np.append(self._add_objects(distinct[1], column), np.int32(-1))[
-                distinct[0]
-            ]
-        values = column.values
-        if not isinstance(values, Packed) and set(map(type, values)) <= {str, type(None)}:
-            values = Packed.of_strings(values)
-        if not isinstance(values, Packed) or not values.is_scalar:
-            return "objects", self._add_objects(column.to_list(), column)
-        is_json = (values.kinds == Kind.OTHER).any()
-        if is_json and (values.kinds == Kind.TEXT).any():
-            return "objects", self._add_objects(column.to_list(), column)
-        family = "json" if is_json else "text"
-        return family, self._add_packed(
-            family, values.data, values.bounds, values.kinds <= Kind.NULL
-        )
-
-    def _add_packed(self, family: str, data: Any, bounds: Any, is_null: Any) -> NDArray[np.int32]:
-        codes = self._packed.setdefault(family, _core.Distinct()).add(data, bounds)
-        if is_null.any():
-            codes[is_null], self.has_gaps = -1, True
-        return codes
-
-    def _add_numbers(self, typed: Any, column: Column) -> tuple[str, NDArray[np.int32]]:
-        values, is_null = typed.data, np.ma.getmaskarray(typed)
-        if values.dtype.kind == "f":
-            is_null = is_null | np.isnan(values)
-            values = np.where(is_null, 0, values)
-            is_exact = abs(values) < 2.0 ** (min(np.finfo(values.dtype).nmant, 52) + 1)
-            for row in np.flatnonzero(~is_exact | (values != np.floor(values)))[:1]:
-                raise _inexact(values[row].item(), self._noun, column.where(int(row)))
-        family = "uint64" if values.dtype == np.uint64 else "int64"
-        data = np.ascontiguousarray(values, family).view(np.uint8)
-        return family, self._add_packed(family, data, None, is_null)
-
-    def _add_objects(self, values: list[Any], column: Column) -> NDArray[np.int32]:
-        places = self._objects
-        try:
-            return np.array([places.setdefault(value, len(places)) for value in values], np.int32)
-        except TypeError:
-            row, value = next((r, v) for r, v in enumerate(column.to_list()) if not v.__hash__)
-            raise _not_one_id(value, self._noun, column.where(row)) from None
-
-    def joined(
-        self, parts: list[tuple[str, NDArray[np.int32]]]
-    ) -> tuple[NDArray[np.int32], list[Any], set[str]]:
-        """The codes of all batches, the keys of one family after another, and the families."""
-        keys, starts = list(self._objects), {"objects": 0}
-        for family, table in self._packed.items():
-            data, offsets = table.values()
-            starts[family] = len(keys)
-            keys += (
-                data.view(family).tolist() if "int" in family else _core.unpack_texts(data, offsets)
-            )
-            if family == "json":
-                texts = (text or "null" for text in keys[starts[family] :])
-                keys[starts[family] :] = parse_json(f"[{','.join(texts)}]", f"a {self._noun}")
-        codes = [np.where(c < 0, c, c + starts[f]) if starts[f] else c for f, c in parts]
-        return np.concatenate([np.empty(0, np.int32), *codes]), keys, {f for f, _ in parts}
-
-
-def _first_where(code: int, codes: NDArray[np.int32], columns: Sequence[Column]) -> str:
-    return where_in(columns, int(np.argmax(codes == code)))
-
-
-def _plain(keys: list[Any], codes: Any, columns: Sequence[Column], noun: str) -> list[Any]:
-    """Python's own values, with whole floats as integers and NaN as None."""
-    plain = list(keys)
-    for code, key in enumerate(keys if set(map(type, keys)) - {int, str} else ()):
-        bits = np.finfo(key).nmant + 1 if isinstance(key, np.floating) else 53
-        key = plain[code] = key.item() if isinstance(key, np.generic) else key
-        if isinstance(key, list | dict):
-            raise _not_one_id(key, noun, _first_where(code, codes, columns))
-        if isinstance(key, float):
-            if not (math.isnan(key) or (key.is_integer() and abs(key) < 2**bits)):
-                raise _inexact(key, noun, _first_where(code, codes, columns))
-            plain[code] = None if math.isnan(key) else int(key)
-    return plain
-
-
-def _checked_cells(keys: list[Any], codes: Any, columns: Sequence[Column], noun: str) -> list[Any]:
-    """Without spaces around them. Refuses the cells that are surely no ids."""
-    joined = "\0".join(["", *(key for key in keys if type(key) is str), ""])
-    if not any(sign in joined for sign in ("\n", "\r", "\0[", "\0 ", " \0", "e+", "E+", ".0\0")):
-        return keys
-    for code, key in enumerate(keys):
-        if type(key) is not str:
-            continue
-        if "\n" in key.strip() or "\r" in key.strip():
-            raise ValueError(
-                f"{_first_where(code, codes, columns)}: the {noun} {key!r:.60} holds a line "
-                "break; a stray quotation mark must be doubled, and its cell quoted"
-            )
-        if (values := listed(key)) is not None and (len(values) > 1 or "'" in key or '"' in key):
-            raise _not_one_id(key, noun, _first_where(code, codes, columns))
-        if (
-            re.fullmatch(r"\d[.,]\d+[eE]\+\d+|\d{16,}\.0", key)
-            and to_number(key) >= 1e11
-            and ("+" in key or to_number(key) >= 2**53)
-        ):
-            raise _inexact(key, noun, _first_where(code, codes, columns))
-    return [key.strip() if type(key) is str else key for key in keys]
-
-
-def _not_one_id(value: Any, noun: str, where: str) -> Exception:
-    kind = ValueError if isinstance(value, str) else TypeError
-    return kind(f"{where}: each row must hold one {noun}, not a list such as {value!r:.60}")
-
-
-def _inexact(value: Any, noun: str, where: str) -> ValueError:
-    return ValueError(
-        f"{where}: the {noun} {value!r} is a float that may not be an exact id; "
-        "give ids as strings or integers"
-    )
