@@ -1,11 +1,12 @@
-from dataclasses import fields
-
 import numpy as np
 import pytest
 import wordvec_rs as wv
 from scipy.linalg import orthogonal_procrustes
-from wordvec_rs._model.arrays import ModelArrays, Tree
+from wordvec_rs._formats import native
+from wordvec_rs._model.arrays import ModelArrays
+from wordvec_rs._model.states import GloveState, Word2VecState
 from wordvec_rs._model.subwords import Subwords
+from wordvec_rs._model.tree import Tree
 from wordvec_rs._vocabulary import Vocabulary
 
 WORDS = [f"w{n}" for n in range(200)]
@@ -60,22 +61,16 @@ def test_the_words_that_moved_come_first(model):
 
 
 def test_every_matrix_is_rotated(model):
-    arrays = ModelArrays(
-        Vocabulary.from_keys(WORDS),
-        matrix(0),
-        context_vectors=matrix(1),
-        own_vectors=matrix(2),
-        subwords=Subwords(2, 3, 50, None, matrix(3, 50)),
-        tree=Tree(np.array([[~n, n + 1] for n in range(198)] + [[~198, ~199]]), matrix(4, 199)),
-        biases=matrix(5)[:, :2],
-    )
+    tree = Tree(np.array([[~n, n + 1] for n in range(198)] + [[~198, ~199]]), matrix(4, 199))
+    states = Word2VecState(matrix(1), tree, matrix(2)), GloveState(biases=matrix(5)[:, :2])
+    subwords = Subwords(2, 3, 50, None, matrix(3, 50))
+    arrays = ModelArrays(Vocabulary.from_keys(WORDS), matrix(0), states, subwords)
     before = wv.Embeddings._from_arrays(arrays)
     after = wv.align(before, wv.Embeddings(WORDS, matrix(0) @ TURN)).model
-    for field in fields(ModelArrays):
-        old, new = (getattr(each._arrays, field.name) for each in (before, after))
-        old, new = getattr(old, "vectors", old), getattr(new, "vectors", new)
-        if isinstance(old, np.ndarray):
-            np.testing.assert_allclose(new, old @ TURN if old.shape[1] == DIM else old, atol=1e-5)
+    turned = native.to_tensors(after._arrays)[0]
+    for name, old in native.to_tensors(arrays)[0].items():
+        expected = old @ TURN if old.shape[1:] == (DIM,) else old
+        np.testing.assert_allclose(turned[name], expected, atol=1e-5)
     np.testing.assert_allclose(after["unseen"], before["unseen"] @ TURN, atol=1e-5)
 
 

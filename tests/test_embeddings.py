@@ -8,8 +8,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from wordvec_rs._model.arrays import ModelArrays, Tree
+from wordvec_rs._model.arrays import ModelArrays
+from wordvec_rs._model.states import Word2VecState
 from wordvec_rs._model.subwords import Subwords
+from wordvec_rs._model.tree import Tree
 from wordvec_rs._vocabulary import Vocabulary
 
 WORDS = ["the", "cat", "sat", "naïve"]
@@ -137,7 +139,7 @@ def test_a_tree_path_multiplies_its_turns():
     children = np.array([[1, ~0], [~1, 2], [~3, ~2]])
     tree = Tree(children, np.log(turns / (1 - turns)).astype("f")[:, None])
     model = wv.Embeddings._from_arrays(
-        ModelArrays(Vocabulary.from_keys(WORDS), np.ones((4, 1), "f"), tree=tree)
+        ModelArrays(Vocabulary.from_keys(WORDS), np.ones((4, 1), "f"), (Word2VecState(tree=tree),))
     )
     found = model.predict("cat", k=9)
     assert found.words == ["the", "cat", "naïve", "sat"]
@@ -145,13 +147,15 @@ def test_a_tree_path_multiplies_its_turns():
     assert sum(found.scores) == pytest.approx(1)
     looping = Tree(np.array([[1, ~0], [1, 2], [~3, ~2]]), tree.vectors)
     with pytest.raises(ValueError, match="tree is corrupt"):
-        with_parts(model, tree=looping).predict("cat")
+        with_parts(model, states=(Word2VecState(tree=looping),)).predict("cat")
 
 
 @pytest.mark.parametrize(("loss", "exponent"), [("softmax", 0), ("negative", 0.5)])
 def test_output_rows_predict_by_softmax(model, loss, exponent):
     outputs = VECTORS[::-1] / 3
-    model = with_parts(model, context_vectors=outputs, options={"loss": loss, "ns_exponent": 0.5})
+    model = with_parts(
+        model, states=(Word2VecState(outputs),), options={"loss": loss, "ns_exponent": 0.5}
+    )
     weights = np.exp(outputs @ [0.5, 1]) * model.counts**exponent
     expected = dict(zip(WORDS, weights / weights.sum(), strict=True))
     assert dict(model.predict(["the", "cat"], 4)) == pytest.approx(expected)
@@ -161,7 +165,9 @@ def test_predict_says_what_it_lacks(model):
     with pytest.raises(ValueError, match="output vectors"):
         model.predict("cat")
     with pytest.raises(ValueError, match="glove model does not predict"):
-        with_parts(model, context_vectors=VECTORS, options={"method": "glove"}).predict("cat")
+        with_parts(model, states=(Word2VecState(VECTORS),), options={"method": "glove"}).predict(
+            "cat"
+        )
     with pytest.raises(ValueError, match="no words"):
         model.predict([])
 
@@ -197,11 +203,11 @@ def test_a_table_for_another_vocabulary(composing):
 
 
 def test_slim_keeps_only_what_serving_needs(composing):
-    full = with_parts(composing, context_vectors=VECTORS, own_vectors=VECTORS)
+    full = with_parts(composing, states=(Word2VecState(VECTORS, own_vectors=VECTORS),))
     slim = full.slim(["sat", "the"])
     assert (slim.words, slim.counts.tolist()) == (["the", "sat"], [8, 2])
     assert slim["sat"].tolist() == [3, 3] and slim["rat"].tolist() == [2, 0]
-    assert slim.context_vectors is slim._arrays.own_vectors is None
+    assert slim.context_vectors is slim._arrays.word2vec.own_vectors is None
     assert full.slim(2, subwords=False).words == WORDS[:2]
     assert full.slim(subwords=False).get("rat") is None
 

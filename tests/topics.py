@@ -54,8 +54,8 @@ def options_for(method, **changes):
 
 def arrays_of(model):
     held = model._arrays
-    arrays = [held.vectors, held.context_vectors, held.own_vectors, held.biases]
-    arrays += [each.vectors for each in (held.tree, held.subwords) if each]
+    arrays = [held.vectors, held.context_vectors, held.word2vec.own_vectors, model.biases]
+    arrays += [each.vectors for each in (held.word2vec.tree, held.subwords) if each]
     return [array.tobytes() for array in arrays if array is not None]
 
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ._embeddings import Embeddings, require_model
-from ._model.arrays import ModelArrays
+from ._model.quantization import decoded
 from ._query.index import Words, unit
 from ._utils.arrays import Doubles, Floats, Rows, blocks
 from ._utils.tables import Columns, Records, Table, Tabular
@@ -96,7 +96,7 @@ def align(
     compared = _with_min_count(model, to, _among(model, to, compared, among), min_count)
     _require_enough(model, to, fitted)
     rotation = _procrustes(model.vectors, to.vectors, fitted)
-    rotated = Embeddings._from_arrays(_rotate(model.parts, rotation))
+    rotated = Embeddings._from_arrays(decoded(model._arrays).rotated(rotation))
     distances = _distances(rotated.vectors, to.vectors, compared)
     order = np.argsort(-distances, kind="stable")
     words = model._arrays.vocabulary.keys_at(compared[order, 0])
@@ -197,23 +197,6 @@ def _procrustes(source: Floats, target: Floats, pairs: Rows) -> Floats:
         cross += unit(source[pairs[run, 0]]).T @ unit(target[pairs[run, 1]])
     left, _, right = np.linalg.svd(cross)
     return np.asarray(left @ right, np.float32)
-
-
-def _rotate(arrays: ModelArrays, rotation: Floats) -> ModelArrays:
-    """Inputs and outputs turn together, so that every prediction stays the same."""
-    context, own, features = arrays.context_vectors, arrays.own_vectors, arrays.features
-    subwords, tree, pending = arrays.subwords, arrays.tree, arrays.pending
-    return replace(
-        arrays,
-        vectors=arrays.vectors @ rotation,
-        context_vectors=None if context is None else context @ rotation,
-        centres=None if arrays.centres is None else arrays.centres @ rotation,
-        own_vectors=None if own is None else own @ rotation,
-        subwords=subwords and replace(subwords, vectors=subwords.vectors @ rotation),
-        tree=tree and replace(tree, vectors=tree.vectors @ rotation),
-        pending=pending and replace(pending, vectors=pending.vectors @ rotation),
-        features=features and replace(features, vectors=features.vectors @ rotation),
-    )
 
 
 def _distances(source: Floats, target: Floats, pairs: Rows) -> Doubles:

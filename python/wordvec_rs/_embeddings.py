@@ -14,9 +14,10 @@ from ._formats import native
 from ._formats.key_files import Words as KeySource
 from ._io.open_files import PathOrFile
 from ._model import construction, retirement
-from ._model.arrays import ModelArrays, StoredArrays
+from ._model.arrays import StoredArrays
 from ._model.quantization import decoded, quantized
 from ._model.report import Report
+from ._model.states import GloveState, SvdState
 from ._model.summation import exported
 from ._quantization.matrix import QuantizedMatrix
 from ._query import encoding
@@ -62,8 +63,6 @@ class Embeddings(QueryMethods):
         model._hold(arrays)
         return model
 
-    from_parts = _from_arrays  # with `parts`, a name that the first release made public
-
     def _hold(self, arrays: StoredArrays) -> None:
         self._arrays = construction.as_read_only(arrays)
         self._index = VectorIndex(self._arrays)
@@ -74,8 +73,7 @@ class Embeddings(QueryMethods):
         return native.to_tensors(self._arrays)
 
     def __setstate__(self, state: Any) -> None:
-        # Release 0.1 pickled the arrays themselves.
-        self._hold(state if isinstance(state, ModelArrays) else native.from_tensors(*state))
+        self._hold(native.from_tensors(*state))
 
     def __copy__(self) -> Embeddings:
         return self
@@ -94,12 +92,6 @@ class Embeddings(QueryMethods):
         return f"<Embeddings: {', '.join(facts)}>"
 
     # What the model holds
-
-    @property
-    def parts(self) -> ModelArrays:
-        """Every array of the model, read-only. A quantised model's are decoded at each call."""
-        arrays = decoded(self._arrays)
-        return arrays if arrays is self._arrays else construction.as_read_only(arrays)
 
     @property
     def words(self) -> list[Any]:
@@ -145,7 +137,7 @@ class Embeddings(QueryMethods):
     @property
     def input_vectors(self) -> Floats:
         """What training multiplies by `context_vectors`: `vectors`, unless `combine="sum"`."""
-        if self._arrays.centres is None:
+        if self._arrays.word2vec.centres is None:
             return self.vectors
         return read_only(self._index.inputs().matrix.rows(slice(None)), np.float32)
 
@@ -157,17 +149,20 @@ class Embeddings(QueryMethods):
     @property
     def biases(self) -> Floats | None:
         """GloVe, (V, 2): each word's bias as a word and as a context."""
-        return self._arrays.biases
+        state = self._arrays.state(GloveState)
+        return state.biases if state else None
 
     @property
     def singular_values(self) -> Floats | None:
         """SVD: one for each dimension, largest first."""
-        return self._arrays.singular_values
+        state = self._arrays.state(SvdState)
+        return state.singular_values if state else None
 
     @property
     def singular_share(self) -> Floats | None:
         """SVD: the cumulative share of the PPMI matrix's squared norm, by dimension."""
-        return self._arrays.singular_share
+        state = self._arrays.state(SvdState)
+        return state.singular_share if state else None
 
     @property
     def phrases(self) -> Phrases | None:

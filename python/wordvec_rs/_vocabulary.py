@@ -119,7 +119,7 @@ class Vocabulary:
             yield from self.keys_at(np.arange(start, min(start + _KEYS_PER_BATCH, self._length)))
 
     def __contains__(self, key: object) -> bool:
-        return self.find(key) >= 0
+        return self._table.find(key) >= 0 or self.find(key) >= 0
 
     def __repr__(self) -> str:
         return f"<Vocabulary of {self._length:,} {'words' if self.is_text else 'integers'}>"

@@ -13,11 +13,13 @@ from . import _formats as formats
 from ._embeddings import Embeddings
 from ._io.open_files import PathOrFile
 from ._model import huffman, subwords
-from ._model.arrays import ModelArrays, StoredArrays, Tree
+from ._model.arrays import ModelArrays, StoredArrays
 from ._model.quantization import decoded
 from ._model.report import Report
+from ._model.states import Word2VecState
 from ._model.subwords import PackedKeys, Subwords
 from ._model.summation import exported, separated
+from ._model.tree import Tree
 from ._utils.arrays import Floats, Rows
 from ._vocabulary import Vocabulary
 
@@ -46,6 +48,7 @@ class Weights:
     def of(cls, model: Embeddings, *, combined: bool = False) -> Weights:
         """A model's weights, not copied. Of a model with `combine="sum"` they are the rows that
         were trained, or with `combined` the sums that it searches, without any output rows."""
+        model._index.is_lent = True
         return cls._of(model._arrays, combined)
 
     @classmethod
@@ -57,7 +60,7 @@ class Weights:
     @classmethod
     def _of(cls, stored: StoredArrays, combined: bool) -> Weights:
         arrays = (exported if combined else separated)(decoded(stored))
-        words, own = arrays.vocabulary, arrays.own_vectors
+        words, own = arrays.vocabulary, arrays.word2vec.own_vectors
         if arrays.subwords and own is None:
             own = arrays.subwords.own_rows(_packed(words), arrays.vectors, None)
         return cls(
@@ -65,7 +68,7 @@ class Weights:
             arrays.vectors,
             words.counts,
             arrays.context_vectors,
-            arrays.tree,
+            arrays.word2vec.tree,
             arrays.subwords,
             own if arrays.subwords else None,
             dict(arrays.options),
@@ -92,10 +95,8 @@ class Weights:
         arrays: ModelArrays = ModelArrays(
             words,
             fit.vectors,
-            context_vectors=fit.context_vectors,
-            subwords=fit.subwords,
-            own_vectors=fit.own_vectors,
-            tree=fit.tree,
+            (Word2VecState(fit.context_vectors, fit.tree, fit.own_vectors),),
+            fit.subwords,
             options=dict(self.options),
             report=self.report,
             attachments=self.attachments or None,

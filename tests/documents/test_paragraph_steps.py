@@ -5,6 +5,7 @@ import pytest
 import wordvec_rs as wv
 from wordvec_rs._documents.paragraph_vectors import Inference, Tags, paragraph_training
 from wordvec_rs._model.arrays import ModelArrays
+from wordvec_rs._model.states import Word2VecState
 from wordvec_rs._options import word_options
 from wordvec_rs._train.methods.word2vec import TrainerSpec
 from wordvec_rs._utils.resources import Resources
@@ -102,7 +103,8 @@ def train_from(kind, tables, texts, tags):
 @pytest.mark.parametrize("kind", KINDS)
 def test_inference_moves_the_text_alone(kind):
     tables, text = random_tables(), [0, 1, 2, 3, 0, 4, 1, 0, 2]
-    words = ModelArrays(WORDS, *(tables[name].astype("f") for name in ("words", "contexts")))
+    inputs, outputs = (tables[name].astype("f") for name in ("words", "contexts"))
+    words = ModelArrays(WORDS, inputs, (Word2VecState(outputs),))
     found = Inference(words, options_for(kind)).of_rows([text], (2, RATE, RATE), 1)
     tables["documents"][0] = 0
     steps = examples_of(kind, text * 2, [0]) if kind == "dbow" else examples_of(kind, text, [0]) * 2

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from wordvec_rs import _formats as formats
 from wordvec_rs._formats import gensim_objects
 from wordvec_rs._model.arrays import ModelArrays
+from wordvec_rs._model.states import Word2VecState
 from wordvec_rs._model.subwords import Subwords
 from wordvec_rs._vocabulary import Vocabulary
 
@@ -37,7 +38,7 @@ def arrays():
         ]
     )
     vocabulary = Vocabulary.from_keys(WORDS, [9, 8, 7, 3, 2, 2])
-    return ModelArrays(vocabulary, vectors, context, subwords, own)
+    return ModelArrays(vocabulary, vectors, (Word2VecState(context, own_vectors=own),), subwords)
 
 
 def printed_vectors(output):
@@ -125,9 +126,9 @@ def test_gensim_reads_our_fasttext_file(arrays, gensim_models, tmp_path):
     assert_array_equal(model.syn1neg, arrays.context_vectors)
 
 
-@pytest.mark.parametrize("dropped", [[], ["own_vectors", "context_vectors"], ["subwords"]])
+@pytest.mark.parametrize("dropped", [{}, {"states": ()}, {"subwords": None}])
 def test_fasttext_prints_our_vectors(dropped, arrays, fasttext, tmp_path):
-    arrays = replace(arrays, **dict.fromkeys(dropped))
+    arrays = replace(arrays, **dropped)
     formats.write(tmp_path / "out.bin", arrays, "fasttext")
     output = fasttext("print-word-vectors", tmp_path / "out.bin", text=" ".join(WORDS + UNKNOWN))
     unknown = [arrays.subwords.compose(word) if arrays.subwords else [0] * 5 for word in UNKNOWN]

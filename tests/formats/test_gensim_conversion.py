@@ -54,7 +54,7 @@ def test_the_tree_gives_gensims_probabilities():
     theirs = gensim.models.Word2Vec(TEXT, hs=1, negative=0, **SMALL)
     model = wv.Embeddings.from_gensim(theirs)
     assert (model.options["method"], model.options["loss"]) == ("cbow", "hierarchical")
-    assert_array_equal(model.parts.tree.children, gensim_tree(model.counts))
+    assert_array_equal(model._arrays.word2vec.tree.children, gensim_tree(model.counts))
     for word, probability in model.predict("w01", len(model)):
         point, code = (theirs.wv.get_vecattr(word, name) for name in ("point", "code"))
         scores = theirs.syn1[point] @ theirs.wv["w01"] * (1 - 2.0 * code)
@@ -90,7 +90,7 @@ def test_fasttexts_own_tree_is_read_and_written_back(tmp_path):
     assert share_of_own_topic(model) > 0.7
     model.export(tmp_path / "ours.bin", "fasttext")
     again = wv.load(tmp_path / "ours.bin")
-    assert_allclose(again.parts.tree.vectors, model.parts.tree.vectors)
+    assert_allclose(again._arrays.word2vec.tree.vectors, model._arrays.word2vec.tree.vectors)
     assert again.options == model.options
 
 
@@ -99,4 +99,4 @@ def test_a_tree_that_no_reader_would_rebuild_is_left_out(tmp_path):
     grown = wv.train([["new", "w01"]] * 9, init=model, workers=1)
     grown.export(tmp_path / "model.bin", "fasttext")
     loaded = wv.load(tmp_path / "model.bin")
-    assert (loaded.options["loss"], loaded.parts.tree) == ("hierarchical", None)
+    assert (loaded.options["loss"], loaded._arrays.word2vec.tree) == ("hierarchical", None)

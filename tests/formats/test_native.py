@@ -13,9 +13,11 @@ import wordvec_rs as wv
 from wordvec_rs._formats import native
 from wordvec_rs._io.atomic import replacing
 from wordvec_rs._io.tensorfile import Blocks, read_tensors, write_tensors
-from wordvec_rs._model.arrays import ModelArrays, Tree
+from wordvec_rs._model.arrays import ModelArrays
 from wordvec_rs._model.report import Report
+from wordvec_rs._model.states import GloveState, State, SvdState, Word2VecState
 from wordvec_rs._model.subwords import Subwords
+from wordvec_rs._model.tree import Tree
 from wordvec_rs._vocabulary import Vocabulary
 
 VERSION_1 = Path(__file__).parents[1] / "data" / "model-v1.safetensors"
@@ -27,16 +29,17 @@ def numbers(start, *shape):
 
 
 def every_part():
+    contexts = numbers(1, 5, 3)
+    tree = Tree(np.array([[~0, 1], [~1, 2], [~2, 3], [~3, ~4]]), numbers(4, 4, 3))
     return ModelArrays(
         Vocabulary.from_keys(WORDS, [2**40, 4, 3, 2, 1]),
         numbers(0, 5, 3),
-        context_vectors=numbers(1, 5, 3),
+        (
+            Word2VecState(contexts, tree, own_vectors=numbers(3, 5, 3)),
+            GloveState(contexts, biases=numbers(5, 5, 2)),
+            SvdState(contexts, singular_values=numbers(6, 3), singular_share=numbers(1, 3)),
+        ),
         subwords=Subwords(2, 3, 5, np.array([4, 0, 2], np.uint32), numbers(2, 3, 3)),
-        own_vectors=numbers(3, 5, 3),
-        tree=Tree(np.array([[~0, 1], [~1, 2], [~2, 3], [~3, ~4]]), numbers(4, 4, 3)),
-        biases=numbers(5, 5, 2),
-        singular_values=numbers(6, 3),
-        singular_share=numbers(1, 3),
         options={"method": "skipgram", "loss": ["negative", "hierarchical"]},
         report=Report(tokens=2**40, loss=[0.5, 0.25]),
     )
@@ -45,7 +48,9 @@ def every_part():
 def contents(value):
     if isinstance(value, Vocabulary):
         return list(value), contents(value.counts), value.find_all(WORDS).tolist()
-    if isinstance(value, ModelArrays | Subwords | Tree):
+    if isinstance(value, tuple):
+        return list(map(contents, value))
+    if isinstance(value, ModelArrays | State | Subwords | Tree):
         return {name: contents(getattr(value, name)) for name in value.__dataclass_fields__}
     return (value.dtype, value.tolist()) if isinstance(value, np.ndarray) else value
 

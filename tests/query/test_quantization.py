@@ -136,7 +136,7 @@ def test_the_rest_of_the_library_takes_a_quantised_model(fasttext, tmp_path):
     small = fasttext.quantize()
     vectors = small.vectors
     assert vectors.dtype == np.float32 and not vectors.flags.writeable
-    assert np.array_equal(small.parts.vectors, vectors)
+    assert np.array_equal(np.asarray(small._arrays.vectors), vectors)
     assert np.array_equal(small.to_gensim().vectors, vectors)
     small.export(tmp_path / "small.txt")
     assert np.array_equal(wv.load(tmp_path / "small.txt").vectors, vectors)

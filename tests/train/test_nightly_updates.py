@@ -1,6 +1,8 @@
 """Many small updates: their step, rare words, empty days, retirement and the gate."""
 
 import json
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
 
 import numpy as np
@@ -92,8 +94,8 @@ def old():
 
 
 def test_an_explicit_rate_is_plain_sgd_whatever_the_counts(old):
-    heavy = old.parts.vocabulary.with_counts(1000 * old.counts)
-    heavy = wv.Embeddings.from_parts(type(old.parts)(**vars(old.parts) | {"vocabulary": heavy}))
+    heavy = old._arrays.vocabulary.with_counts(1000 * old.counts)
+    heavy = wv.Embeddings._from_arrays(replace(old._arrays, vocabulary=heavy))
     moved = {
         rate: [
             nights(each, [TEXT[:20]], learning_rate=rate, grow=False).vectors
@@ -181,9 +183,11 @@ def test_retired_words_leave_the_training_state_behind(options, tmp_path):
     model = wv.load(tmp_path / "model")
     assert model.words == [word for word in old.words if word not in gone]
     rows = [old.index(word) for word in model.words]
-    for table in ("vectors", "context_vectors", "own_vectors", "biases"):
-        if (values := getattr(old.parts, table)) is not None:
-            assert np.array_equal(getattr(model.parts, table), values[rows])
+    for table in map(
+        attrgetter, ("vectors", "context_vectors", "biases", "_arrays.word2vec.own_vectors")
+    ):
+        if (values := table(old)) is not None:
+            assert np.array_equal(table(model), values[rows])
     day = [line for line in TEXT if not set(line.split()) & set(gone)]
     updated, slimmed = (nights(each, [day]) for each in (model, old.slim(model.words)))
     assert updated.report.loss[0] < slimmed.report.loss[0]
@@ -192,7 +196,7 @@ def test_retired_words_leave_the_training_state_behind(options, tmp_path):
 
 def decisions(model):
     """For each word, the node vector and the turn at each step of its path."""
-    tree, paths, stack = model.parts.tree, {}, [(0, ())]
+    tree, paths, stack = model._arrays.word2vec.tree, {}, [(0, ())]
     while stack:
         node, path = stack.pop()
         if node < 0:
@@ -220,7 +224,7 @@ def test_a_pruned_tree_keeps_the_decisions_that_still_part_two_words(kept):
 def test_the_tree_stays_shallow_over_many_updates():
     model = wv.train(TEXT, loss="hierarchical", **PLAIN | {"epochs": 1})
     model = nights(model, [[[f"n{night}.{n}" for n in range(8)]] for night in range(40)])
-    children = model.parts.tree.children
+    children = model._arrays.word2vec.tree.children
     assert len(levels(children)) < 40
     assert subtree_sums(children, model.counts.astype(float))[0] == model.counts.sum()
 

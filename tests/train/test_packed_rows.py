@@ -20,7 +20,7 @@ def model():
 
 def test_packed_rows_learn_what_float32_rows_do(model):
     exact = wv.train(LINES, deterministic=True, **OPTIONS)
-    assert model.parts.subwords.vectors.size > 2**20
+    assert model._arrays.subwords.vectors.size > 2**20
     assert not same(model, exact), "the tables were not packed"
     assert model.report.loss == pytest.approx(exact.report.loss, rel=0.005)
     assert np.linalg.norm(model.vectors - exact.vectors) < 0.1 * np.linalg.norm(exact.vectors)
@@ -32,8 +32,8 @@ def test_a_row_that_is_not_trained_keeps_its_bits(model, freeze):
     lines = [f"{line} novel" for line in (LINES if freeze else LINES[:200])]
     updated = wv.train(lines, init=model, freeze=freeze, epochs=1, workers=1)
     rows = [updated.index(word) for word in RARE]
-    own = model.parts.own_vectors[[model.index(word) for word in RARE]]
-    assert_array_equal(updated.parts.own_vectors[rows], own)
+    own = model._arrays.word2vec.own_vectors[[model.index(word) for word in RARE]]
+    assert_array_equal(updated._arrays.word2vec.own_vectors[rows], own)
     assert np.linalg.norm(updated["novel"]) > 0.1
 
 

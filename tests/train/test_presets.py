@@ -116,7 +116,7 @@ def test_a_presets_subwords_can_be_left_out(tmp_path):
     paths = [str(tmp_path / "in.txt"), "-o", str(tmp_path / "out")]
     assert main(["train", *paths, "--preset", "text", "--no-subwords", "--dim", "4"]) == 0
     model = wv.load(tmp_path / "out")
-    assert (model.parts.subwords, model.options["combine"]) == (None, "sum")
-    assert wv.train(LINES, init=model, preset="text").parts.subwords is None
+    assert (model._arrays.subwords, model.options["combine"]) == (None, "sum")
+    assert wv.train(LINES, init=model, preset="text")._arrays.subwords is None
     with pytest.raises(ValueError, match="fasttext' without subwords"):
         wv.train(LINES, method="fasttext", subwords=False)

@@ -26,19 +26,18 @@ def test_no_epochs_move_no_word_of_a_fasttext_file(shared_data, name, encoding):
 def test_the_end_of_sentence_has_no_ngrams(tmp_path):
     model = wv.train(TEXT, **SMALL)
     assert model.subwords("</s>") == []
-    assert_array_equal(model["</s>"], model.parts.own_vectors[model.index("</s>")])
+    assert_array_equal(model["</s>"], model._arrays.word2vec.own_vectors[model.index("</s>")])
     assert_array_equal(untrained(model), model.vectors)
     model.export(tmp_path / "model.bin", "fasttext")
     assert_allclose(wv.load(tmp_path / "model.bin").vectors, model.vectors, atol=1e-7)
 
 
 def test_a_model_that_gave_it_ngrams_keeps_its_vector():
-    arrays = wv.train(TEXT, **SMALL).parts
-    own = np.array(arrays.own_vectors)
+    arrays = wv.train(TEXT, **SMALL)._arrays
+    own = np.array(arrays.word2vec.own_vectors)
     own[arrays.vocabulary.index("</s>")] += 1
-    assert_array_equal(
-        untrained(wv.Embeddings.from_parts(replace(arrays, own_vectors=own))), arrays.vectors
-    )
+    moved = replace(arrays, states=(replace(arrays.word2vec, own_vectors=own),))
+    assert_array_equal(untrained(wv.Embeddings._from_arrays(moved)), arrays.vectors)
 
 
 def test_gensim_composes_the_same_vectors_in_both_directions():

@@ -50,11 +50,11 @@ def assert_same_predictions(model, other, context=("w00", "w13")):
 
 def word_part(plain, word):
     """The mean of a word's n-grams and its own row, which counts a third."""
-    parts = plain.parts
+    parts = plain._arrays
     if parts.subwords is None:
         return plain[word]
     rows = parts.subwords.rows_of(np.array([bucket for _, bucket in parts.subwords.ngrams(word)]))
-    members = [parts.own_vectors[plain.index(word)], *parts.subwords.vectors[rows]]
+    members = [parts.word2vec.own_vectors[plain.index(word)], *parts.subwords.vectors[rows]]
     return np.average(members, axis=0, weights=[1 / 3] + [1] * len(rows))
 
 
@@ -64,7 +64,7 @@ def test_a_vector_is_the_centred_input_row_and_a_shorter_context_row(pair):
     centres = np.average(sides, axis=1, weights=np.sqrt(plain.counts))
     inputs, contexts = sides - centres[:, None]
     lengths = np.linalg.norm(inputs, axis=1, keepdims=True)
-    assert_allclose(model.parts.centres, centres, atol=1e-5)
+    assert_allclose(model._arrays.word2vec.centres, centres, atol=1e-5)
     assert_allclose(model.vectors, inputs + 0.8 * lengths * unit(contexts), atol=1e-5)
     assert_allclose(model.input_vectors, plain.vectors, atol=1e-6)
     assert_array_equal(plain.input_vectors, plain.vectors)
@@ -81,9 +81,9 @@ def test_prediction_uses_the_input_rows(pair):
 def test_an_unknown_word_is_centred_as_the_known_are(composing):
     plain, model = composing
     word = "w03w03"  # some of its n-grams were trained, and the others count as zeros
-    subwords = plain.parts.subwords
+    subwords = plain._arrays.subwords
     trained = subwords.rows_of(np.array([bucket for _, bucket in subwords.ngrams(word)])) >= 0
-    centre = model.parts.centres[0]
+    centre = model._arrays.word2vec.centres[0]
     assert_allclose(model[word], plain[word] - trained.mean() * centre, atol=1e-6)
     assert_same_predictions(model, plain, [UNKNOWN])
 
@@ -95,7 +95,7 @@ def test_an_update_trains_the_two_parts(pair, how):
     assert (model.options["combine"], model.words) == ("sum", plain.words)
     assert_allclose(model.input_vectors, plain.vectors, atol=1e-4)
     assert_allclose(model.context_vectors, plain.context_vectors, atol=1e-4)
-    assert_array_equal(model.parts.centres, pair[1].parts.centres)
+    assert_array_equal(model._arrays.word2vec.centres, pair[1]._arrays.word2vec.centres)
 
 
 def test_no_epochs_change_the_form_alone(pair):
@@ -109,8 +109,8 @@ def test_frozen_words_keep_every_bit(pair):
     plain, model = pair
     updated = wv.train(MORE, init=model, freeze=True)
     assert_array_equal(updated[model.words], model.vectors)
-    if old := model.parts.subwords:
-        new = updated.parts.subwords
+    if old := model._arrays.subwords:
+        new = updated._arrays.subwords
         assert_array_equal(new.vectors[new.rows_of(old.used)], old.vectors)
     for start, combine in [(plain, "sum"), (model, "input")]:
         with pytest.raises(ValueError, match=r"freeze=.*combine="):
@@ -138,7 +138,7 @@ def test_a_file_and_a_pickle_keep_both_parts(pair, tmp_path):
 
 
 def test_centres_without_the_parts_are_damage(composing):
-    tensors, metadata = native.to_tensors(composing[1].parts)
+    tensors, metadata = native.to_tensors(composing[1]._arrays)
     del tensors["own_vectors"]
     with pytest.raises(ValueError, match="centres"):
         native.from_tensors(tensors, metadata)
@@ -193,4 +193,4 @@ def test_the_flag(tmp_path, capsys):
     paths = [str(tmp_path / "in.txt"), "-o", str(tmp_path / "out")]
     assert main(["train", *paths, "--combine", "sum", "--dim", "4", "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["options"]["combine"] == "sum"
-    assert wv.load(tmp_path / "out").parts.centres.shape == (2, 4)
+    assert wv.load(tmp_path / "out")._arrays.word2vec.centres.shape == (2, 4)

@@ -126,7 +126,7 @@ def test_every_method_and_loss_finds_the_topics_at_four_times_the_usual_rate(met
     assert purity(model) > 0.95
     assert model.report.loss[1] < model.report.loss[0]
     assert (model.context_vectors is not None) == (loss != "hierarchical")
-    assert (model._arrays.tree is not None) == ("hierarchical" in loss)
+    assert (model._arrays.word2vec.tree is not None) == ("hierarchical" in loss)
 
 
 @pytest.mark.parametrize(

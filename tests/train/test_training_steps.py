@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from wordvec_rs._model.arrays import ModelArrays
+from wordvec_rs._model.states import Word2VecState
 from wordvec_rs._vocabulary import Vocabulary
 
 WORDS = ["noise", "ab", "bcd", "e", "fg"]
@@ -23,9 +24,11 @@ def tolerance(request):
     return 2e-3
 
 
-def model_of(vectors, **arrays):
+def model_of(vectors, context_vectors=None):
     vocabulary = Vocabulary.from_keys(WORDS, COUNTS)
-    return wv.Embeddings._from_arrays(ModelArrays(vocabulary, np.float32(vectors), **arrays))
+    return wv.Embeddings._from_arrays(
+        ModelArrays(vocabulary, np.float32(vectors), (Word2VecState(context_vectors),))
+    )
 
 
 def step(model, sentence, rate, **options):
@@ -72,8 +75,12 @@ def test_cbow_with_its_own_negative_samples_steps_as_with_shared_ones(float32_ke
 
 def tables_of(model):
     arrays = model._arrays
-    inputs = [arrays.own_vectors, arrays.subwords.vectors] if arrays.subwords else [arrays.vectors]
-    outputs = arrays.tree.vectors if arrays.tree else arrays.context_vectors
+    inputs = (
+        [arrays.word2vec.own_vectors, arrays.subwords.vectors]
+        if arrays.subwords
+        else [arrays.vectors]
+    )
+    outputs = arrays.word2vec.tree.vectors if arrays.word2vec.tree else arrays.context_vectors
     return np.vstack(inputs, dtype=float), np.array(outputs, float)
 
 
@@ -122,10 +129,12 @@ def test_a_small_step_follows_the_gradient(method, window, loss, tolerance):
         return random.normal(0, 0.5, like.shape).astype(np.float32)
 
     arrays = step(model_of(noise(np.empty((5, 3)))), WORDS, rate, **options | {"epochs": 0})._arrays
-    if arrays.tree:
-        arrays = replace(arrays, tree=replace(arrays.tree, vectors=noise(arrays.tree.vectors)))
+    state = arrays.word2vec
+    if state.tree:
+        state = replace(state, tree=replace(state.tree, vectors=noise(state.tree.vectors)))
     else:
-        arrays = replace(arrays, context_vectors=noise(arrays.context_vectors))
+        state = replace(state, context_vectors=noise(state.context_vectors))
+    arrays = replace(arrays, states=(state,))
     before = wv.Embeddings._from_arrays(arrays)
     after = step(before, [WORDS[word] for word in sentence], rate, **options)
     if after._arrays.subwords:  # rows are ordered by their traffic
@@ -140,7 +149,7 @@ def test_a_small_step_follows_the_gradient(method, window, loss, tolerance):
     def losses(inputs, outputs):
         return np.array(
             [
-                plain_loss(loss, outputs @ inputs[rows].mean(axis=0), target, arrays.tree)
+                plain_loss(loss, outputs @ inputs[rows].mean(axis=0), target, arrays.word2vec.tree)
                 for rows, target in predictions
             ]
         )

@@ -39,7 +39,7 @@ class FastTextTables:
 
     @classmethod
     def of_word_vectors(cls, arrays: ModelArrays) -> "FastTextTables":
-        words, subwords, own = arrays.vocabulary, arrays.subwords, arrays.own_vectors
+        words, subwords, own = arrays.vocabulary, arrays.subwords, arrays.word2vec.own_vectors
         if own is None:
             keys, composed = RawKeys.of(words), arrays.vectors
             own = subwords.own_rows(keys, composed, None) if subwords else composed

@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._formats.quantized import read_matrix
+from .._formats.native import read_matrix
 from .._io.atomic import AnyPath
 from .._io.tensorfile import checked, read_tensors, write_tensors
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
 from .._model.subwords import LONGEST_NGRAM
-from .._quantization.matrix import QuantizedMatrix, Vectors
+from .._quantization.matrix import QuantizedMatrix
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
 from .arrays import ClassifierArrays, FeatureRule, Features
@@ -87,8 +87,10 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
         case _:
             raise ValueError("its labels or options are not those of a classifier")
     counts = checked(tensors, "label_counts", np.int64, (len(labels),))
-    inputs = _matrix(tensors, "inputs", (len(features), None))
-    outputs = _matrix(tensors, "outputs", (len(labels) - (loss == "hierarchical"), inputs.shape[1]))
+    inputs = read_matrix(tensors, "inputs", (len(features), None))
+    outputs = read_matrix(
+        tensors, "outputs", (len(labels) - (loss == "hierarchical"), inputs.shape[1])
+    )
     if not inputs.shape[1] or not np.isfinite(np.asarray(outputs)).all():
         raise ValueError("its output rows are empty or not finite")
     return ClassifierArrays(
@@ -116,8 +118,3 @@ def _features(tensors: Tensors, stored: Mapping[str, Any]) -> Features:
     features = Features(rule, Vocabulary.from_tensors(tensors), used, idf)
     _ = features.featurizer  # checks that they fit each other
     return features
-
-
-def _matrix(tensors: Tensors, name: str, shape: tuple[int, int | None]) -> Vectors:
-    matrix = read_matrix(tensors, name, shape)
-    return checked(tensors, name, np.float32, shape) if matrix is None else matrix

@@ -4,6 +4,7 @@ import numpy as np
 
 from .._formats.keys import RawKeys
 from .._model.arrays import ModelArrays
+from .._model.states import Word2VecState
 from .._model.subwords import Subwords
 from ..corpus._reading import SPLITTING
 from .arrays import ClassifierArrays
@@ -29,4 +30,4 @@ def word_arrays(arrays: ClassifierArrays) -> ModelArrays:
         table = table * np.float32(rule.weighting["tfidf"]["subword"])
     subwords = Subwords(max(rule.min_n, 1), rule.max_n, rule.buckets, used, table)
     vectors = subwords.word_vectors(RawKeys.of(words), own)
-    return ModelArrays(words, vectors, subwords=subwords, own_vectors=own, options=options)
+    return ModelArrays(words, vectors, (Word2VecState(own_vectors=own),), subwords, options=options)

@@ -109,8 +109,7 @@ class Cooccurrences:
         return state | {"vocabulary": self.vocabulary.to_tensors(), "cells": tuple(self.cells)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if isinstance(words := state["vocabulary"], dict):  # in release 0.1, the object itself
-            words = Vocabulary.from_tensors(words)
+        words = Vocabulary.from_tensors(state["vocabulary"])
         rest = (state[name] for name in ("options", "report", "phrases"))
         Cooccurrences.__init__(self, words, Cells(*state["cells"]), *rest)
 

@@ -9,6 +9,7 @@ import numpy as np
 from .._embeddings import Embeddings
 from .._model.quantization import decoded
 from .._model.report import Report
+from .._model.states import Word2VecState
 from .._options import READING, Given, Word2VecOptions, word_options
 from .._train.driver import drive
 from .._train.host import Host
@@ -84,7 +85,7 @@ class Continued(Method[DocumentVectors]):
 
     def start(self) -> Training:
         words, counts = self._words, self._words.vocabulary.counts
-        tree = words.tree if "hierarchical" in self._options.losses else None
+        tree = words.word2vec.tree if "hierarchical" in self._options.losses else None
         assert counts is not None
         children = tree.children if tree else None
         spec = TrainerSpec(self._options, words.vocabulary, counts, None, None, children)
@@ -98,12 +99,11 @@ class Continued(Method[DocumentVectors]):
         return training
 
     def finish(self, tables: Tables, report: Report) -> DocumentVectors:
-        old, tree = self._words, self._words.tree
-        words = replace(
-            old,
-            vectors=tables.get("words", old.vectors),
-            context_vectors=tables.get("contexts", old.context_vectors),
-            tree=tree and replace(tree, vectors=tables.get("nodes", tree.vectors)),
+        old, tree = self._words, self._words.word2vec.tree
+        state = Word2VecState(
+            tables.get("contexts", old.context_vectors),
+            tree and replace(tree, vectors=tables.get("nodes", tree.vectors)),
         )
+        words = replace(old, vectors=tables.get("words", old.vectors), states=(state,))
         documents = replace(self._documents, vectors=tables["documents"], report=report)
         return DocumentVectors(Embeddings._from_arrays(documents), Embeddings._from_arrays(words))

@@ -6,8 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._embeddings import Embeddings
-from .._model.arrays import ModelArrays, Tree
+from .._model.arrays import ModelArrays
 from .._model.report import Report
+from .._model.states import Word2VecState
+from .._model.tree import Tree
 from .._options import READING, Word2VecOptions
 from .._query.index import unit
 from .._query.sif import SifWeights
@@ -137,8 +139,8 @@ def _word_arrays(spec: TrainerSpec, tables: Tables, workers: int) -> ModelArrays
     output rows; or, under a tree, the vectors of texts of one word."""
     contexts = tables.get("contexts")
     tree = None if spec.children is None else Tree(spec.children, tables["nodes"])
-    arrays = ModelArrays(spec.vocabulary, tables.get("words", tables["documents"]), contexts)
-    arrays = replace(arrays, tree=tree)
+    vectors = tables.get("words", tables["documents"])
+    arrays = ModelArrays(spec.vocabulary, vectors, (Word2VecState(contexts, tree),))
     if "words" in tables:
         return arrays
     if contexts is not None:

@@ -7,6 +7,7 @@ from typing import Any
 
 from .._embeddings import Embeddings
 from .._io.open_files import PathOrFile
+from .._model.quantization import decoded
 from .._model.report import Report
 from .._options import OPTIONS
 from .._query.sif import SifWeights, warn_of_empty
@@ -108,7 +109,7 @@ class DocumentVectors:
 
     @cached_property
     def _inference(self) -> Inference:
-        return Inference(self._words.parts, inference_options(self._words.options))
+        return Inference(decoded(self._words._arrays), inference_options(self._words.options))
 
     def save(self, path: PathOrFile) -> None:
         """Write one file, to a path atomically or to an open binary file."""

@@ -117,7 +117,7 @@ class Inference:
         if options.loss != "hierarchical":
             assert words.context_vectors is not None
             tables.append(words.context_vectors)
-        tree = words.tree if "hierarchical" in options.losses else None
+        tree = words.word2vec.tree if "hierarchical" in options.losses else None
         tables += [tree.vectors] if tree else []
         assert words.vocabulary.counts is not None
         self._core = _core.Inference(

@@ -49,7 +49,8 @@ def from_tensors(tensors: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any
 
 def _check_for_inference(method: str, words: StoredArrays) -> None:
     options = inference_options(words.options)
-    needed = [words.tree if n == "hierarchical" else words.context_vectors for n in options.losses]
+    state = words.word2vec
+    needed = [state.tree if n == "hierarchical" else state.context_vectors for n in options.losses]
     expected = options.stored() | {"dim": words.vectors.shape[1]}
     expected["method"] = "cbow" if method == "dm" else "skipgram"
     is_whole = all(words.options.get(name) == expected.get(name) for name in ("method", *SHARED))

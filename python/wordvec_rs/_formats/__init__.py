@@ -3,14 +3,11 @@
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from .._io.compression import COMPRESSORS, suffix_of
 from .._io.open_files import PathOrFile, is_path, name_of
 from .._model.arrays import StoredArrays
 from .._model.quantization import decoded
 from .._model.summation import exported
-from .._quantization.matrix import take
 from .._utils.validation import check_choice, check_count, check_flag
 from . import (
     fasttext,
@@ -97,7 +94,8 @@ def read(
                 arrays = matrices.read_glove(source, _require(labels, source))
             else:
                 arrays = word2vec.read(source, chosen, limit, unquote=format is None)
-    arrays = _first_rows(arrays, limit)
+    if limit is not None and limit < len(arrays.vocabulary):
+        arrays = arrays.take(slice(limit))
     if keys is None:
         return arrays
     if keys is int and (arrays.subwords or arrays.phrases):
@@ -149,13 +147,3 @@ def _require(labels: KeyList | None, source: Source) -> KeyList:
     if labels is None:
         raise source.error(NO_KEYS)
     return labels
-
-
-def _first_rows(arrays: StoredArrays, limit: int | None) -> StoredArrays:
-    if limit is None or limit >= len(arrays.vocabulary):
-        return arrays
-    by_word = ("context_vectors", "own_vectors", "biases")
-    cut = {name: rows[:limit] for name in by_word if (rows := getattr(arrays, name)) is not None}
-    cut["vectors"] = take(arrays.vectors, slice(limit))
-    cut["features"] = arrays.features and arrays.features.take(np.arange(limit))
-    return replace(arrays, vocabulary=arrays.vocabulary.head(limit), tree=None, **cut)

@@ -12,6 +12,7 @@ from .. import _core
 from .._io.open_files import PathOrFile
 from .._model.arrays import ModelArrays
 from .._model.report import Report
+from .._model.states import Word2VecState
 from .._model.subwords import LONGEST_NGRAM, Subwords
 from .._options import losses, valid_options
 from .._utils.arrays import Floats
@@ -131,22 +132,23 @@ def read(source: Source, limit: int | None) -> ModelArrays:
     if source.peek(1):
         raise source.error(f"byte {source.offset}: more data follows the output matrix")
 
-    arrays = ModelArrays(
+    vectors, subwords = own[kept], None
+    state = Word2VecState(None if context is None else context[kept], tree)
+    if has_ngrams:
+        subwords = Subwords(max(settings.min_n, 1), settings.max_n, buckets, None, table)
+        vectors, own = _compose(source, raw, own, subwords)[kept], vectors
+        if not np.array_equal((decoded := RawKeys.of(vocabulary)).data, raw.data):
+            # Decoding changed some keys' bytes, and with them their n-grams.
+            own = subwords.own_rows(decoded, vectors, own)
+        state = replace(state, own_vectors=own)
+    return ModelArrays(
         vocabulary.with_counts(counts),
-        own[kept],
-        context_vectors=None if context is None else context[kept],
-        tree=tree,
+        vectors,
+        (state,),
+        subwords,
         options=settings.options(has_ngrams, context is not None),
         report=Report(tokens=max(tokens, 0), words=len(counts)),
     )
-    if not has_ngrams:
-        return arrays
-    subwords = Subwords(max(settings.min_n, 1), settings.max_n, buckets, None, table)
-    vectors, own = _compose(source, raw, own, subwords)[kept], own[kept]
-    if not np.array_equal((decoded := RawKeys.of(vocabulary)).data, raw.data):
-        # Decoding changed some keys' bytes, and with them their n-grams.
-        own = subwords.own_rows(decoded, vectors, own)
-    return replace(arrays, vectors=vectors, subwords=subwords, own_vectors=own)
 
 
 def _compose(source: Source, raw: RawKeys, own: Floats, subwords: Subwords) -> Floats:
@@ -259,7 +261,8 @@ def _blocks(raw: RawKeys, arrays: ModelArrays, settings: Settings) -> Iterator[b
     if arrays.subwords is None:
         yield from matrix_blocks(arrays.vectors)
     else:
-        yield from matrix_blocks(arrays.subwords.own_rows(raw, arrays.vectors, arrays.own_vectors))
+        own = arrays.subwords.own_rows(raw, arrays.vectors, arrays.word2vec.own_vectors)
+        yield from matrix_blocks(own)
         for buckets in row_blocks(settings.buckets, dim):
             yield from matrix_blocks(arrays.subwords.bucket_rows(buckets))
 

@@ -8,8 +8,9 @@ does so with its own tree if `negative` is 0, and otherwise writes the rows of n
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.arrays import ModelArrays, Tree
+from .._model.arrays import ModelArrays
 from .._model.huffman import fasttext_tree, gensim_tree
+from .._model.tree import Tree
 from .._options import losses
 from .._utils.arrays import Floats
 
@@ -30,7 +31,7 @@ def split(
 
 def join(arrays: ModelArrays, counts: NDArray[np.int64]) -> tuple[Floats, int]:
     """The matrix, and the value of `negative` under which it is read back."""
-    context, tree = arrays.context_vectors, arrays.tree
+    context, tree = arrays.context_vectors, arrays.word2vec.tree
     negative = arrays.options.get("negative") or 5
     if context is not None and (tree is None or context.any()):
         return context, negative

@@ -5,10 +5,12 @@ from typing import Any, cast
 
 import numpy as np
 
-from .._model.arrays import ModelArrays, Tree
+from .._model.arrays import ModelArrays
 from .._model.composition import decompose
 from .._model.report import Report
+from .._model.states import Word2VecState
 from .._model.subwords import END_OF_SENTENCE, Subwords
+from .._model.tree import Tree
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .gensim_settings import has_subwords, options_of
@@ -36,7 +38,7 @@ def to_gensim(arrays: ModelArrays) -> Any:
         keyed.expandos["count"] = np.array(arrays.vocabulary.counts)
     if subwords is not None:
         raw = RawKeys.of(arrays.vocabulary)
-        keyed.vectors_vocab = subwords.own_rows(raw, arrays.vectors, arrays.own_vectors)
+        keyed.vectors_vocab = subwords.own_rows(raw, arrays.vectors, arrays.word2vec.own_vectors)
         keyed.vectors_ngrams = np.empty((keyed.bucket, dim), np.float32)
         for buckets in row_blocks(keyed.bucket, dim):
             keyed.vectors_ngrams[buckets] = subwords.bucket_rows(buckets)
@@ -57,7 +59,7 @@ def from_gensim(source: Any) -> ModelArrays:
             "its words"
         )
     if hasattr(source, "to_embeddings"):  # a model of `compat`
-        return cast(ModelArrays, source.to_embeddings().parts)
+        return cast(ModelArrays, source.to_embeddings()._arrays)
     keyed = getattr(source, "wv", source)
     if not hasattr(keyed, "index_to_key"):
         raise TypeError(
@@ -88,25 +90,21 @@ def from_gensim(source: Any) -> ModelArrays:
         if (row := vocabulary.find(END_OF_SENTENCE)) >= 0:
             own[row] = keyed.vectors[rows[row]]
     has_context = len(getattr(source, "syn1neg", ())) == len(keyed.index_to_key)
-    arrays = ModelArrays(
-        vocabulary,
-        copy(keyed, "vectors", rows),
-        context_vectors=copy(source, "syn1neg", rows) if has_context else None,
-        subwords=subwords,
-        own_vectors=own,
-    )
+    contexts, tree = copy(source, "syn1neg", rows) if has_context else None, None
+    nodes = len(getattr(source, "syn1", ()))
+    if getattr(source, "hs", False) and nodes == len(keyed.index_to_key) == len(rows) > 1:
+        tree = Tree(_children(keyed), copy(source, "syn1", list(range(len(rows) - 2, -1, -1))))
+    states = (Word2VecState(contexts, tree, own),)
+    arrays = ModelArrays(vocabulary, copy(keyed, "vectors", rows), states, subwords)
     if not hasattr(source, "sg"):
         return arrays
-    tree = None
-    if source.hs and len(getattr(source, "syn1", ())) == len(keyed.index_to_key) == len(rows) > 1:
-        tree = Tree(_children(keyed), copy(source, "syn1", list(range(len(rows) - 2, -1, -1))))
     report = Report(
         tokens=int(source.corpus_total_words or 0),
         sentences=int(source.corpus_count or 0),
         words=len(rows),
         workers=max(int(source.workers), 0),
     )
-    return replace(arrays, tree=tree, options=options_of(source), report=report)
+    return replace(arrays, options=options_of(source), report=report)
 
 
 def _children(keyed: Any) -> Rows:

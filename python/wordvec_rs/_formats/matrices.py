@@ -11,6 +11,7 @@ from numpy.lib import format as npy
 
 from .._io.atomic import together
 from .._model.arrays import ModelArrays
+from .._model.states import GloveState
 from .._utils.arrays import Floats
 from . import key_files, keys
 from .key_files import KeyList
@@ -65,7 +66,7 @@ def read_glove(source: Source, words: KeyList) -> ModelArrays:
         raise source.error(f"row {finite.argmin() + 1} holds a number that is not finite")
     arrays = words.label(joined, source.name)
     vectors, context_vectors, biases = map(np.copy, np.hsplit(arrays.vectors, [width - 1, -2]))
-    return replace(arrays, vectors=vectors, context_vectors=context_vectors, biases=biases)
+    return replace(arrays, vectors=vectors, states=(GloveState(context_vectors, biases=biases),))
 
 
 def _holds_float32(content: bytearray) -> bool:

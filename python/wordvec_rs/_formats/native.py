@@ -3,7 +3,6 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +10,37 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._io.open_files import PathOrFile, is_path, name_of
-from .._io.tensorfile import Blocks, checked, kind_of, read_tensors, write_tensors
-from .._model.arrays import DOCUMENT_METHODS, ModelArrays, StoredArrays, Tree
+from .._io.tensorfile import (
+    Blocks,
+    Tensors,
+    checked,
+    kind_of,
+    named_under,
+    prefixed,
+    read_tensors,
+    write_tensors,
+)
+from .._model.arrays import DOCUMENT_METHODS, ModelArrays, StoredArrays
 from .._model.features import Features
 from .._model.pending import Pending
 from .._model.report import Report
+from .._model.states import STATES
 from .._model.subwords import LONGEST_NGRAM, Subwords
+from .._quantization.int8 import Int8Matrix
 from .._quantization.matrix import QuantizedMatrix, Vectors
+from .._quantization.product import ProductMatrix
 from .._utils.arrays import Floats, blocks
 from .._vocabulary import Vocabulary
 from ..corpus import Phrases
-from . import quantized
 
 KIND = "model"
-VERSION = 2
-"""Only a quantised or summed model needs this version. Any other is written as version 1."""
-DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 2
+VERSION = 3
+DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 3
 _PHRASES = "phrases/"
 _ATTACHMENTS = "attachments/"
 _PENDING = "pending/"
 _FEATURES = "features/"
+_USED, _USED_BITS = "subwords.used", "subwords.used_bits"
 _MATRICES = (
     "vectors",
     "context_vectors",
@@ -39,6 +49,7 @@ _MATRICES = (
     "tree.vectors",
     "pending/vectors",
 )
+"""Those of `dim` columns, which may be stored as float16."""
 
 
 def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") -> None:
@@ -61,45 +72,47 @@ def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") 
             f"{name_of(path)} was not written, since it could not be loaded: {error}"
         ) from None
     stored = {name: _stored(tensors[name], dtype) for name in _MATRICES if name in tensors}
-    version = VERSION if is_quantized or arrays.centres is not None else 1
+    # The oldest version whose readers would not misread the model.
+    version = 3 if "segmenter" in arrays.options else 1 + (is_quantized or "centres" in tensors)
     write_tensors(path, KIND, version, {**tensors, **stored}, metadata)
 
 
-def to_tensors(arrays: StoredArrays) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def to_tensors(arrays: StoredArrays) -> tuple[Tensors, dict[str, Any]]:
     """The tensors and the metadata, which a pickle holds too."""
-    tensors: dict[str, Any] = {
-        "vectors": arrays.vectors,
-        "context_vectors": arrays.context_vectors,
-        "own_vectors": arrays.own_vectors,
-        "subwords.vectors": arrays.subwords.vectors if arrays.subwords else None,
-        "tree.vectors": arrays.tree.vectors if arrays.tree else None,
-        _PENDING + "vectors": arrays.pending.vectors if arrays.pending else None,
-        **arrays.vocabulary.to_tensors(),
-        "subwords.used": arrays.subwords.used if arrays.subwords else None,
-        "tree.children": arrays.tree.children if arrays.tree else None,
-        "biases": arrays.biases,
-        "centres": arrays.centres,
-        "singular_values": arrays.singular_values,
-        "singular_share": arrays.singular_share,
+    tensors = _matrix_tensors("vectors", arrays.vectors) | arrays.vocabulary.to_tensors()
+    for state in arrays.states:
+        tensors |= state.to_tensors()
+    if subwords := arrays.subwords:
+        tensors |= _matrix_tensors("subwords.vectors", subwords.vectors) | _used_tensors(subwords)
+    tables = {
+        _PHRASES: arrays.phrases,
+        _FEATURES: arrays.features,
+        _PENDING: arrays.pending or None,
     }
-    for name in _MATRICES:
-        if isinstance(tensors.get(name), QuantizedMatrix):
-            tensors |= tensors.pop(name).to_tensors(name)
-    if "subwords.vectors.codes" in tensors and arrays.subwords and arrays.subwords.used is not None:
-        tensors |= quantized.used_tensors(tensors.pop("subwords.used"), arrays.subwords.buckets)
-    if arrays.phrases is not None:
-        tensors |= {_PHRASES + name: tensor for name, tensor in arrays.phrases.to_tensors().items()}
-    tensors |= {_ATTACHMENTS + name: data for name, data in (arrays.attachments or {}).items()}
-    if arrays.features:
-        tensors |= {_FEATURES + name: t for name, t in arrays.features.to_tensors().items()}
-    if arrays.pending:
-        tensors |= {_PENDING + name: t for name, t in arrays.pending.words.to_tensors().items()}
+    for prefix, table in tables.items():
+        tensors |= {} if table is None else prefixed(prefix, table.to_tensors())
     metadata = {
         "options": arrays.options,
         "report": asdict(arrays.report) if arrays.report else None,
-        "subwords": list(map(int, arrays.subwords.rule)) if arrays.subwords else None,
+        "subwords": list(map(int, subwords.rule)) if subwords else None,
     }
-    return {name: tensor for name, tensor in tensors.items() if tensor is not None}, metadata
+    return tensors | prefixed(_ATTACHMENTS, arrays.attachments or {}), metadata
+
+
+def _matrix_tensors(name: str, matrix: Vectors) -> Tensors:
+    return matrix.to_tensors(name) if isinstance(matrix, QuantizedMatrix) else {name: matrix}
+
+
+def _used_tensors(subwords: Subwords[Vectors]) -> Tensors:
+    """The n-gram rows' buckets: a list, or in a quantised model a bit each if that is smaller."""
+    if (used := subwords.used) is None:
+        return {}
+    is_dense = isinstance(subwords.vectors, QuantizedMatrix) and subwords.buckets < 8 * used.nbytes
+    if not is_dense or (used[1:] <= used[:-1]).any():
+        return {_USED: used}
+    bits = np.zeros(subwords.buckets, bool)
+    bits[used] = True
+    return {_USED_BITS: np.packbits(bits, bitorder="little")}
 
 
 def _stored(matrix: Floats, dtype: DTypeLike) -> Floats | Blocks:
@@ -116,14 +129,13 @@ def _narrowed(rows: Floats) -> NDArray[np.float16]:
 
 def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
     """Of a file of document vectors, this gives the documents."""
-    if _holds_documents(path):
-        tensors, metadata, _ = read_tensors(path, DOCUMENTS_KIND, DOCUMENTS_VERSION, mmap)
-        read_arrays = partial(part_of, part="documents")
-    else:
-        tensors, metadata, _ = read_tensors(path, KIND, VERSION, mmap)
-        read_arrays = partial(from_tensors)
+    is_part = _holds_documents(path)
+    kind, version = (DOCUMENTS_KIND, DOCUMENTS_VERSION) if is_part else (KIND, VERSION)
+    tensors, metadata, _ = read_tensors(path, kind, version, mmap)
     try:
-        return read_arrays(tensors, metadata)
+        if is_part:
+            return part_of(tensors, metadata, "documents")
+        return from_tensors(tensors, metadata)
     except ValueError as error:
         raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
 
@@ -138,98 +150,65 @@ def part_of(
     """One of several models in a file, each of which is stored under its name."""
     if not isinstance(facts := metadata.get(part), dict):
         raise ValueError(f"it does not describe its {part}")
-    return from_tensors(_named_under(f"{part}/", tensors), facts)
+    return from_tensors(named_under(f"{part}/", tensors), facts)
 
 
-def from_tensors(tensors: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any]) -> StoredArrays:
+def from_tensors(stored: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any]) -> StoredArrays:
+    # NumPy would widen a float16 matrix anew for every product.
+    narrow = [name for name in _MATRICES if name in stored and stored[name].dtype == np.float16]
+    tensors = {**stored, **{name: stored[name].astype(np.float32) for name in narrow}}
     vocabulary = Vocabulary.from_tensors(tensors)
-    words = len(vocabulary)
-    vectors = _vectors(tensors, "vectors", (words, None))
-    dim = vectors.shape[1]
+    vectors = read_matrix(tensors, "vectors", (len(vocabulary), None))
+    words, dim = vectors.shape
     if not dim:
         raise ValueError("its vectors have no dimensions")
-
-    def optional(name: str, *shape: int | None) -> Floats | None:
-        return _floats(tensors, name, shape) if name in tensors else None
-
     options, report = metadata.get("options"), metadata.get("report")
     if not isinstance(options, dict) or not isinstance(report, dict | None):
         raise ValueError("its options or its report are not JSON objects")
-    if "centres" in tensors and not {"vectors", "own_vectors", "context_vectors"} <= tensors.keys():
-        raise ValueError("it has centres, but not the rows that were summed")
-    tree, features = None, _named_under(_FEATURES, tensors)
-    if "tree.children" in tensors or "tree.vectors" in tensors:
-        children = checked(tensors, "tree.children", np.int64, (words - 1, 2))
-        tree = Tree(children, _floats(tensors, "tree.vectors", (words - 1, dim)))
+    features, pending, phrases = (named_under(p, tensors) for p in (_FEATURES, _PENDING, _PHRASES))
     return ModelArrays(
         vocabulary,
         vectors,
-        context_vectors=optional("context_vectors", words, dim),
+        tuple(filter(None, (kind.from_tensors(tensors, words, dim) for kind in STATES))),
         subwords=_subwords(tensors, metadata.get("subwords"), dim),
-        own_vectors=optional("own_vectors", words, dim),
-        tree=tree,
-        biases=optional("biases", words, 2),
-        centres=optional("centres", 2, dim),
-        singular_values=optional("singular_values", None),
-        singular_share=optional("singular_share", None),
-        phrases=_phrases(tensors),
-        pending=_pending(tensors, vocabulary.is_text, dim),
         features=Features.from_tensors(features, words, dim) if features else None,
+        pending=Pending.from_tensors(pending, vocabulary.is_text, dim) if pending else None,
         options=options,
+        phrases=Phrases.from_tensors(phrases) if phrases else None,
         report=None if report is None else Report.from_dict(report),
-        attachments=_named_under(_ATTACHMENTS, tensors) or None,
+        attachments=named_under(_ATTACHMENTS, tensors) or None,
     )
 
 
-def _vectors(
-    tensors: Mapping[str, NDArray[Any]], name: str, shape: tuple[int, int | None]
+def read_matrix(
+    tensors: Mapping[str, NDArray[Any]], name: str, shape: tuple[int | None, int | None]
 ) -> Vectors:
-    coded = quantized.read_matrix(tensors, name, shape)
-    return _floats(tensors, name, shape) if coded is None else coded
+    """A matrix that is float32, or is quantised in either way."""
+    if (codes := tensors.get(f"{name}.codes")) is None:
+        return checked(tensors, name, np.float32, shape)
+    kind = Int8Matrix if codes.dtype == np.int8 else ProductMatrix
+    return kind.from_tensors(tensors, name, shape)
 
 
-def _floats(
-    tensors: Mapping[str, NDArray[Any]], name: str, shape: tuple[int | None, ...]
-) -> Floats:
-    # NumPy would widen a float16 matrix anew for every product.
-    stored = np.float16 if name in tensors and tensors[name].dtype == np.float16 else np.float32
-    return checked(tensors, name, stored, shape).astype(np.float32, copy=False)
-
-
-def _subwords(
-    tensors: Mapping[str, NDArray[Any]], rule: object, dim: int
-) -> Subwords[Vectors] | None:
+def _subwords(tensors: Tensors, rule: object, dim: int) -> Subwords[Vectors] | None:
     match rule:
-        case None if not any(name.startswith("subwords.vectors") for name in tensors):
+        case None if not named_under("subwords.vectors", tensors):
             return None
         case [int(min_n), int(max_n), int(buckets)] if (
             0 <= min_n <= max_n <= LONGEST_NGRAM and 0 < buckets < 2**32
         ):
-            used = quantized.read_used(tensors, buckets)
+            used = _used_buckets(tensors, buckets)
             shape = (buckets if used is None else len(used), dim)
-            return Subwords(
-                min_n, max_n, buckets, used, _vectors(tensors, "subwords.vectors", shape)
-            )
+            table = read_matrix(tensors, "subwords.vectors", shape)
+            return Subwords(min_n, max_n, buckets, used, table)
     raise ValueError(
         f"{rule!r:.80} is not a rule for n-grams, which take at most {LONGEST_NGRAM} characters"
     )
 
 
-def _named_under(prefix: str, tensors: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}
-
-
-def _pending(tensors: Mapping[str, NDArray[Any]], is_text: bool, dim: int) -> Pending | None:
-    if not (stored := _named_under(_PENDING, tensors)):
-        return None
-    words, vectors = Vocabulary.from_tensors(stored), _floats(stored, "vectors", (None, dim))
-    if words.counts is None or words.is_text != is_text or len(vectors) > len(words):
-        raise ValueError("its pending words do not fit their counts, their vectors or its keys")
-    return Pending(words, vectors)
-
-
-def _phrases(tensors: Mapping[str, NDArray[Any]]) -> Phrases | None:
-    stored = _named_under(_PHRASES, tensors)
-    if not stored:
-        return None
-    return Phrases.from_tensors(stored)
+def _used_buckets(tensors: Tensors, buckets: int) -> NDArray[np.uint32] | None:
+    if _USED_BITS in tensors:
+        packed = checked(tensors, _USED_BITS, np.uint8, (-(-buckets // 8),))
+        bits = np.unpackbits(packed, count=buckets, bitorder="little")
+        return np.flatnonzero(bits.view(bool)).astype(np.uint32)
+    return checked(tensors, _USED, np.uint32, (None,)) if _USED in tensors else None

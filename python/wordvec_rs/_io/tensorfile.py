@@ -19,8 +19,10 @@ from .._utils.arrays import blocks, read_only
 from .atomic import AnyPath, replacing
 from .compression import COMPRESSORS, is_compressed, open_decompressed
 from .open_files import PathOrFile, binary_file, is_path, name_of
+from .text_files import parse_json
 
-_Contents: TypeAlias = tuple[dict[str, NDArray[Any]], dict[str, Any], int]
+Tensors: TypeAlias = dict[str, NDArray[Any]]
+_Contents: TypeAlias = tuple[Tensors, dict[str, Any], int]
 
 METADATA_KEY = "wordvec_rs"
 CHECKSUM = "crc32"
@@ -189,9 +191,9 @@ def kind_of(path: AnyPath) -> str | None:
     """The kind that a file was written as, or None if it is not one of ours."""
     with open_decompressed(path) as file:
         try:
-            strings = json.loads(_header(file)[8:])["__metadata__"]
-            return str(json.loads(strings[METADATA_KEY])["kind"])
-        except (KeyError, TypeError, ValueError, RecursionError):
+            strings = parse_json(_header(file)[8:], name_of(path))["__metadata__"]
+            return str(parse_json(strings[METADATA_KEY], name_of(path))["kind"])
+        except (KeyError, TypeError, ValueError):
             return None
 
 
@@ -201,8 +203,8 @@ def _read_description(
     if METADATA_KEY not in strings:
         raise ValueError(f"{path} is a safetensors file, but wordvec_rs did not write it")
     try:
-        description = json.loads(strings[METADATA_KEY])
-    except (ValueError, RecursionError):
+        description = parse_json(strings[METADATA_KEY], name_of(path))
+    except ValueError:
         description = None
     match description:
         case {"kind": str(found), "version": int(version), "metadata": dict(metadata)} if (
@@ -232,3 +234,12 @@ def checked(
         expected = f"{np.dtype(dtype)} {shape}".replace("None", "any")
         raise ValueError(f"the tensor {name!r} is {tensor.dtype} {tensor.shape}, not {expected}")
     return tensor
+
+
+def prefixed(prefix: str, tensors: Mapping[str, NDArray[Any]]) -> Tensors:
+    return {prefix + name: tensor for name, tensor in tensors.items()}
+
+
+def named_under(prefix: str, tensors: Mapping[str, NDArray[Any]]) -> Tensors:
+    """The inverse of `prefixed`."""
+    return {name.removeprefix(prefix): t for name, t in tensors.items() if name.startswith(prefix)}

@@ -142,7 +142,7 @@ def evaluate_sessions(
 
 
 def _can_predict(model: Embeddings) -> bool:
-    has_outputs = model._arrays.tree is not None or model.context_vectors is not None
+    has_outputs = model._arrays.word2vec.tree is not None or model.context_vectors is not None
     return has_outputs and model.options.get("method") not in ("glove", "svd")
 
 

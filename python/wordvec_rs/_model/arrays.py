@@ -2,33 +2,27 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
-from typing import Any, Generic, TypeAlias
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._quantization.matrix import Vectors
-from .._utils.arrays import Floats
+from .._quantization.matrix import Vectors, take
+from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from ..corpus import Phrases
 from .features import Features
 from .pending import Pending
 from .report import Report
+from .states import State, Word2VecState
 from .subwords import Storage, Subwords
 
 DOCUMENT_METHODS = ("sif", "dbow", "dm")
 """The keys of such a model name documents, and never were words of the corpus."""
 
-
-@dataclass(frozen=True)
-class Tree:
-    """The binary tree of hierarchical softmax. Node 0 is the root; parents come before children."""
-
-    children: NDArray[np.int64]
-    """(V - 1, 2): the left and right child of each node. A word's row r is stored as ~r."""
-    vectors: Floats
-    """(V - 1, dim). From node n, a path turns left with probability sigmoid(vectors[n] . h)."""
+_State = TypeVar("_State", bound=State)
+_Holder = TypeVar("_Holder", Subwords, Features, Pending)
 
 
 @dataclass(frozen=True)
@@ -36,33 +30,66 @@ class ModelArrays(Generic[Storage]):
     vocabulary: Vocabulary
     vectors: Storage
     """(V, dim), already composed."""
-    context_vectors: Floats | None = None
+    states: tuple[State, ...] = ()
+    """What the method learnt besides. A run gives one, but a file may have one of each kind."""
+
+    # What gives a vector to a key outside the vocabulary
     subwords: Subwords[Storage] | None = None
-    own_vectors: Floats | None = None
-    """Each word's own input row, where `vectors` has n-grams or context rows in it too."""
-    tree: Tree | None = None
-    biases: Floats | None = None
-    """GloVe, (V, 2): each word's bias as a word and as a context."""
-    singular_values: Floats | None = None
-    singular_share: Floats | None = None
-    """SVD: the cumulative share of the PPMI matrix's squared norm, by dimension."""
-    phrases: Phrases | None = None
+    features: Features | None = None
+    pending: Pending | None = None
+
+    # How the model came about, whatever its method
     options: dict[str, Any] = field(default_factory=dict)
     """Resolved options, as JSON values. Empty for vectors made elsewhere."""
+    phrases: Phrases | None = None
     report: Report | None = None
     attachments: dict[str, NDArray[np.uint8]] | None = None
     """What `options` refers to by name, being too large for a file's header."""
-    pending: Pending | None = None
-    """Words that updates have counted, but too rarely so far to be in the vocabulary."""
-    centres: Floats | None = None
-    """`combine="sum"`, (2, dim): what was taken from the input rows, and from the context rows."""
-    features: Features | None = None
+
+    def state(self, kind: type[_State]) -> _State | None:
+        return next((state for state in self.states if isinstance(state, kind)), None)
+
+    @property
+    def word2vec(self) -> Word2VecState:
+        """The state that predicts words. It is empty in any other model."""
+        return self.state(Word2VecState) or Word2VecState()
+
+    @property
+    def context_vectors(self) -> Floats | None:
+        return self.states[0].context_vectors if self.states else None
 
     def pending_or_empty(self) -> Pending:
         if self.pending is not None:
             return self.pending
         words = self.vocabulary.head(0).with_counts(np.empty(0, np.int64))
         return Pending(words, self.vectors[:0])
+
+    def take(self, rows: Rows | slice) -> ModelArrays[Storage]:
+        """The model of some ascending rows, or of a slice of the first. Every n-gram stays."""
+        words, is_head = self.vocabulary, isinstance(rows, slice)
+        listed = np.arange(rows.stop) if isinstance(rows, slice) else rows
+        return replace(
+            self,
+            vocabulary=words.head(len(listed)) if is_head else words.take(listed),
+            vectors=cast(Storage, take(self.vectors, rows)),
+            states=tuple(state.take(rows) for state in self.states),
+            features=self.features and self.features.take(listed),
+        )
+
+    def rotated(self: ModelArrays, rotation: Floats) -> ModelArrays:
+        """Inputs and outputs turn together, so that every prediction stays the same."""
+
+        def turned(holder: _Holder | None) -> _Holder | None:
+            return holder and replace(holder, vectors=holder.vectors @ rotation)
+
+        return replace(
+            self,
+            vectors=self.vectors @ rotation,
+            states=tuple(state.rotated(rotation) for state in self.states),
+            subwords=turned(self.subwords),
+            features=turned(self.features),
+            pending=turned(self.pending),
+        )
 
 
 StoredArrays: TypeAlias = ModelArrays[Vectors]

@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar, cast
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
-from .._quantization.matrix import Vectors, take
 from .._utils.arrays import Rows, blocks, read_only
 from .._vocabulary import Vocabulary, in_id_order
-from .arrays import ModelArrays, StoredArrays, Tree
+from .arrays import ModelArrays, StoredArrays
 from .features import Features
 from .pending import Pending
+from .states import State
 from .subwords import Subwords
+from .tree import Tree
 
-_Holder = TypeVar("_Holder", bound=StoredArrays | Subwords[Vectors] | Tree | Pending | Features)
+_Held = TypeVar("_Held")
 
 
 def from_vectors(
@@ -51,35 +52,26 @@ def from_vectors(
     return ModelArrays(vocabulary, matrix)
 
 
-def as_read_only(holder: _Holder) -> _Holder:
-    """The same arrays, as views that stay read-only."""
-    changes: dict[str, Any] = {}
-    for field in fields(holder):
-        value = getattr(holder, field.name)
-        if isinstance(value, np.ndarray):
-            # Unlike a plain view, this one refuses `flags.writeable = True`.
-            changes[field.name] = as_strided(read_only(value, value.dtype), writeable=False)
-        elif isinstance(value, Subwords | Tree | Pending | Features):
-            changes[field.name] = as_read_only(value)
-    return replace(holder, **changes)
+def as_read_only(held: _Held) -> _Held:
+    """The same arrays, as views that, unlike plain ones, refuse `flags.writeable = True`."""
+    changed: Any = held
+    if isinstance(held, np.ndarray):
+        changed = as_strided(read_only(held, held.dtype), writeable=False)
+    elif isinstance(held, tuple):
+        changed = tuple(map(as_read_only, held))
+    elif isinstance(held, ModelArrays | State | Tree | Subwords | Pending | Features):
+        parts = {each.name: as_read_only(getattr(held, each.name)) for each in fields(held)}
+        changed = replace(held, **parts)
+    return cast(_Held, changed)
 
 
 def for_serving(arrays: StoredArrays, rows: Rows | None, subwords: bool) -> StoredArrays:
     """Only what lookups, searches and `encode` need, for the words in `rows`, or for all."""
-    options = dict(arrays.options)
+    slim = replace(arrays, states=(), pending=None, attachments=None)
     if not subwords:
-        options = {name: v for name, v in options.items() if name not in ("subwords", "buckets")}
-    return ModelArrays(
-        arrays.vocabulary if rows is None else arrays.vocabulary.take(rows),
-        arrays.vectors if rows is None else take(arrays.vectors, rows),
-        subwords=arrays.subwords if subwords else None,
-        features=arrays.features
-        if rows is None
-        else arrays.features and arrays.features.take(rows),
-        phrases=arrays.phrases,
-        options=options,
-        report=arrays.report,
-    )
+        options = {n: v for n, v in arrays.options.items() if n not in ("subwords", "buckets")}
+        slim = replace(slim, subwords=None, options=options)
+    return slim if rows is None else slim.take(rows)
 
 
 class ReadOnlyList(list[Any]):

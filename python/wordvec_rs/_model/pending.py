@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .._io.tensorfile import Tensors, checked
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 
@@ -55,6 +56,17 @@ class Pending:
 
     def with_first(self, vectors: Floats) -> Pending:
         return Pending(self.words, np.concatenate([vectors, self.vectors[len(vectors) :]]))
+
+    def to_tensors(self) -> Tensors:
+        return {"vectors": self.vectors, **self.words.to_tensors()}
+
+    @classmethod
+    def from_tensors(cls, tensors: Tensors, is_text: bool, dim: int) -> Pending:
+        words = Vocabulary.from_tensors(tensors)
+        vectors = checked(tensors, "vectors", np.float32, (None, dim))
+        if words.counts is None or words.is_text != is_text or len(vectors) > len(words):
+            raise ValueError("its pending words do not fit their counts, their vectors or its keys")
+        return cls(words, vectors)
 
     def __len__(self) -> int:
         return len(self.words)

@@ -6,15 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from .._quantization.matrix import take
-from .._utils.arrays import Rows
 from .._utils.validation import check_choice
 from .._vocabulary import Vocabulary
-from .arrays import ModelArrays, StoredArrays
-from .subwords import Storage
-from .tree import pruned
-
-_BY_WORD = ("vectors", "context_vectors", "own_vectors", "biases")
+from .arrays import StoredArrays
 
 
 def without(
@@ -39,17 +33,4 @@ def without(
             f"that would leave {len(kept)} of {len(vocabulary):,} words, and a model needs two"
         )
     pending = pending.take(np.setdiff1d(np.arange(len(pending)), places))
-    return replace(keeping(arrays, kept), pending=pending or None)
-
-
-def keeping(arrays: ModelArrays[Storage], kept: Rows) -> ModelArrays[Storage]:
-    """The model of the words in the rows `kept`, which ascend. Every n-gram stays."""
-    tables = {name: getattr(arrays, name) for name in _BY_WORD}
-    cut: dict[str, Any] = {name: take(m, kept) for name, m in tables.items() if m is not None}
-    return replace(
-        arrays,
-        vocabulary=arrays.vocabulary.take(kept),
-        tree=arrays.tree and pruned(arrays.tree, kept),
-        features=arrays.features and arrays.features.take(kept),
-        **cut,
-    )
+    return replace(arrays.take(kept), pending=pending or None)

@@ -26,19 +26,18 @@ def summed(
 
     An update takes the `old` model's centres, to stay in its space.
     """
-    inputs, contexts = arrays.vectors, arrays.context_vectors
+    state = arrays.word2vec
+    inputs, contexts = arrays.vectors, state.context_vectors
     assert contexts is not None
     if ngram_counts is None:
         own, vectors = inputs, inputs.copy()
     else:
-        assert arrays.own_vectors is not None
-        own, vectors = arrays.own_vectors, inputs
+        assert state.own_vectors is not None
+        own, vectors = state.own_vectors, inputs
         for run in blocks(*vectors.shape):
             n = ngram_counts[run, None].astype(np.float32)
             vectors[run] = ((n + 1) * vectors[run] - (1 - OWN_WEIGHT) * own[run]) / (n + OWN_WEIGHT)
-    if old and old.centres is not None:
-        centres = old.centres
-    else:
+    if (centres := old.word2vec.centres if old else None) is None:
         centres = np.stack([_mean(rows, arrays.vocabulary.counts) for rows in (vectors, contexts)])
     for run in blocks(*vectors.shape):
         first, second = vectors[run] - centres[0], contexts[run] - centres[1]
@@ -47,28 +46,35 @@ def summed(
         vectors[run] = first + ratios * second
     if arrays.subwords:
         _centre(arrays.subwords, centres[0], old.subwords if old else None)
-    return replace(arrays, vectors=vectors, own_vectors=own, centres=centres)
+    return replace(
+        arrays, vectors=vectors, states=(replace(state, own_vectors=own, centres=centres),)
+    )
 
 
 def separated(arrays: ModelArrays) -> ModelArrays:
     """The model that `combine="input"` would have given."""
-    if arrays.centres is None:
+    state, subwords, vocabulary = arrays.word2vec, arrays.subwords, arrays.vocabulary
+    if state.centres is None or state.own_vectors is None:
         return arrays
-    own, subwords, vocabulary = arrays.own_vectors, arrays.subwords, arrays.vocabulary
-    assert own is not None
-    plain = replace(arrays, centres=None, options=arrays.options | {"combine": "input"})
-    if subwords is None:
-        return replace(plain, vectors=own, own_vectors=None)
-    subwords = replace(subwords, vectors=subwords.vectors + arrays.centres[0])
-    vectors = subwords.word_vectors((vocabulary.utf8, vocabulary.offsets), own)
-    return replace(plain, vectors=vectors, subwords=subwords)
+    vectors, own = state.own_vectors, None
+    if subwords is not None:
+        subwords = replace(subwords, vectors=subwords.vectors + state.centres[0])
+        vectors, own = (
+            subwords.word_vectors((vocabulary.utf8, vocabulary.offsets), vectors),
+            vectors,
+        )
+    return replace(
+        arrays,
+        vectors=vectors,
+        states=(replace(state, own_vectors=own, centres=None),),
+        subwords=subwords,
+        options=arrays.options | {"combine": "input"},
+    )
 
 
 def exported(arrays: ModelArrays) -> ModelArrays:
     """For a format with one vector a word. Beside a sum, the output rows would predict wrongly."""
-    if arrays.centres is None:
-        return arrays
-    return replace(arrays, context_vectors=None, own_vectors=None, tree=None, centres=None)
+    return arrays if arrays.word2vec.centres is None else replace(arrays, states=())
 
 
 def _mean(rows: Floats, counts: NDArray[np.int64] | None) -> Floats:

@@ -45,7 +45,7 @@ class VectorIndex:
 
     def inputs(self) -> "VectorIndex":
         """The vectors that predict: these, or the input rows of a summed model."""
-        if self._inputs is None and self._arrays.centres is not None:
+        if self._inputs is None and self._arrays.word2vec.centres is not None:
             self._inputs = VectorIndex(separated(decoded(self._arrays)))
         return self._inputs or self
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .._model.arrays import StoredArrays, Tree
+from .._model.arrays import StoredArrays
 from .._utils.arrays import BLOCK_CELLS, Doubles, Floats
 from .._utils.validation import check_count, check_flag
 from .candidates import Candidates
@@ -45,36 +45,17 @@ def _columns(scores: Doubles, rows: Selection) -> Doubles:
 
 def log_probabilities(arrays: StoredArrays, hidden: Floats) -> Doubles:
     """ln P(word | hidden) for every word, with a row for each row of `hidden`."""
-    if arrays.tree is not None:
-        return _walk(arrays.tree, hidden)
+    state = arrays.word2vec
+    if state.tree is not None:
+        return state.tree.log_probabilities(hidden)
     if (method := arrays.options.get("method")) in ("glove", "svd"):
         raise ValueError(f"a {method} model does not predict words; skipgram and cbow models do")
-    if arrays.context_vectors is None:
+    if state.context_vectors is None:
         raise ValueError("predict needs the output vectors of training, and this model has none")
-    scores = (hidden @ arrays.context_vectors.T).astype(np.float64)
+    scores = (hidden @ state.context_vectors.T).astype(np.float64)
     if arrays.options.get("loss") != "softmax" and (counts := arrays.vocabulary.counts) is not None:
         # Negative sampling fits u.h = ln P(word | h) - ln noise(word) - ln k: put the noise back.
         scores += arrays.options.get("ns_exponent", 0.75) * np.log(np.maximum(counts, 1))
     scores -= scores.max(axis=-1, keepdims=True)
     scores -= np.log(np.exp(scores).sum(axis=-1, keepdims=True))
     return scores
-
-
-def _walk(tree: Tree, hidden: Floats) -> Doubles:
-    """Sum ln sigmoid(+-u.h) down every path, a level of the tree at a time."""
-    words = len(tree.children) + 1
-    if words == 1:
-        return np.zeros((len(hidden), 1))
-    every_child = np.concatenate([np.arange(-words, 0), np.arange(1, words - 1)])
-    if not np.array_equal(np.sort(tree.children, axis=None), every_child):
-        raise ValueError("the model's tree is corrupt")
-    scores = (tree.vectors @ hidden.T).astype(np.float64)
-    turns = -np.logaddexp(0, np.stack([-scores, scores], axis=1))
-    at_words = np.full((words, len(hidden)), -np.inf)
-    nodes, at_nodes = np.zeros(1, np.int64), np.zeros((1, len(hidden)))
-    while len(nodes):
-        children, logs = tree.children[nodes], at_nodes[:, None] + turns[nodes]
-        is_leaf = children < 0
-        at_words[~children[is_leaf]] = logs[is_leaf]
-        nodes, at_nodes = children[~is_leaf], logs[~is_leaf]
-    return at_words.T

@@ -90,7 +90,7 @@ def inherited_options(old: ModelArrays, given: Given) -> dict[str, Any]:
     same_method = method != "svd" and given.get("method", method) == method
     inherited = (old.options if same_method else {}) | {"max_vocab": None} | fixed
     # Sums that came without their two parts, as from `slim`, can only be trained as input rows.
-    inherited["combine"] = "input" if old.centres is None else "sum"
+    inherited["combine"] = "input" if old.word2vec.centres is None else "sum"
     if same_method and (rate := base_learning_rate(old)):
         inherited["learning_rate"] = rate
     return inherited

@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._model.arrays import ModelArrays
-from .._model.retirement import keeping
 from .._model.tree import subtree_sums
 from .._options.shared import Iterative
 from .._utils.arrays import Doubles, Floats, Rows, blocks
@@ -125,7 +124,7 @@ class ScaledStep:
         assert initial.pending is not None
         words = len(initial.vocabulary) - initial.provisional
         pending = initial.pending.with_first(tables["words"][words:])
-        return replace(keeping(self._method.assemble(tables), np.arange(words)), pending=pending)
+        return replace(self._method.assemble(tables).take(np.arange(words)), pending=pending)
 
     def _composed(self, tables: Tables) -> Floats:
         """Each word's mean of its own row and its n-grams, with the change to that mean scaled."""
@@ -149,15 +148,14 @@ def _shared_steps(
     step_sizes: StepRule, spec: TrainerSpec, old: ModelArrays, seen: Doubles, before: Doubles
 ) -> dict[str, Floats]:
     """For the tables but the words' own. One that the old model did not bring has no past."""
-    steps = {}
-    has_outputs = old.biases is None and old.singular_values is None
-    if spec.options.loss != "hierarchical" and has_outputs and old.context_vectors is not None:
+    steps, state = {}, old.word2vec
+    if spec.options.loss != "hierarchical" and state.context_vectors is not None:
         # A word that the new data lacks is still trained, as a wrong answer.
         expected = before * (seen.sum() / max(1.0, before.sum()))
         steps["contexts"] = step_sizes(np.maximum(seen, expected), before)
-    if spec.children is not None and old.tree:
+    if spec.children is not None and state.tree:
         past = subtree_sums(spec.children, before)
-        past[len(old.tree.children) :] = 0
+        past[len(state.tree.children) :] = 0
         steps["nodes"] = step_sizes(subtree_sums(spec.children, seen), past)
     if ngrams := spec.ngrams:
         lengths = np.diff(ngrams.starts).astype(np.int64)

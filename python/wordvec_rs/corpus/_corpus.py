@@ -286,9 +286,8 @@ class Corpus:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        if isinstance(stream := state["_stream"], dict):  # release 0.1 pickled the IdStream itself
-            stream["vocabulary"] = Vocabulary.from_tensors(stream["vocabulary"])
-            self._stream = IdStream(**stream)
+        words = Vocabulary.from_tensors(state["_stream"]["vocabulary"])
+        self._stream = IdStream(**state["_stream"] | {"vocabulary": words})
         ids, ends = read_only(self.ids, np.uint32), read_only(self.sentence_ends, np.uint64)
         own = self._stream.own_document_ends
         documents = None if own is None else read_only(own, np.uint64)

@@ -72,8 +72,8 @@ def analogies(model: Embeddings, pairs: Iterable[Sequence[Key]], *, ax: Axes | N
 def scree(model: Embeddings, *, ax: Axes | None = None) -> Axes:
     """Plot the singular values: of the PPMI matrix for an SVD model, else of centred vectors."""
     require_model(model)
-    values: NDArray[Any] | None = model._arrays.singular_values
-    share: NDArray[Any] | None = model._arrays.singular_share
+    values: NDArray[Any] | None = model.singular_values
+    share: NDArray[Any] | None = model.singular_share
     subject = "PPMI matrix"
     if values is None or share is None:
         values, subject = _singular_values(model.vectors), "centred vectors"

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from ... import _core
 from ..._cooccurrence.matrix import Budget, Cells, Cooccurrences
 from ..._model.arrays import ModelArrays
+from ..._model.states import GloveState
 from ..._options import GloveOptions
 from ..._utils.arrays import Floats, Rows, blocks
 from ..._utils.progress import log
@@ -68,8 +69,8 @@ class Glove(WordMethod[GloveOptions]):
             # Only GloVe has biases, and only its vectors hold their context vectors.
             contexts: Floats = vectors / np.float32(2)
             biases = None
-            if old.biases is not None and old.context_vectors is not None:
-                contexts, biases = old.context_vectors[part], old.biases[part]
+            if (state := old.state(GloveState)) and state.context_vectors is not None:
+                contexts, biases = state.context_vectors[part], state.biases[part]
             for side, values in enumerate([vectors - contexts, contexts]):
                 table = trainer.read(_TABLES[side], places)
                 table[:, self._vector] = values
@@ -90,7 +91,9 @@ class Glove(WordMethod[GloveOptions]):
         # (v - w~) + w~ may round away from v.
         initial.restore_frozen(vectors)
         biases = np.stack([word_biases, context_biases], axis=1)
-        return ModelArrays(initial.vocabulary, vectors, context_vectors, biases=biases)
+        return ModelArrays(
+            initial.vocabulary, vectors, (GloveState(context_vectors, biases=biases),)
+        )
 
 
 def _worst_loss(counts: Cooccurrences) -> float:

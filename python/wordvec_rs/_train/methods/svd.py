@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..._cooccurrence.matrix import Cells, Cooccurrences
 from ..._model.arrays import ModelArrays
+from ..._model.states import SvdState
 from ..._options import SvdOptions
 from ..._utils.arrays import Floats
 from ..._utils.extras import extra
@@ -144,10 +145,9 @@ def _model(
     right *= roots
     order = np.argsort(-values, kind="stable")
     share = np.minimum(np.cumsum(values[order] ** 2) / squared_norm, 1)
-    return ModelArrays(
-        counts.vocabulary,
-        scaled_left.take(order, axis=1),
+    state = SvdState(
         right.take(order, axis=1),
         singular_values=values[order].astype(np.float32),
         singular_share=share.astype(np.float32),
     )
+    return ModelArrays(counts.vocabulary, scaled_left.take(order, axis=1), (state,))

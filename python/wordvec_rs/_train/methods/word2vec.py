@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ... import _core
-from ..._model.arrays import ModelArrays, Tree
+from ..._model.arrays import ModelArrays
 from ..._model.huffman import extended_tree, huffman
+from ..._model.states import Word2VecState
 from ..._model.subwords import END_OF_SENTENCE
 from ..._model.summation import separated, summed
+from ..._model.tree import Tree
 from ..._options.words import CbowOptions, Word2VecOptions
 from ..._utils.arrays import Rows, read_only
 from ..._utils.resources import Resources
@@ -81,8 +83,8 @@ class TrainerSpec:
             )
         if "hierarchical" in options.losses:
             children = (
-                extended_tree(old.tree.children, initial.old_rows, initial.counts)
-                if old and old.tree
+                extended_tree(tree.children, initial.old_rows, initial.counts)
+                if old and (tree := old.word2vec.tree)
                 else huffman(initial.counts)
             )
         return cls(options, initial.vocabulary, initial.counts, initial.frozen, ngrams, children)
@@ -136,7 +138,7 @@ class Word2Vec(WordMethod[Word2VecOptions]):
         super().__init__(data)
         options, initial, old = data.options, data.initial, data.initial.old
         self._sums = options.combine == "sum"
-        if old and initial.frozen is not None and self._sums != (old.centres is not None):
+        if old and initial.frozen is not None and self._sums != (old.word2vec.centres is not None):
             raise ValueError(
                 "freeze= keeps vectors as they are, so combine= must stay as it is in init="
             )
@@ -156,15 +158,11 @@ class Word2Vec(WordMethod[Word2VecOptions]):
 
     def start_from(self, trainer: _core.Trainer, old: ModelArrays, rows: Rows) -> None:
         shapes, old = trainer.shapes(), separated(old)
-        if (
-            old.context_vectors is not None
-            and "contexts" in shapes
-            and old.biases is None
-            and old.singular_values is None
-        ):
-            trainer.write("contexts", rows, old.context_vectors)
-        if old.tree and self._children is not None:
-            trainer.write("nodes", np.arange(len(old.tree.vectors)), old.tree.vectors)
+        state = old.word2vec
+        if state.context_vectors is not None and "contexts" in shapes:
+            trainer.write("contexts", rows, state.context_vectors)
+        if state.tree and self._children is not None:
+            trainer.write("nodes", np.arange(len(state.tree.vectors)), state.tree.vectors)
         own = old.vectors
         if ngrams := self._ngrams:
             every_row = np.arange(len(ngrams))
@@ -176,8 +174,8 @@ class Word2Vec(WordMethod[Word2VecOptions]):
                 trainer.write(
                     "ngrams", table.rows_of(old.subwords.buckets_of_rows()), old.subwords.vectors
                 )
-            if old.subwords and old.own_vectors is not None:
-                own = old.own_vectors
+            if old.subwords and state.own_vectors is not None:
+                own = state.own_vectors
             else:
                 composed = np.zeros(shapes["words"], np.float32)
                 composed[rows] = old.vectors
@@ -191,15 +189,14 @@ class Word2Vec(WordMethod[Word2VecOptions]):
         initial, ngrams, vectors = self.data.initial, self._ngrams, tables["words"]
         if ngrams:
             vectors = ngrams.compose(vectors, tables["ngrams"])
-        arrays = ModelArrays(
-            initial.vocabulary,
-            vectors,
-            context_vectors=tables.get("contexts"),
-            tree=None if self._children is None else Tree(self._children, tables["nodes"]),
+        state = Word2VecState(
+            tables.get("contexts"),
+            None if self._children is None else Tree(self._children, tables["nodes"]),
+            tables["words"] if isinstance(ngrams, NgramTable) else None,
         )
+        arrays = ModelArrays(initial.vocabulary, vectors, (state,))
         if isinstance(ngrams, NgramTable):
-            subwords = ngrams.with_vectors(tables["ngrams"])
-            arrays = replace(arrays, subwords=subwords, own_vectors=tables["words"])
+            arrays = replace(arrays, subwords=ngrams.with_vectors(tables["ngrams"]))
         if isinstance(ngrams, FeatureTable):
             arrays = replace(arrays, features=ngrams.with_vectors(tables["ngrams"]))
         if self._sums:

@@ -54,8 +54,7 @@ class FastTextKeyedVectors(KeyedVectors):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        if isinstance(table := state["_subwords"], tuple):  # in release 0.1, the object itself
-            self._subwords = self._table(*table)
+        self._subwords = self._table(*state["_subwords"])
 
     def _table(self, used: Array | None, vectors: Array) -> Subwords:
         return Subwords(max(self.min_n, 1), self.max_n, self.bucket, used, vectors)
