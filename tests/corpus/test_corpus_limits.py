@@ -45,6 +45,20 @@ print(Corpus(matrix, workers=2, temp_dir=sys.argv[1]))
     assert "20,000,000 tokens, 10,000,000 sentences" in start(code, tmp_path).communicate()[0]
 
 
+def test_a_file_that_shrinks_while_it_is_read_is_an_error(tmp_path):
+    code = """
+import os
+from wordvec_rs._utils.resources import Resources
+from wordvec_rs.corpus import Reading
+from wordvec_rs.corpus._sources import checked, parts_of
+path = os.path.join(sys.argv[1], "text")
+open(path, "w").write("a b\\n" * 1_000_000)
+for part in parts_of(checked(path, Reading()), Reading(), Resources.resolve()):
+    os.truncate(path, 0)
+"""
+    assert "text shrank while" in start(code, tmp_path).communicate()[0].splitlines()[-1]
+
+
 def test_a_disk_that_takes_no_more_is_an_error(tmp_path):
     code = """
 resource.setrlimit(resource.RLIMIT_FSIZE, (2_000_000,) * 2)

@@ -51,7 +51,7 @@ class Feeder:
         for part in parts:
             match part:
                 case Text(piece):
-                    self._make_room(piece.stop - piece.start, self._columns)
+                    self._make_room(piece.size, self._columns)
                     self._pieces.append(part)
                 case Lines(lines, are_documents):
                     for line in lines:

@@ -8,12 +8,13 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 from .._io.compression import Stream
 from .._utils.validation import check_integer
 from ._files import File, files_of, open_plain, paths_at, with_partitions
 from ._reading import Reading
-from ._text import Decoding, is_utf8, map_file
+from ._text import Decoding, is_utf8
 
 # A sentence that goes on for longer than this is cut between two tokens.
 _LONGEST_SENTENCE_BYTES = 1 << 20
@@ -79,16 +80,17 @@ class Shard:
             if size and start < size and stop > 0:
                 with open_plain(path) as file:
                     if file and is_divisible(file):
-                        text = map_file(path)
-                        span = cut(text, start), cut(text, stop)
-                        if span[0] < span[1]:
-                            yield with_partitions(_part(file, text, span), root)
+                        with path.open("rb") as stream:
+                            with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as text:
+                                span = cut(text, start), cut(text, stop)
+                            if span[0] < span[1]:
+                                yield with_partitions(_part(file, stream, span), root)
                     elif start <= size // 2 < stop:
                         yield from (with_partitions(each, root) for each in files_of(path, memory))
             start, stop = start - size, stop - size
 
 
-def _part(file: File, text: mmap.mmap, span: tuple[int, int]) -> File:
+def _part(file: File, text: IO[bytes], span: tuple[int, int]) -> File:
     text.seek(span[0])
     stream = Stream(lambda size: text.read(min(size, span[1] - text.tell())))
     return replace(file, stream=stream, span=span)

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import mmap
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -18,8 +17,8 @@ from .._io.text_files import MAX_LINE_BYTES, too_long
 from ._files import CHUNK_BYTES, File, to_utf8
 from ._reading import Reading
 
-_LastCut: TypeAlias = Callable[[bytes | mmap.mmap, int, int], int]
-"""The last place between two others where text may be cut, or 0."""
+_LastCut: TypeAlias = Callable[[bytes], int]
+"""The last place where text may be cut, or 0."""
 
 _LEAST_PIECE = 1 << 16
 # Text that goes on for this long without whitespace is not held back any further.
@@ -44,23 +43,22 @@ def is_utf8(encoding: str) -> bool:
 
 @dataclass(frozen=True)
 class Piece:
-    """`whole[start:stop]`, which starts and stops where text may be cut or its file does."""
+    """`whole[:size]`, which starts and stops where text may be cut or its file does."""
 
     name: str
-    whole: bytes | mmap.mmap
-    start: int
-    stop: int
+    whole: bytes
+    size: int
     ends_file: bool
-    lines_before: int = 0
-    """The lines of the file that came before `whole`."""
+    lines_before: Callable[[], int]
+    """Counts the lines of the file that came before, which only an error needs."""
 
     @property
     def text(self) -> NDArray[np.uint8]:
-        return np.frombuffer(self.whole, np.uint8)[self.start : self.stop]
+        return np.frombuffer(self.whole, np.uint8, self.size)
 
     def where(self, offset: int) -> str:
-        before = np.frombuffer(self.whole, np.uint8)[: self.start + offset]
-        return f"{self.name}, line {self.lines_before + _count_lines(before) + 1}"
+        line = self.lines_before() + _count_lines(self.text[:offset]) + 1
+        return f"{self.name}, line {line}"
 
     def undecodable(self, offset: int) -> ValueError:
         return undecodable(self.where(offset), bytes(self.text[offset : offset + 1]), "UTF-8")
@@ -84,11 +82,6 @@ def _refuse_binary(file: File, encoding: str, errors: str) -> None:
     if is_checked and (at := file.head.find(0, 0, _PROBED_BYTES)) >= 0:
         line = file.head.count(b"\n", 0, at) + 1
         raise undecodable(f"{file.name}, line {line}", b"\0", "UTF-8")
-
-
-def map_file(path: Path) -> mmap.mmap:
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def file_pieces(file: File, reading: Reading, size: int) -> Iterator[Piece]:
@@ -154,8 +147,8 @@ def _pieces(
 ) -> Iterator[Piece]:
     _refuse_binary(file, encoding, errors)
     if file.path and is_utf8(encoding) and (file.span or file.path.stat().st_size > CHUNK_BYTES):
-        whole = map_file(file.path)
-        return _mapped_pieces(file.name, whole, file.span or (0, len(whole)), size, last_cut)
+        span = file.span or (0, file.path.stat().st_size)
+        return _plain_pieces(file.name, file.path, span, size, last_cut)
     chunks = file.chunks
     if not file.is_decoded and not is_utf8(encoding):
         chunks = map(to_utf8, _decoded(file.stream.read, file.name, encoding, errors, ""))
@@ -163,26 +156,41 @@ def _pieces(
     return _streamed_pieces(file.name, chunks, least, last_cut)
 
 
-def _last_cut(boundary: str, whole: bytes | mmap.mmap, start: int, stop: int) -> int:
-    cut = _core.last_cut(np.frombuffer(whole, np.uint8)[start:stop], boundary)
-    return start + cut if cut else 0
+def _last_cut(boundary: str, text: bytes) -> int:
+    return _core.last_cut(np.frombuffer(text, np.uint8), boundary) or 0
 
 
-def _last_line_end(whole: bytes | mmap.mmap, start: int, stop: int) -> int:
-    return whole.rfind(b"\n", start, stop) + 1 or whole.rfind(b"\r", start, stop) + 1
+def _last_line_end(text: bytes) -> int:
+    return text.rfind(b"\n") + 1 or text.rfind(b"\r") + 1
 
 
-def _mapped_pieces(
-    name: str, whole: mmap.mmap, span: tuple[int, int], size: int, last_cut: _LastCut
+def _plain_pieces(
+    name: str, path: Path, span: tuple[int, int], size: int, last_cut: _LastCut
 ) -> Iterator[Piece]:
-    start, end = span
-    for reach in range(start + size, end, size):
-        if stop := last_cut(whole, max(start, reach - size - 1), reach):
-            yield Piece(name, whole, start, stop, False)
-            start = stop
-        elif last_cut is _last_line_end and reach - start > MAX_LINE_BYTES:
-            raise too_long(Piece(name, whole, start, reach, False).where(0))
-    yield Piece(name, whole, start, end, True)
+    """Each piece is read from where the last was cut, so no text is joined or counted. A mapping
+    would save the one copy, but kill the process if the file shrank."""
+    (start, end), wanted = span, size
+    with path.open("rb") as stream:
+        while start < end:
+            stream.seek(start)
+            text = stream.read(count := min(wanted, end - start))
+            if len(text) < count:
+                raise OSError(f"{name} shrank while it was being read")
+            is_last, before = start + count == end, partial(_lines_before, path, start)
+            cut = count if is_last else last_cut(text)
+            if not cut and last_cut is _last_line_end and count > MAX_LINE_BYTES:
+                raise too_long(f"{name}, line {before() + 1}")
+            if not cut and last_cut is not _last_line_end and count > _LONGEST_RUN:
+                cut = count
+            if cut:
+                yield Piece(name, text, cut, is_last, before)
+            start, wanted = start + cut, size if cut else min(2 * wanted, MAX_LINE_BYTES + size)
+
+
+def _lines_before(path: Path, end: int) -> int:
+    with path.open("rb") as stream:
+        sizes = (min(CHUNK_BYTES, end - at) for at in range(0, end, CHUNK_BYTES))
+        return sum(stream.read(size).count(b"\n") for size in sizes)
 
 
 def _streamed_pieces(
@@ -195,7 +203,7 @@ def _streamed_pieces(
         size += len(chunk)
         if size < least:
             continue
-        if cut := last_cut(chunk, 0, len(chunk)):
+        if cut := last_cut(chunk):
             cut += size - len(chunk)
         elif last_cut is _last_line_end:
             if size > MAX_LINE_BYTES + least:
@@ -207,10 +215,10 @@ def _streamed_pieces(
         else:
             continue
         whole = b"".join(held)
-        piece = Piece(name, whole, 0, cut, False, lines)
+        piece = Piece(name, whole, cut, False, partial(int, lines))
         yield piece
         held, size, lines = [whole[cut:]], size - cut, lines + _count_lines(piece.text)
-    yield Piece(name, b"".join(held), 0, size, True, lines)
+    yield Piece(name, b"".join(held), size, True, partial(int, lines))
 
 
 def transcode(lines: Iterable[bytes], name: str, how: Decoding) -> Iterator[bytes]:
@@ -233,4 +241,4 @@ def repaired(piece: Piece, errors: str) -> Piece:
         text = to_utf8(str(piece.text.data, "utf-8", errors))
     except UnicodeDecodeError as error:
         raise piece.undecodable(error.start) from None
-    return Piece(piece.name, text, 0, len(text), piece.ends_file, piece.lines_before)
+    return Piece(piece.name, text, len(text), piece.ends_file, piece.lines_before)
