@@ -269,9 +269,11 @@ impl Tokenizer {
             return emit(text, length);
         }
         // Most of the rest of English prose is a word with a capital, or with a mark after it.
-        let word = match run {
-            [word @ .., b',' | b'.'] if self.drops_punctuation() => word,
-            _ => run,
+        let (word, mark) = match run {
+            [word @ .., b',' | b'.' | b'?'] if self.rule != Rule::Whitespace => {
+                (word, usize::from(self.rule == Rule::Punctuated))
+            }
+            _ => (run, 0),
         };
         if (1..=SHORT_WORD).contains(&word.len()) && word.iter().all(u8::is_ascii_alphanumeric) {
             let mut folded = [0; SHORT_WORD];
@@ -279,7 +281,8 @@ impl Tokenizer {
             if self.lowercase {
                 folded.make_ascii_lowercase();
             }
-            return emit(&folded, word.len());
+            emit(&folded, word.len())?;
+            return if mark == 0 { Ok(true) } else { emit(&text[word.len()..], mark) };
         }
         require_room_to_fold(run)?;
         let run = if self.lowercase { Cow::Owned(lowercase(run)) } else { Cow::Borrowed(run) };
@@ -314,11 +317,6 @@ impl Tokenizer {
             }
         }
         Ok(true)
-    }
-
-    #[inline]
-    fn drops_punctuation(&self) -> bool {
-        !matches!(self.rule, Rule::Whitespace | Rule::Punctuated)
     }
 
     /// Whether two Unicode words with this between them are one token.
