@@ -220,7 +220,8 @@ def test_bad_input(changes, error, message):
 
 
 def test_t_and_q_equal_scipys():
-    for freedom in (1, 2, 7, 49, 100_000):
+    assert np.isnan(t_critical(0.95, 0))
+    for freedom in (0.5, 1, 2, 7.3, 49, 100_000, 10**9):
         for confidence in (0.5, 0.95, 0.999):
             expected = stats.t.ppf((1 + confidence) / 2, freedom)
             assert t_critical(confidence, freedom) == pytest.approx(expected, rel=1e-5)

@@ -125,7 +125,7 @@ def half_width(confidence: float, units: int, runs: int, measured: int) -> float
     """
     if measured < 2 or (level := confidence * runs / measured) >= 1:
         return math.nan
-    freedom = max(1, 1 / (1 / (units - 1) + 1 / (measured - 1)))
+    freedom = 1 / (1 / (units - 1) + 1 / (measured - 1))
     return t_critical(level, freedom) * math.sqrt(units / (units - 1))
 
 

@@ -1,12 +1,14 @@
 """Student's t and the false discovery rate, which NumPy lacks and SciPy is too heavy to bring."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 
+from .. import _core
 from .arrays import Doubles
 from .validation import check_number
+
+_MOST_FREEDOM = 10_000
 
 
 def check_confidence(confidence: float) -> float:
@@ -15,17 +17,16 @@ def check_confidence(confidence: float) -> float:
     return float(confidence)
 
 
-@lru_cache(maxsize=256)
 def t_critical(confidence: float, freedom: float) -> float:
     """The t with P(|T| < t) = confidence, or NaN without a degree of freedom.
 
-    With t = sqrt(freedom) tan(a), the angle a has a density in proportion to cos(a)^(freedom - 1).
+    P(|T| > t) is the incomplete beta function I_x(freedom / 2, 1 / 2) at freedom / (freedom + t²).
     """
-    if freedom < 1:
-        return math.nan
-    angles = np.linspace(0, min(math.pi / 2, 40 / math.sqrt(freedom)), 20_001)
-    mass = np.cumsum(np.cos((angles[:-1] + angles[1:]) / 2) ** (freedom - 1))
-    return math.sqrt(freedom) * math.tan(np.interp(confidence * mass[-1], mass, angles[1:]))
+    if freedom > _MOST_FREEDOM:  # x is too near 1 for the inverse, and t is linear in 1 / freedom
+        near, far = t_critical(confidence, _MOST_FREEDOM), t_critical(confidence, _MOST_FREEDOM / 2)
+        return near + (far - near) * (_MOST_FREEDOM / freedom - 1)
+    x = _core.inverse_incomplete_beta(1 - confidence, freedom / 2, 0.5)
+    return math.sqrt(freedom * (1 - x) / x)
 
 
 def q_values(p_values: Doubles) -> Doubles:
