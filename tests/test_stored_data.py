@@ -148,6 +148,17 @@ def test_each_kind_gives_the_values_that_it_gave(name):
         assert_same(as_json(values_of(each)), LATER_VALUES[name])
 
 
+def test_files_of_version_3_split_texts_into_dictionary_words():
+    model = wv.load(DATA.parent / "model-v3.safetensors")
+    assert [model.words[row] for row in model.encode(["東京は大きい"])[0]] == [
+        "東京",
+        "は",
+        "大きい",
+    ]
+    documents = wv.DocumentVectors.load(DATA.parent / "documents-3-sif.safetensors")
+    assert_allclose(documents.infer(["東京は大きい"])[0], documents.documents[0], atol=1e-6)
+
+
 def test_corpora_of_version_1_open():
     check_corpus(wv.Corpus.load(DATA / "corpus-phrases.safetensors"))
     items = wv.Corpus.load(DATA / "corpus-integers.safetensors")

@@ -266,4 +266,6 @@ def test_documents_alone_cannot_replace_the_file_that_they_came_from(tmp_path):
     wv.train_documents(["a b", "b c"], dim=2, min_count=1, epochs=1).save(path := tmp_path / "docs")
     with pytest.raises(ValueError, match="holds the words that infer"):
         wv.load(path).quantize().save(path)
-    assert len(wv.DocumentVectors.load(path).words) == 3
+    wv.DocumentVectors.load(path).save(tmp_path / "docs.gz")
+    assert len(wv.DocumentVectors.load(tmp_path / "docs.gz").words) == 3
+    assert wv.load(tmp_path / "docs.gz").words == [0, 1]

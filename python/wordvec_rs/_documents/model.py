@@ -70,34 +70,31 @@ class DocumentVectors:
         `Corpus`, such as `field`. For DBOW and DM, `epochs` and `learning_rate` are by default
         those of training. A text with no known word gets zeros, with a warning.
         """
-        options, schedule = self._words._arrays.options, {}
+        steps: dict[str, Any] = {}
         for name, value in {"epochs": epochs, "learning_rate": learning_rate}.items():
             if value is not None and self._whitening:
                 raise ValueError(f"{name} does not apply to method='sif', which takes no steps")
-            schedule[name] = (
-                options.get(name) if value is None else OPTIONS[name].check(name, value)
-            )
+            steps |= {} if value is None else {name: OPTIONS[name].check(name, value)}
         resources = Resources.resolve(workers, progress=progress)
         corpus = self._read(texts, reading, resources)
         if self._whitening:
-            sublinear = self._documents._arrays.options.get(
-                "sublinear_tf", False
-            )  # none in version 1
+            # Version 1 of the file has no such option.
+            sublinear = self._documents._arrays.options.get("sublinear_tf", False)
             sums = weighted_sums(self._words, corpus, self._weights, sublinear, resources.workers)
             warn_of_empty(~sums.any(axis=1), "texts")
             return self._whitening.apply(sums)
         documents = Documents.of(corpus, self._words._arrays.vocabulary)
         warn_of_empty(documents.are_empty(), "texts")
-        first: Any = schedule["learning_rate"]
-        steps: Any = schedule["epochs"], first, min(first, options["min_learning_rate"])
+        steps = self._words._arrays.options | steps  # loading has checked the words' options
+        first = steps["learning_rate"]
+        schedule = steps["epochs"], first, min(first, steps["min_learning_rate"])
         with resources.progress.phase("inferring", corpus.tokens) as phase:
-            return self._inference(documents, steps, resources.workers, phase.advance)
+            return self._inference(documents, schedule, resources.workers, phase.advance)
 
     def _read(self, texts: Source, reading: dict[str, Any], resources: Resources) -> Corpus:
         arrays = self._documents._arrays
-        corpus = Corpus.read_new(
-            texts, Reading.of(arrays.options, arrays.phrases, **reading), resources
-        )
+        how = Reading.of(arrays.options, arrays.phrases, **reading)
+        corpus = Corpus.read_new(texts, how, resources)
         require_same_kind(self._words, corpus)
         return corpus
 

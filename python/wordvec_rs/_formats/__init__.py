@@ -85,7 +85,10 @@ def read(
             if chosen in _TABLES:
                 arrays = tables.read(source, source.decoding, labels, has_keys, header, limit)
             elif chosen == "native":
-                arrays = native.read(source.plain_path or source.as_file(), mmap)
+                is_whole = source.plain_path or native.kind_at(
+                    path
+                )  # and not a zip archive's member
+                arrays = native.read(path if is_whole else source.as_file(), mmap)
             elif chosen == "fasttext":
                 arrays = fasttext.read(source, limit)
             elif chosen == "npy":

@@ -59,7 +59,7 @@ def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") 
     is_quantized = isinstance(arrays.vectors, QuantizedMatrix)
     if is_quantized and np.dtype(dtype) != np.float32:
         raise ValueError("a quantised model is saved as it is, so float16 does not apply")
-    if arrays.options.get("method") in DOCUMENT_METHODS and _holds_documents(path):
+    if arrays.options.get("method") in DOCUMENT_METHODS and kind_at(path) == DOCUMENTS_KIND:
         raise ValueError(
             f"{name_of(path)} holds the words that infer() needs too, which this model lacks; save "
             "it under another name, or save what DocumentVectors.load gives"
@@ -129,7 +129,7 @@ def _narrowed(rows: Floats) -> NDArray[np.float16]:
 
 def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
     """Of a file of document vectors, this gives the documents."""
-    is_part = _holds_documents(path)
+    is_part = kind_at(path) == DOCUMENTS_KIND
     kind, version = (DOCUMENTS_KIND, DOCUMENTS_VERSION) if is_part else (KIND, VERSION)
     tensors, metadata, _ = read_tensors(path, kind, version, mmap)
     try:
@@ -140,8 +140,9 @@ def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
         raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
 
 
-def _holds_documents(path: PathOrFile) -> bool:
-    return is_path(path) and Path(path).is_file() and kind_of(path) == DOCUMENTS_KIND
+def kind_at(path: PathOrFile) -> str | None:
+    """The kind of one of our files. None for a stream, which can be read only once."""
+    return kind_of(path) if is_path(path) and Path(path).is_file() else None
 
 
 def part_of(

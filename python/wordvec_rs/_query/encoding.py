@@ -13,8 +13,8 @@ from .._utils.tables import data_frame
 from .._utils.validation import check_choice
 from .._vocabulary import in_id_order
 from ..corpus import Reading, Source, split_texts
+from .filters import find_keys
 from .index import VectorIndex, Word, unit
-from .key_kinds import find_keys
 from .sif import SifWeights, warn_of_empty
 
 Sentences: TypeAlias = Source

@@ -1,7 +1,8 @@
 """The arguments `among`, `exclude` and `missing`, as rows."""
 
+import re
 import reprlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import Any, Literal, TypeAlias
@@ -13,7 +14,6 @@ from .._utils.arrays import Rows
 from .._utils.validation import check_choice, check_count
 from .._vocabulary import Vocabulary
 from .index import Word, Words, as_list
-from .key_kinds import find_keys
 
 Mask: TypeAlias = NDArray[np.bool_]
 Among: TypeAlias = int | Iterable[Word] | Mask | None
@@ -22,6 +22,7 @@ Missing: TypeAlias = Literal["error", "skip"]
 
 MISSING = ("error", "skip")
 _NO_ROWS = np.empty(0, np.int64)
+_INTEGER = re.compile(r"\s*[-+]?\d+(\.0*)?\s*")
 
 
 def choose(
@@ -56,6 +57,38 @@ def mask_of(vocabulary: Vocabulary, words: Words, missing: Missing) -> Mask:
     mask = np.zeros(len(vocabulary), bool)
     mask[rows[rows >= 0]] = True
     return mask
+
+
+def find_keys(vocabulary: Vocabulary, keys: Sequence[Any]) -> Rows:
+    """The keys' rows, or -1. 17 is never "17", so to pass it over as unknown would hide a mistake.
+
+    None and NaN mark gaps, and among integers a name such as "<pad>" is only unknown.
+    """
+    rows = vocabulary.find_all(keys)
+    unknown = [keys[place] for place in (rows < 0).nonzero()[0].tolist()]
+    if not unknown:
+        return rows
+    if vocabulary.is_text:
+        wrong = [key for key in unknown if not isinstance(key, str)]
+    else:
+        wrong = [key for key in unknown if not hasattr(key, "__index__")]
+        if len(wrong) < len(keys):
+            wrong = [key for key in wrong if not isinstance(key, str) or _INTEGER.fullmatch(key)]
+    for key in wrong:
+        if key is not None and not (isinstance(key, float) and key != key):
+            raise _wrong_kind(vocabulary, key)
+    return rows
+
+
+def _wrong_kind(vocabulary: Vocabulary, key: object) -> TypeError:
+    kind, advice = "integers", "pass integers"
+    if vocabulary.is_text:
+        kind, advice = "strings", "pass strings"
+        if hasattr(key, "__index__"):
+            advice += ", or load the model with keys=int"
+    return TypeError(
+        f"the model's keys are {kind}, not the {type(key).__name__} {key!r:.80}; {advice}"
+    )
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,7 @@ from .candidates import Scorer
 from .filters import Missing
 from .index import VectorIndex, is_word, unit
 from .matrix import Selection
-from .neighbors import Nearest, NeighborGroups, Neighbors
-from .neighbors import Neighbor as Neighbor
+from .neighbors import Nearest, Neighbor, NeighborGroups, Neighbors
 from .queries import Queries, Query, combine, combine_batch, listed, weighted
 from .top_k import Ranked, Ranking, Scores
 
