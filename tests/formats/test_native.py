@@ -181,6 +181,7 @@ def test_a_damaged_file_is_an_error_or_keeps_its_keys(path):
     for place in range(len(content)):
         damaged = bytearray(content)
         damaged[place] ^= 1 << random.integers(8)
+        path.unlink()  # some file systems flush a file that is truncated and written again
         path.write_bytes(damaged)
         try:
             model = wv.Embeddings._from_arrays(native.read(path, mmap=False))
