@@ -1,6 +1,7 @@
 """The native file, quantising, and fastText's files against fastText itself."""
 
 import pickle
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -157,3 +158,25 @@ def test_word_vectors_are_not_a_classifier(tmp_path):
     model.save(tmp_path / "words")
     with pytest.raises(ValueError, match="model file, not a classifier file"):
         wv.Classifier.load(tmp_path / "words")
+
+
+def test_only_a_quantised_export_may_be_named_ftz(tmp_path):
+    examples, path = labeled(60), tmp_path / "model.ftz"
+    plain = wv.train_classifier(*examples, preset="fasttext", **SMALL)
+    for write in plain.export, plain.save, plain.quantize().save:
+        with pytest.raises(ValueError, match=r"quantize\(\).export"):
+            write(path)
+    with pytest.raises(ValueError, match=r"quantize\(\).export"):
+        wv.train_classifier(*examples, output=path, on_epoch=pytest.fail)
+    assert not path.exists()
+    plain.quantize().export(path)
+    assert wv.Classifier.load(path).labels == plain.labels
+
+
+@pytest.mark.parametrize("name", ["max_n", "word_ngrams"])
+def test_a_stored_length_of_ngrams_is_bounded(name, tmp_path):
+    arrays = wv.train_classifier(*labeled(60), **SMALL)._arrays
+    features = replace(arrays.features, rule=replace(arrays.features.rule, **{name: 10**9}))
+    wv.Classifier(replace(arrays, features=features)).save(tmp_path / "model")
+    with pytest.raises(ValueError, match="longer than the limit of 255"):
+        wv.Classifier.load(tmp_path / "model")

@@ -21,8 +21,9 @@ from .._quantization.matrix import Vectors
 from .._quantization.product import CENTROIDS, ProductMatrix
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
-from .arrays import ClassifierArrays, FeatureRule, Features
+from .arrays import ClassifierArrays
 from .fasttext_tables import FastTextTables
+from .features import FeatureRule, Features
 from .mistakes import Label
 from .texts import PREFIX
 

@@ -13,7 +13,8 @@ from .._model.subwords import END_OF_SENTENCE
 from .._quantization.matrix import Vectors
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
-from .arrays import ClassifierArrays, FeatureRule, Features
+from .arrays import ClassifierArrays
+from .features import FeatureRule, Features
 
 
 @dataclass(frozen=True)

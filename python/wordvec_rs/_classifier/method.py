@@ -10,30 +10,24 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._embeddings import Embeddings
-from .._formats.keys import converted
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
-from .._model.subwords import END_OF_SENTENCE
 from .._train.method import Method, Tables, Training, digest
 from .._train.settings import LossSettings, RowLists, SgdSettings
-from .._utils.arrays import Floats, Rows
+from .._utils.arrays import Rows
 from .._utils.resources import Resources
-from .._vocabulary import Vocabulary
 from ..corpus import Corpus, Reading
-from . import pretrained, stability
-from .arrays import ClassifierArrays, Encoded, FeatureRule, Features, encoded
+from . import first_rows, stability
+from .arrays import ClassifierArrays
 from .examples import Labeling
+from .features import Encoded, choose_features, encoded
 from .labels import Labels
 from .model import Classifier
 from .options import ClassifierOptions
 
 INPUT_RATES = {"hinge": 0.3, "softmax": 4, "one-vs-all": 5, "hierarchical": 2, "negative": 2}
 """Under TF-IDF, what `learning_rate=1` stands for. A logit has further to go than a margin."""
-_LOGITS_PER_MARGIN = 5
 _UNTRAINED_HINGE = 0.5
-_NGRAM_FACTORS = {"subword": 0.3, "word_ngram": 0.5}
-_BIAS_WEIGHT = 0.3
-_SHARED_COORDINATE = 0.3
 _TOKENS_PER_EXAMPLE = 64
 """The schedule shares out work by tokens of word2vec, and an example costs about so many."""
 _MOST_LABELS = 12
@@ -130,7 +124,15 @@ class ClassifierMethod(Method[Classifier]):
     def start(self) -> Training:
         with self._resources.progress.timing("preparing"):
             trainer = self._trainer()
-            self._start_rows(trainer)
+            init, features = self._init, self.features
+            if features.rule.is_tfidf:
+                codes = first_rows.fix_outputs(trainer, self._options, self._tree)
+                if init is not None:
+                    rows = first_rows.regressed(init, features, self._corpus, self._labels, codes)
+                    trainer.write("inputs", *rows)
+            elif init is not None:
+                for rows in first_rows.copied(init, features):
+                    trainer.write("inputs", *rows)
         texts, untrained = self._corpus.documents, self._untrained_loss()
         return Training(trainer, self._options, untrained, texts, "texts", _TOKENS_PER_EXAMPLE)
 
@@ -153,7 +155,7 @@ class ClassifierMethod(Method[Classifier]):
     def _trainer(self) -> _core.Trainer:
         corpus, labels, resources = self._corpus, self._labels, self._resources
         options = self._options
-        self.features, frequencies = _features(corpus, options, self._init, resources)
+        self.features, frequencies = choose_features(corpus, options, self._init, resources)
         lists = RowLists(labels.rows, labels.starts)
         setup = ClassifierSetup(
             settings=self._settings(frequencies, resources.workers),
@@ -173,20 +175,6 @@ class ClassifierMethod(Method[Classifier]):
             setup,
             require=lambda tables, rest: resources.require(copies * tables + rest, what, advice),
         )
-
-    def _start_rows(self, trainer: _core.Trainer) -> None:
-        corpus, labels, options, init = self._corpus, self._labels, self._options, self._init
-        if self.features.rule.is_tfidf:
-            codes = self._start_outputs(trainer) * (
-                1 if options.loss == "hinge" else _LOGITS_PER_MARGIN
-            )
-            if init is not None:
-                codes = pretrained.label_codes(codes, self._tree)
-                start = pretrained.regressed(init, self.features, corpus, labels, codes)
-                trainer.write("inputs", *start)
-        elif init is not None:
-            for rows, vectors in pretrained.copied(init, self.features):
-                trainer.write("inputs", rows, vectors)
 
     def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> ClassifierSettings:
         labels, options, loss = self._labels, self._options, self._options.loss
@@ -227,66 +215,3 @@ class ClassifierMethod(Method[Classifier]):
             "negative": 1 + options.negative,
         }
         return math.log(2) * decisions.get(options.loss, 2 + math.log2(labels))
-
-    def _start_outputs(self, trainer: _core.Trainer) -> Floats:
-        name = "contexts" if self._tree is None else "nodes"
-        rows, dim = trainer.shapes()[name]
-        codes = _output_codes(rows, dim, self._options.seed)
-        if self._options.loss in ("one-vs-all", "negative"):
-            # From even odds, the many absent labels would make the first steps huge.
-            if rows > dim:
-                codes[:, 0] = _SHARED_COORDINATE
-            absent = self._options.negative if self._options.loss == "negative" else rows
-            odds = np.full(rows, -math.log(absent))
-            bias = np.linalg.lstsq(codes, odds, rcond=None)[0] / _BIAS_WEIGHT
-            trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
-        trainer.write(name, np.arange(rows), codes)
-        return codes
-
-
-def _output_codes(rows: int, dim: int, seed: int) -> Floats:
-    """Unit rows that are orthogonal, or as nearly so as `dim` allows. Over orthogonal ones, the
-    classifier is an ordinary linear model."""
-    draws = np.random.default_rng(seed).standard_normal((max(rows, dim), min(rows, dim)))
-    if rows <= dim:
-        return np.linalg.qr(draws)[0].T.astype(np.float32)
-    codes = np.linalg.qr(draws)[0]
-    codes /= np.linalg.norm(codes, axis=1, keepdims=True)
-    return codes.astype(np.float32)
-
-
-def _features(
-    corpus: Corpus, options: ClassifierOptions, init: Embeddings | None, resources: Resources
-) -> tuple[Features, NDArray[np.uint32]]:
-    """The features that get rows, the bias first and then the commonest, and how many texts have
-    each."""
-    kept = corpus.vocabulary.head(corpus.kept(options.min_count, options.max_vocab))
-    words = converted(kept, str, "the texts")
-    words = _extended(words, Vocabulary.from_keys([END_OF_SENTENCE], [corpus.documents]))
-    if init is not None:
-        pretrained = converted(init._arrays.vocabulary, str, "init")
-        words = _extended(words, pretrained.with_counts(np.ones(len(pretrained))))
-    min_n, max_n = options.subwords or (0, 0)
-    buckets = options.buckets if max_n or options.word_ngrams > 1 else 0
-    resources.require(
-        8 * (len(words) + buckets), f"counting n-grams in {buckets:,} buckets", "lower buckets"
-    )
-    rule = FeatureRule(min_n, max_n, buckets, options.word_ngrams, "mean")
-    counts = Features(rule, words, None).featurizer.frequencies(encoded(corpus), resources.workers)
-    is_tfidf = options.weighting == "tfidf"
-    is_used = counts >= (2 if is_tfidf else 1)
-    is_used[: len(words)] = True
-    used = np.flatnonzero(is_used).astype(np.uint32)
-    used = used[np.argsort(~counts[used], kind="stable")]
-    end = np.uint32(words.find(END_OF_SENTENCE))
-    used = np.concatenate([[end], used[used != end]])
-    if not is_tfidf:
-        return Features(rule, words, used), counts[used]
-    idf = 1 + np.log((1 + corpus.documents) / (1.0 + counts[used]))
-    idf[0] = _BIAS_WEIGHT
-    rule = replace(rule, weighting={"tfidf": _NGRAM_FACTORS})
-    return Features(rule, words, used, idf.astype(np.float32)), counts[used]
-
-
-def _extended(words: Vocabulary, more: Vocabulary) -> Vocabulary:
-    return words.extended(more.take(np.flatnonzero(words.find_all(more) < 0)))

@@ -47,12 +47,12 @@ def refuse_matrix(rows: list[list[Label]]) -> None:
 
 def run_on(label: str, prefix: str) -> str | None:
     """What is wrong with a label of a line, if it has run on into its surroundings."""
-    if re.search(rf"[,;]$|,[^_]|[;|]{re.escape(prefix)}|,{re.escape(prefix)}", label):
-        fault = "runs on past a comma or semicolon; end each label with a space"
+    if len(f"_{label}_".split()) > 1:
+        fault = "runs on past a space that is not ASCII; end it with a plain space"
+    elif re.search(rf"[,;]$|,[^_]|[,;|]{re.escape(prefix)}", label):
+        fault = "runs on past a comma or another separator; end each label with a space"
     elif '"' in label:
         fault = "holds a quotation mark, as a CSV writer adds; write the lines without them"
-    elif len(f"_{label}_".split()) > 1:
-        fault = "runs on past a space that is not ASCII; end it with a plain space"
     else:
         return None
     return f"the label {label!a:.60} {fault}. {_OVERRULE}"

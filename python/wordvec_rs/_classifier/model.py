@@ -20,8 +20,9 @@ from .._utils.validation import check_choice, check_count, check_number
 from .._utils.warning import warn
 from ..corpus import Column, Corpus, Format, Reading
 from . import fasttext_files, native
-from .arrays import ClassifierArrays, encoded
+from .arrays import ClassifierArrays
 from .examples import Batch, Labeling, labeled_batches
+from .features import encoded
 from .labels import with_known_labels
 from .probabilities import likeliest, probabilities
 from .quantization import quantized

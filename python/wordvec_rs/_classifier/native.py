@@ -17,7 +17,8 @@ from .._model.subwords import LONGEST_NGRAM
 from .._quantization.matrix import QuantizedMatrix
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
-from .arrays import ClassifierArrays, FeatureRule, Features
+from .arrays import ClassifierArrays
+from .features import FeatureRule, Features
 from .options import LOSSES
 
 KIND = "classifier"

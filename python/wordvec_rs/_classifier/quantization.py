@@ -10,7 +10,8 @@ from .._quantization.matrix import Vectors
 from .._quantization.product import ProductMatrix
 from .._utils.arrays import Floats, Rows
 from .._utils.validation import check_count, check_integer
-from .arrays import ClassifierArrays, Features
+from .arrays import ClassifierArrays
+from .features import Features
 
 _BYTES_OF_FEATURES = 380_000
 """By default. A feature takes its row, its number and its weight."""

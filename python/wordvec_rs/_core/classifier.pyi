@@ -3,7 +3,7 @@ from typing import final
 import numpy as np
 from numpy.typing import NDArray
 
-from .._classifier.arrays import Encoded, FeatureRule
+from .._classifier.features import Encoded, FeatureRule
 from .._formats.keys import RawKeys
 from ..corpus._reading import Tokenizer
 

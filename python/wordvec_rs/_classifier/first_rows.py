@@ -1,19 +1,51 @@
-"""Starting a classifier's words from pretrained vectors."""
+"""Where training starts: the fixed output rows, and input rows from pretrained vectors."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 
+from .. import _core
 from .._embeddings import Embeddings
 from .._formats.keys import converted
 from .._utils.arrays import Floats, Rows, blocks
 from ..corpus import Corpus
-from .arrays import Features, encoded
+from .features import BIAS_WEIGHT, Features, encoded
 from .labels import Labels
+from .options import ClassifierOptions
 
+_LOGITS_PER_MARGIN = 5
+_SHARED_COORDINATE = 0.3
 _MOST_TEXTS = 50_000
 _RIDGE = 10
 """The penalty, in texts of average squared length."""
+
+
+def fix_outputs(trainer: _core.Trainer, options: ClassifierOptions, tree: Rows | None) -> Floats:
+    """Write the output rows, and give for each label a hidden vector that predicts it."""
+    name = "contexts" if tree is None else "nodes"
+    rows, dim = trainer.shapes()[name]
+    outputs = _orthogonal(rows, dim, options.seed)
+    if options.loss in ("one-vs-all", "negative"):
+        # From even odds, the many absent labels would make the first steps huge.
+        if rows > dim:
+            outputs[:, 0] = _SHARED_COORDINATE
+        odds = np.full(rows, -math.log(options.negative if options.loss == "negative" else rows))
+        bias = np.linalg.lstsq(outputs, odds, rcond=None)[0] / BIAS_WEIGHT
+        trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
+    trainer.write(name, np.arange(rows), outputs)
+    return _label_codes(outputs * (1 if options.loss == "hinge" else _LOGITS_PER_MARGIN), tree)
+
+
+def _orthogonal(rows: int, dim: int, seed: int) -> Floats:
+    """Unit rows that are orthogonal, or as nearly so as `dim` allows. Over orthogonal ones, the
+    classifier is an ordinary linear model."""
+    draws = np.random.default_rng(seed).standard_normal((max(rows, dim), min(rows, dim)))
+    if rows <= dim:
+        return np.linalg.qr(draws)[0].T.astype(np.float32)
+    codes = np.linalg.qr(draws)[0]
+    codes /= np.linalg.norm(codes, axis=1, keepdims=True)
+    return codes.astype(np.float32)
 
 
 def copied(init: Embeddings, features: Features) -> Iterator[tuple[Rows, Floats]]:
@@ -51,7 +83,7 @@ def regressed(
     return rows, table[rows] @ np.linalg.solve(gram, sums.T @ targets).astype(np.float32)
 
 
-def label_codes(outputs: Floats, tree: Rows | None) -> Floats:
+def _label_codes(outputs: Floats, tree: Rows | None) -> Floats:
     """For each label, the direction in which a hidden vector favours it."""
     if tree is None:
         return outputs
