@@ -37,6 +37,7 @@ def records(labels):
         ("a,pos\nb,neg\ntext,label\nc,pos", {"pos": 2, "neg": 1}),
         ("a,caf\xe9\nb,cafe\u0301\nc,tea", {"caf\xe9": 2, "tea": 1}),
         ("a,10\nb,11\nc,10.0\nd,11.0", {"10": 2, "11": 2}),
+        ('a,","\nb,.\nc,;', {",": 1, ".": 1, ";": 1}),
         ("a,NA\nb,DE\nc,FR", {"NA": 1, "DE": 1, "FR": 1}),
         ('a,"Paris, France"\nb,"Lyon, France"', {"Paris, France": 1, "Lyon, France": 1}),
         ("a,0.5\nb,1.5\nc,2.5\n" * 3, {"0.5": 3, "1.5": 3, "2.5": 3}),

@@ -79,7 +79,7 @@ def _refuse_joined(names: list[str]) -> None:
     alone = set(names)
     for separator in _SEPARATORS:
         joined = {n: {*map(str.strip, n.split(separator))} for n in names if separator in n}
-        whole = [name for name, parts in joined.items() if parts - {""} <= alone]
+        whole = [name for name, parts in joined.items() if set() < parts - {""} <= alone]
         if whole or len(set(chain(*joined.values()))) < len(joined):
             _refuse(
                 f"the label {[*whole, *joined][0]!r:.60} looks like several",
