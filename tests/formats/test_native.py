@@ -1,6 +1,7 @@
 """Keys in arrays, atomic writes, and the native file."""
 
 import errno
+import io
 import os
 import pickle
 import stat
@@ -181,10 +182,8 @@ def test_a_damaged_file_is_an_error_or_keeps_its_keys(path):
     for place in range(len(content)):
         damaged = bytearray(content)
         damaged[place] ^= 1 << random.integers(8)
-        path.unlink()  # some file systems flush a file that is truncated and written again
-        path.write_bytes(damaged)
         try:
-            model = wv.Embeddings._from_arrays(native.read(path, mmap=False))
+            model = wv.Embeddings._from_arrays(native.read(io.BytesIO(damaged)))
             assert model.words == WORDS and list(map(model.index, WORDS)) == [0, 1, 2, 3, 4]
             model.most_similar("the"), model.predict("the"), model.get("then"), repr(model)
         except ValueError:

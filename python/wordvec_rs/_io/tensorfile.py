@@ -191,9 +191,9 @@ def kind_of(path: AnyPath) -> str | None:
     """The kind that a file was written as, or None if it is not one of ours."""
     with open_decompressed(path) as file:
         try:
-            strings = parse_json(_header(file)[8:], name_of(path))["__metadata__"]
-            return str(parse_json(strings[METADATA_KEY], name_of(path))["kind"])
-        except (KeyError, TypeError, ValueError):
+            strings = json.loads(_header(file)[8:])["__metadata__"]
+            return str(json.loads(strings[METADATA_KEY])["kind"])
+        except (KeyError, TypeError, ValueError, RecursionError):
             return None
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import ArrayLike
 
-from .._utils.arrays import Rows, blocks, read_only
+from .._utils.arrays import Rows, blocks
 from .._vocabulary import Vocabulary, in_id_order
 from .arrays import ModelArrays, StoredArrays
 from .features import Features
@@ -56,7 +56,7 @@ def as_read_only(held: _Held) -> _Held:
     """The same arrays, as views that, unlike plain ones, refuse `flags.writeable = True`."""
     changed: Any = held
     if isinstance(held, np.ndarray):
-        changed = as_strided(read_only(held, held.dtype), writeable=False)
+        changed = as_strided(np.require(held, None, ["C", "A", "E"]), writeable=False)
     elif isinstance(held, tuple):
         changed = tuple(map(as_read_only, held))
     elif isinstance(held, ModelArrays | State | Tree | Subwords | Pending | Features):
