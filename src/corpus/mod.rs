@@ -2,7 +2,7 @@
 //! sentences and documents.
 //!
 //! 1. The [`encoder`] is given chunks of [`text`], lists of [`tokens`], an integer [`array`],
-//!    or a [`column`] of records, such as [`json_lines`] gives.
+//!    or a [`column`] of records.
 //! 2. Each is cut into blocks, and a thread numbers a block's words in a small table of its own.
 //! 3. Only the block's distinct words go to the shared counter, which gives provisional ids.
 //! 4. When all is read, the [`vocabulary`] is sorted by count and the ids are rewritten in place.
@@ -13,7 +13,6 @@ pub mod column;
 mod counter;
 pub mod encoder;
 mod id_stream;
-pub mod json_lines;
 pub mod phrases;
 pub mod selection;
 pub mod term_frequencies;

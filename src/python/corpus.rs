@@ -8,7 +8,7 @@ mod phrases;
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
-use pyo3::types::{PyList, PyString};
+use pyo3::types::PyList;
 use xxhash_rust::xxh3::Xxh3;
 
 use super::attributes::{from_attributes, from_names};
@@ -23,22 +23,6 @@ from_attributes! { Tokenizer { rule, lowercase, boundary, dictionary } }
 #[pyfunction]
 fn last_cut(text: PyReadonlyArray1<u8>, boundary: Boundary) -> PyResult<Option<usize>> {
     Ok(boundary.last_cut(text.as_slice()?))
-}
-
-/// The parts between line breaks of any kind, or None if the text is not UTF-8.
-#[pyfunction]
-fn split_lines<'py>(text: PyReadonlyArray1<'py, u8>) -> PyResult<Option<Bound<'py, PyList>>> {
-    let (py, text, mut start) = (text.py(), text.as_slice()?, 0);
-    if simdutf8::basic::from_utf8(text).is_err() {
-        return Ok(None);
-    }
-    let ends = memchr::memchr2_iter(b'\n', b'\r', text).chain([text.len()]);
-    let lines = ends.filter_map(|end| {
-        let line = text.get(start..end)?; // none ends at the LF of a CRLF
-        start = end + 1 + usize::from(text[end..].starts_with(b"\r\n"));
-        Some(PyString::from_bytes(py, line))
-    });
-    new_list(py, lines).map(Some)
 }
 
 #[pyfunction]
@@ -87,9 +71,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(checksum, module)?)?;
     module.add_function(wrap_pyfunction!(is_utf8, module)?)?;
     module.add_function(wrap_pyfunction!(last_cut, module)?)?;
-    module.add_function(wrap_pyfunction!(split_lines, module)?)?;
     module.add_function(wrap_pyfunction!(sentence_starts, module)?)?;
-    module.add_function(wrap_pyfunction!(columns::parse_json_lines, module)?)?;
     module.add_function(wrap_pyfunction!(id_stream::select_documents, module)?)?;
     module.add_function(wrap_pyfunction!(split_text, module)?)
 }

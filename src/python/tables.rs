@@ -1,4 +1,4 @@
-//! Cells of delimited text, and the different values of a column.
+//! Cells of delimited text and of JSON Lines, and the different values of a column.
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
@@ -7,10 +7,12 @@ use pyo3::types::PyList;
 use super::arrays::Array;
 use super::attributes::from_attributes;
 use super::strings::{from_utf8, new_list};
+use super::supervise::supervise;
+use crate::corpus::BLOCK_BYTES;
 use crate::keys::{Keys, RawKeys};
 use crate::memory::Buffer;
 use crate::tables::delimited::{self, Dialect, Fault, MAX_CELLS};
-use crate::tables::distinct;
+use crate::tables::{distinct, json_lines};
 
 from_attributes! {
     Dialect { separator, quoted, trim, narrowest, widest, ragged, suspect_lines, headings }
@@ -60,6 +62,29 @@ fn parse_delimited<'py>(
         }),
         has_bare_quote: rows.has_bare_quote,
     })
+}
+
+/// Returns runs of records, each as its positions, its columns and the error that ended it.
+#[pyfunction]
+fn parse_json_lines<'py>(
+    py: Python<'py>,
+    text: PyReadonlyArray1<u8>,
+    fields: Vec<String>,
+    workers: usize,
+) -> PyResult<Bound<'py, PyList>> {
+    let text = text.as_slice()?;
+    let workers = workers.min(text.len().div_ceil(BLOCK_BYTES));
+    let runs = supervise(py, workers, None, |pool| json_lines::parse(text, &fields, pool))?;
+    let arrays = |column: json_lines::Column| {
+        let (kinds, starts) = (column.kinds.into_numpy(py), column.starts.into_numpy(py));
+        let (data, offsets) = (column.values.bytes, column.values.offsets);
+        Ok((kinds, starts, data.into_numpy(py), offsets.into_numpy(py), column.inner_nulls))
+    };
+    let run = |records: json_lines::Records| {
+        let columns = new_list(py, records.columns.into_iter().map(arrays))?;
+        Ok((records.positions.into_numpy(py), columns, records.error))
+    };
+    new_list(py, runs.into_iter().map(run))
 }
 
 #[pyfunction]
@@ -115,6 +140,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_CELLS", MAX_CELLS)?;
     module.add_class::<Distinct>()?;
     module.add_function(wrap_pyfunction!(parse_delimited, module)?)?;
+    module.add_function(wrap_pyfunction!(parse_json_lines, module)?)?;
     module.add_function(wrap_pyfunction!(parse_numbers, module)?)?;
     module.add_function(wrap_pyfunction!(unpack_texts, module)?)
 }

@@ -18,13 +18,12 @@ impl Distinct {
         if self.0.len() + count > i32::MAX as usize {
             return Err(Error::Invalid(format!("a column holds at most {} ids", i32::MAX)));
         }
+        let corrupt = || Error::Invalid("the offsets of the column are corrupt".into());
         let mut numbers = Buffer::zeros(count)?;
         let (mut words, mut hashes) = ([Word::integer(0); AHEAD], [0; AHEAD]);
         for (numbers, first) in numbers.chunks_mut(AHEAD).zip((0..).step_by(AHEAD)) {
             for at in 0..numbers.len() {
-                let rest = values.run(first + at..count)?;
-                let length = values.get(first + at)?.len().min(rest.len());
-                words[at] = Word::prefix(rest, length);
+                words[at] = word_at(values, first + at).ok_or_else(corrupt)?;
                 hashes[at] = words[at].hash() as u32;
             }
             for &hash in &hashes[..numbers.len()] {
@@ -42,4 +41,15 @@ impl Distinct {
         (0..self.0.len()).try_for_each(|row| values.push(self.0.bytes(row)))?;
         Ok(values)
     }
+}
+
+#[inline(always)]
+fn word_at(values: Keys<'_>, row: usize) -> Option<Word<'_>> {
+    let Some(offsets) = values.offsets else {
+        let bytes = values.bytes.get(8 * row..)?.first_chunk()?;
+        return Some(Word::integer(i64::from_le_bytes(*bytes)));
+    };
+    let rest = values.bytes.get(offsets[row] as usize..)?;
+    let length = offsets[row + 1].checked_sub(offsets[row])? as usize;
+    (length <= rest.len()).then(|| Word::prefix(rest, length))
 }

@@ -9,6 +9,9 @@ from ..corpus._records.dialect import Dialect
 MAX_CELLS: int
 
 _Values: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.uint64]]
+_Column: TypeAlias = tuple[
+    NDArray[np.uint8], NDArray[np.uint64], NDArray[np.uint8], NDArray[np.uint64], int
+]
 
 @type_check_only
 class ParsedRows(TypedDict):
@@ -30,5 +33,8 @@ class Distinct:
 def parse_delimited(
     text: bytes, dialect: Dialect, *, places: Sequence[int] | None, most: int | None, is_last: bool
 ) -> ParsedRows: ...
+def parse_json_lines(
+    text: NDArray[np.uint8], fields: Sequence[str], workers: int
+) -> list[tuple[NDArray[np.uint64], list[_Column], tuple[int, str] | None]]: ...
 def parse_numbers(data: NDArray[np.uint8], offsets: NDArray[np.uint64]) -> NDArray[np.float64]: ...
 def unpack_texts(data: NDArray[np.uint8], offsets: NDArray[np.uint64]) -> list[str]: ...

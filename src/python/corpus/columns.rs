@@ -1,14 +1,10 @@
-//! Columns of records as NumPy arrays, both ways.
+//! Columns of records from NumPy arrays.
 
 use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
-use pyo3::types::PyList;
 
 use crate::corpus::column::ColumnView;
-use crate::corpus::{BLOCK_BYTES, json_lines};
 use crate::keys::Keys;
-use crate::python::strings::new_list;
-use crate::python::supervise::supervise;
 
 #[derive(FromPyObject)]
 pub struct ColumnArrays<'py> {
@@ -29,27 +25,4 @@ impl ColumnArrays<'_> {
             are_lines: self.are_lines,
         })
     }
-}
-
-/// Returns runs of records, each as its positions, its columns and the error that ended it.
-#[pyfunction]
-pub fn parse_json_lines<'py>(
-    py: Python<'py>,
-    text: PyReadonlyArray1<u8>,
-    fields: Vec<String>,
-    workers: usize,
-) -> PyResult<Bound<'py, PyList>> {
-    let text = text.as_slice()?;
-    let workers = workers.min(text.len().div_ceil(BLOCK_BYTES));
-    let runs = supervise(py, workers, None, |pool| json_lines::parse(text, &fields, pool))?;
-    let arrays = |column: json_lines::Column| {
-        let (kinds, starts) = (column.kinds.into_numpy(py), column.starts.into_numpy(py));
-        let (data, offsets) = (column.values.bytes, column.values.offsets);
-        Ok((kinds, starts, data.into_numpy(py), offsets.into_numpy(py), column.inner_nulls))
-    };
-    let run = |records: json_lines::Records| {
-        let columns = new_list(py, records.columns.into_iter().map(arrays))?;
-        Ok((records.positions.into_numpy(py), columns, records.error))
-    };
-    new_list(py, runs.into_iter().map(run))
 }

@@ -6,8 +6,8 @@ use serde::de::{self, Deserializer as _, IgnoredAny, MapAccess, SeqAccess, Visit
 use serde_json::Deserializer;
 use serde_json::value::RawValue;
 
-use super::BLOCK_BYTES;
-use super::column::kind;
+use crate::corpus::BLOCK_BYTES;
+use crate::corpus::column::kind;
 use crate::error::{Error, Result};
 use crate::keys::RawKeys;
 use crate::memory::{self, Buffer};
@@ -16,7 +16,7 @@ use crate::parallel::{self, ThreadPool};
 /// The parser's own buffer for a longer line takes more memory than may go unchecked.
 const SHORT_LINE: usize = 1 << 16;
 
-/// The arrays of a [`ColumnView`](super::column::ColumnView).
+/// The arrays of a [`ColumnView`](crate::corpus::column::ColumnView).
 pub struct Column {
     pub kinds: Buffer<u8>,
     pub starts: Buffer<u64>,
