@@ -221,6 +221,15 @@ def test_any_kind_of_id_tells_users_apart():
         assert list(wv.sessions(events, by="user", item="item")) == [[2], [1, 3]]
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
+@pytest.mark.parametrize("step", [1, 10**9])
+def test_integer_ids_close_together_or_far_apart(dtype, step):
+    users, items = np.random.default_rng(0).integers(-128, 128, (2, 600), dtype) * np.array(step)
+    users, items = (users.astype(dtype), items.astype(dtype)) if step == 1 else (users, items)
+    table = pa.table({"user": users, "item": items, "time": np.arange(600)})
+    assert list(wv.sessions(table.to_reader(70), **COLUMNS)) == by_hand(table.to_pydict())
+
+
 def test_several_columns_tell_sessions_apart():
     events = {"shop": ["x", "y", "x", "x"], "order": [2, 1, 1, 2], "item": [1, 2, 3, 4]}
     assert list(wv.sessions(events, by=["shop", "order"], item="item")) == [[3], [1, 4], [2]]

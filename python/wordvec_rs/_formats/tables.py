@@ -47,6 +47,7 @@ def read(
         header=partial(_is_header, name) if header is None else header,
         spaces=True,
         trim=False,
+        is_held=limit is None,
     )
     limit = None if labels else limit
     cells: list[Column] = []

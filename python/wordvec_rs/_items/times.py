@@ -65,9 +65,9 @@ def time_column(batches: list[Column]) -> Any:
         column = column.cast(column.type.value_type)
     if column.type in (pa.string(), pa.large_string(), pa.string_view()):
         column = column.cast(pa.large_string())
-        short = column.filter(pc.less(pc.binary_length(column), _SHORTEST_DATE)).unique()
-        missing = ["", *missing_among(short.to_pylist())]
-        is_null = pc.is_in(column, pa.array(missing, column.type))
+        is_null = pc.less(pc.binary_length(column), _SHORTEST_DATE)
+        if short := column.filter(is_null).unique().to_pylist():
+            is_null = pc.is_in(column, pa.array(["", *missing_among(short)], column.type))
     else:
         is_null = column.is_null(nan_is_null=True)
     return pc.if_else(is_null, None, column) if pc.any(is_null).as_py() else column

@@ -11,17 +11,20 @@ from ..._utils.extras import extra
 from .._files import CHUNK_BYTES, File, seekable
 from .table import Frame
 
+_HELD_ROWS = 1 << 17
+
 
 class _Parquet(Frame):
-    def __init__(self, file: Any, name: str) -> None:
+    def __init__(self, file: Any, name: str, is_held: bool) -> None:
         super().__init__(file.schema_arrow.empty_table(), name)
-        self._file = file
+        self._file, self._is_held = file, is_held
 
     def _batches(self, labels: list[Any]) -> Iterator[Any]:
         facts = self._file.metadata
         size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
         # The stored size understates a column of long texts that repeat.
         rows = int(np.clip(facts.num_rows * CHUNK_BYTES // (size + 1), 1, 8192))
+        rows = _HELD_ROWS if self._is_held else rows
         with arrow.explained(self.name):
             yield from self._file.iter_batches(rows, columns=labels)
 
@@ -36,7 +39,7 @@ class _Ipc(Frame):
 
 
 @contextmanager
-def arrow_table(file: File, format: str) -> Iterator[Frame]:
+def arrow_table(file: File, format: str, is_held: bool) -> Iterator[Frame]:
     with extra("arrow", f"Reading {file.name}"):
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -47,7 +50,7 @@ def arrow_table(file: File, format: str) -> Iterator[Frame]:
             if format == "parquet":
                 # These options stop pyarrow from reading a whole row group ahead.
                 parquet = pq.ParquetFile(stream, pre_buffer=False, buffer_size=CHUNK_BYTES)
-                table = _Parquet(parquet, file.name)
+                table = _Parquet(parquet, file.name, is_held)
             else:
                 is_stream = file.head.startswith(arrow.STREAM_START)
                 table = _Ipc(

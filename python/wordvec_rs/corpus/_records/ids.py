@@ -50,6 +50,8 @@ def encode_ids(
     columns: Sequence[Column], noun: str = "id", missing: Iterable[str] | None = None
 ) -> Ids:
     """Numbers the different ids in the batches of a field. `missing` replaces `MISSING`."""
+    if dense := _dense_integers(columns):
+        return dense
     numbering = _Numbering(noun)
     codes, keys, families = numbering.joined([numbering.add(column) for column in columns])
     plain = keys if families <= {"text", "int64"} else _plain(keys, codes, columns, noun)
@@ -69,6 +71,33 @@ def encode_ids(
         if plain[code] not in nulls:
             renumbered[code] = places.setdefault(plain[code], len(places))
     return Ids(renumbered[codes], list(places))
+
+
+def _dense_integers(columns: Sequence[Column]) -> Ids | None:
+    """Integers that span no more values than there are rows index an array, without hashing."""
+    parts = []
+    for column in filter(len, columns):
+        typed = None if column.array is None else column.array.numbers()
+        if typed is None or typed.dtype.kind != "i" or np.ma.is_masked(typed):
+            return None
+        parts.append(typed.data)
+    if not parts:
+        return None
+    low, rows = min(int(part.min()) for part in parts), sum(map(len, parts))
+    if (span := max(int(part.max()) for part in parts) - low + 1) > rows:
+        return None
+    code_of, codes, done = np.full(span, -1, np.int32), np.empty(rows, np.int32), 0
+    keys: list[int] = []
+    for part in parts:
+        places = part.astype(np.int64, copy=False) - low
+        found = code_of.take(places, out=codes[done : (done := done + len(part))], mode="clip")
+        if len(unseen := np.flatnonzero(found < 0)):
+            new, firsts = np.unique(places[unseen], return_index=True)
+            new = new[np.argsort(firsts)]
+            code_of[new] = np.arange(len(keys), len(keys) + len(new))
+            keys += (new + low).tolist()
+            found[unseen] = code_of[places[unseen]]
+    return Ids(codes, keys)
 
 
 class _Numbering:
