@@ -10,6 +10,7 @@ import wordvec_rs as wv
 from sklearn.decomposition import PCA
 from wordvec_rs import plot
 from wordvec_rs._model.report import Report
+from wordvec_rs._model.states import SvdState
 
 matplotlib.use("agg")
 
@@ -88,7 +89,9 @@ def test_scree_and_loss(model):
     values = np.linalg.svd(model.vectors - model.vectors.mean(0), compute_uv=False)
     np.testing.assert_allclose(plot.scree(model).lines[0].get_ydata(), values, rtol=1e-4)
     stored = np.linspace(9, 0, 10, dtype=np.float32)
-    arrays = replace(model._arrays, singular_values=stored, singular_share=stored[::-1] / 20)
+    arrays = replace(
+        model._arrays, states=(SvdState(singular_values=stored, singular_share=stored[::-1] / 20),)
+    )
     trained = wv.Embeddings._from_arrays(replace(arrays, report=Report(loss=[3.0, 2.5])))
     np.testing.assert_array_equal(plot.scree(trained).lines[0].get_ydata(), stored)
     assert plot.loss(trained).lines[0].get_xydata().tolist() == [[1, 3], [2, 2.5]]

@@ -149,6 +149,7 @@ def test_a_cluster_gives_the_same_samples():
         ({"confidence": 95}, ValueError, "between 0 and 1"),
         ({"units": [0] * 30}, ValueError, "one unit"),
         ({"checkpoint": "state"}, ValueError, "for one run"),
+        ({"output": "model"}, ValueError, "train alone"),
         ({"cluster": "address"}, TypeError, "Dask client"),
         ({"epoch": 3}, TypeError, "write epochs="),
     ],

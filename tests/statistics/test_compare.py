@@ -211,6 +211,7 @@ def test_a_words_figures_do_not_depend_on_the_others(corpus):
         ({"words": None}, ValueError, "no word has 20 uses"),
         ({"permutations": 0}, ValueError, "at least 1"),
         ({"model": MODEL}, ValueError, "already trained"),
+        ({"output": "model"}, ValueError, "train alone"),
         ({"vector_size": 3}, TypeError, "write dim="),
     ],
 )

@@ -24,6 +24,8 @@ def read_once(
     Text is split as the `model`'s was, unless the options say otherwise.
     """
     given = {name: value for name, value in options.items() if value is not None}
+    if "output" in given:
+        raise ValueError("output is an option of train alone; save the result's model instead")
     reading = {name: given.pop(name) for name in READING if name in given}
     resources = {name: given[name] for name in RESOURCES if name in given}
     check_options(given)
