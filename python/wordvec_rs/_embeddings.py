@@ -121,8 +121,13 @@ class Embeddings(QueryMethods):
 
         A quantised model decodes them all on first use, and keeps them. No search needs that.
         """
+        self._index.is_lent = not self._index.matrix.is_quantized
+        return self._vectors
+
+    @property
+    def _vectors(self) -> Floats:
+        """The same for our own code, which never writes them, so searches may keep their norms."""
         if not isinstance(vectors := self._arrays.vectors, QuantizedMatrix):
-            self._index.is_lent = True
             return vectors
         if self._decoded is None:
             self._decoded = read_only(vectors, np.float32)
@@ -358,8 +363,9 @@ class Embeddings(QueryMethods):
     ) -> None:
         """Write the vectors for another tool, to a path or an open binary file.
 
-        Without `format`, a name that ends in .csv, .tsv, .parquet or .npy gives that format, and
-        any other word2vec's text. `replace_spaces="_"` writes "New York" as "New_York".
+        Without `format`, the name decides: .csv, .tsv, .parquet, .npy, .safetensors, .bin for
+        word2vec's binary format, and otherwise its text. `replace_spaces="_"` writes "New York" as
+        "New_York".
         """
         formats.write(path, self._arrays, format, replace_spaces)
 

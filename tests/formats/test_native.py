@@ -269,3 +269,18 @@ def test_documents_alone_cannot_replace_the_file_that_they_came_from(tmp_path):
     wv.DocumentVectors.load(path).save(tmp_path / "docs.gz")
     assert len(wv.DocumentVectors.load(tmp_path / "docs.gz").words) == 3
     assert wv.load(tmp_path / "docs.gz").words == [0, 1]
+
+
+def test_every_loader_takes_a_compressed_file(tmp_path):
+    path, texts = tmp_path / "saved.safetensors.gz", ["a b", "c d"]
+    wv.Corpus(texts).save(path)
+    assert list(wv.Corpus(path)) == [["a", "b"], ["c", "d"]]
+    wv.train_classifier(texts, ["x", "y"], dim=2, buckets=9, epochs=1).save(path)
+    assert sorted(wv.Classifier.load(path).labels) == ["x", "y"]
+
+
+def test_a_list_of_keys_may_not_be_nested_deeply(tmp_path):
+    np.save(tmp_path / "vectors.npy", np.eye(2))
+    (tmp_path / "keys.json").write_text("[" * 200_000)
+    with pytest.raises(ValueError, match=r"keys\.json"):
+        wv.load(tmp_path / "vectors.npy", words=tmp_path / "keys.json")

@@ -118,7 +118,7 @@ class ClassifierMethod(Method[Classifier]):
         return self._stored_options | {
             "corpus_fingerprint": self._corpus.fingerprint,
             "labels_hash": digest(repr(labels.names).encode(), labels.rows, labels.starts, ends),
-            "init_hash": None if self._init is None else digest(self._init.vectors),
+            "init_hash": None if self._init is None else digest(self._init._vectors),
         }
 
     def start(self) -> Training:

@@ -2,19 +2,17 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._formats.native import read_matrix
+from .._formats.native import matrix_tensors, read_matrix
 from .._io.atomic import AnyPath
-from .._io.tensorfile import checked, read_tensors, write_tensors
+from .._io.compression import open_decompressed
+from .._io.tensorfile import Tensors, checked, load, write_tensors
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
 from .._model.subwords import LONGEST_NGRAM
-from .._quantization.matrix import QuantizedMatrix
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
 from .arrays import ClassifierArrays
@@ -24,12 +22,10 @@ from .options import LOSSES
 KIND = "classifier"
 VERSION = 1
 
-Tensors = Mapping[str, NDArray[Any]]
-
 
 def is_native(path: AnyPath) -> bool:
     """A safetensors file starts with the 64-bit length of its JSON header."""
-    with Path(path).open("rb") as file:
+    with open_decompressed(path) as file:
         return file.read(9)[4:] == b"\0\0\0\0{"
 
 
@@ -37,14 +33,11 @@ def write(path: AnyPath, arrays: ClassifierArrays) -> None:
     write_tensors(path, KIND, VERSION, *to_tensors(arrays))
 
 
-def to_tensors(arrays: ClassifierArrays) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]:
+def to_tensors(arrays: ClassifierArrays) -> tuple[Tensors, dict[str, Any]]:
     """The tensors and the metadata, which a pickle holds too."""
     features = arrays.features
     tensors = features.words.to_tensors() | {"label_counts": arrays.label_counts}
-    for name, matrix in {"inputs": arrays.inputs, "outputs": arrays.outputs}.items():
-        tensors |= (
-            matrix.to_tensors(name) if isinstance(matrix, QuantizedMatrix) else {name: matrix}
-        )
+    tensors |= matrix_tensors("inputs", arrays.inputs) | matrix_tensors("outputs", arrays.outputs)
     if features.used is not None:
         tensors["features"] = features.used
     if features.idf is not None:
@@ -59,11 +52,7 @@ def to_tensors(arrays: ClassifierArrays) -> tuple[dict[str, NDArray[Any]], dict[
 
 
 def read(path: AnyPath, mmap: bool) -> ClassifierArrays:
-    tensors, metadata, _ = read_tensors(path, KIND, VERSION, mmap)
-    try:
-        return from_tensors(tensors, metadata)
-    except ValueError as error:
-        raise ValueError(f"{path} is corrupt: {error}") from None
+    return load(path, KIND, VERSION, from_tensors, mmap)
 
 
 def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArrays:

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from .. import _core
 from .._io.atomic import AnyPath
-from .._io.tensorfile import checked, read_tensors, write_tensors
+from .._io.tensorfile import Tensors, checked, load, named_under, prefixed, write_tensors
 from .._model.report import Report
 from .._utils.arrays import read_only
 from .._utils.errors import NoTrainingData
@@ -27,6 +27,7 @@ from .._vocabulary import Key, Vocabulary
 from ..corpus import Phrases, Reading
 
 _KIND, _VERSION = "co-occurrences", 1
+_PHRASES = "phrases/"
 _CELLS_PER_BAND = 1 << 19
 
 
@@ -231,23 +232,24 @@ class Cooccurrences:
     def save(self, path: AnyPath) -> None:
         tensors = self.vocabulary.to_tensors() | self.cells._asdict()
         if self.phrases is not None:
-            tensors |= {f"phrases/{name}": each for name, each in self.phrases.to_tensors().items()}
+            tensors |= prefixed(_PHRASES, self.phrases.to_tensors())
         metadata = {"options": self.options, "report": asdict(self.report)}
         write_tensors(path, _KIND, _VERSION, tensors, metadata)
 
     @classmethod
     def load(cls, path: AnyPath, mmap: bool = True) -> Cooccurrences:
-        tensors, metadata, _ = read_tensors(path, _KIND, _VERSION, mmap)
-        try:
+        def build(tensors: Tensors, metadata: dict[str, Any]) -> Cooccurrences:
             vocabulary = Vocabulary.from_tensors(tensors)
             columns = checked(tensors, "columns", np.uint32, (None,))
             starts = checked(tensors, "starts", np.uint64, (len(vocabulary) + 1,))
             cells = Cells(starts, columns, checked(tensors, "values", np.float32, columns.shape))
             cells.check()
             options, report = dict(metadata["options"]), Report.from_dict(metadata["report"])
-            return cls(vocabulary, cells, options, report, _stored_phrases(tensors))
-        except (KeyError, TypeError, ValueError) as error:
-            raise ValueError(f"{path} is corrupt: {error}") from None
+            phrases = named_under(_PHRASES, tensors)
+            table = Phrases.from_tensors(phrases) if phrases else None
+            return cls(vocabulary, cells, options, report, table)
+
+        return load(path, _KIND, _VERSION, build, mmap)
 
     def require_trainable(self) -> None:
         if len(self) < 2:
@@ -260,14 +262,6 @@ class Cooccurrences:
                 "no word occurs with another, so there is nothing to train on; if each line holds "
                 'one word, use boundary="file"'
             )
-
-
-def _stored_phrases(tensors: dict[str, NDArray[Any]]) -> Phrases | None:
-    prefix = "phrases/"
-    stored = {name[len(prefix) :]: tensors[name] for name in tensors if name.startswith(prefix)}
-    if not stored:
-        return None
-    return Phrases.from_tensors(stored)
 
 
 def _cells_of(matrix: Any, vocabulary: Vocabulary) -> Cells:

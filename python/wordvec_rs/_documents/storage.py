@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._formats import native
-from .._io.open_files import PathOrFile, name_of
-from .._io.tensorfile import checked, read_tensors, write_tensors
+from .._io.open_files import PathOrFile
+from .._io.tensorfile import checked, load, prefixed, write_tensors
 from .._model.arrays import StoredArrays
 from .options import OWN, SHARED, inference_options
 from .sif import Whitening
@@ -26,7 +26,7 @@ def to_tensors(stored: Stored) -> tuple[dict[str, NDArray[Any]], dict[str, Any]]
     metadata = {}
     for part, arrays in (("documents", stored.documents), ("words", stored.words)):
         own, metadata[part] = native.to_tensors(arrays)
-        tensors |= {f"{part}/{name}": tensor for name, tensor in own.items()}
+        tensors |= prefixed(f"{part}/", own)
     if whitening := stored.whitening:
         tensors |= {"whitening.mean": whitening.mean, "whitening.matrix": whitening.matrix}
     return tensors, metadata
@@ -63,8 +63,4 @@ def write(path: PathOrFile, stored: Stored) -> None:
 
 
 def read(path: PathOrFile, mmap: bool) -> Stored:
-    tensors, metadata, _ = read_tensors(path, native.DOCUMENTS_KIND, native.DOCUMENTS_VERSION, mmap)
-    try:
-        return from_tensors(tensors, metadata)
-    except (ValueError, TypeError) as error:
-        raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
+    return load(path, native.DOCUMENTS_KIND, native.DOCUMENTS_VERSION, from_tensors, mmap)

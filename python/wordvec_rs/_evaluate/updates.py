@@ -68,7 +68,7 @@ def check_update(
         Embeddings._from_arrays(
             ModelArrays(words, vectors, phrases=like.phrases, options=like.options)
         )
-        for vectors in (old.vectors[shared], model.vectors[rows[shared]])
+        for vectors in (old._vectors[shared], model._vectors[rows[shared]])
     ]
     if test_set is None:
         corpus = read_sequences(old, held_out, "held_out", {})

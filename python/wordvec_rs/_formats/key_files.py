@@ -1,6 +1,5 @@
 """The keys of a bare matrix: a list, or a file with a line for each row."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -11,6 +10,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from .._io.text_files import parse_json
 from .._model.arrays import ModelArrays
 from .._model.construction import from_vectors
 from .._utils.arrays import Floats
@@ -81,10 +81,7 @@ def read(words: Words, decoding: Decoding, *, expect_counts: bool = False) -> Ke
             return KeyList([row for t in tables for _, row in t.rows()], name, source.decoding)
         lines = list(source.lines())
     if ".json" in suffixes:
-        try:
-            listed = json.loads("".join(lines))
-        except ValueError as error:
-            raise source.error(f"not JSON ({error})") from None
+        listed = parse_json("".join(lines), name)
         if not isinstance(listed, list | dict):
             raise source.error("expected a list of keys, or an object of keys and their rows")
         return KeyList(listed, name)

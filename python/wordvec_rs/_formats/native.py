@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +16,9 @@ from .._io.tensorfile import (
     Tensors,
     checked,
     kind_of,
+    load,
     named_under,
     prefixed,
-    read_tensors,
     write_tensors,
 )
 from .._model.arrays import DOCUMENT_METHODS, ModelArrays, StoredArrays
@@ -79,11 +80,11 @@ def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") 
 
 def to_tensors(arrays: StoredArrays) -> tuple[Tensors, dict[str, Any]]:
     """The tensors and the metadata, which a pickle holds too."""
-    tensors = _matrix_tensors("vectors", arrays.vectors) | arrays.vocabulary.to_tensors()
+    tensors = matrix_tensors("vectors", arrays.vectors) | arrays.vocabulary.to_tensors()
     for state in arrays.states:
         tensors |= state.to_tensors()
     if subwords := arrays.subwords:
-        tensors |= _matrix_tensors("subwords.vectors", subwords.vectors) | _used_tensors(subwords)
+        tensors |= matrix_tensors("subwords.vectors", subwords.vectors) | _used_tensors(subwords)
     tables = {
         _PHRASES: arrays.phrases,
         _FEATURES: arrays.features,
@@ -99,7 +100,7 @@ def to_tensors(arrays: StoredArrays) -> tuple[Tensors, dict[str, Any]]:
     return tensors | prefixed(_ATTACHMENTS, arrays.attachments or {}), metadata
 
 
-def _matrix_tensors(name: str, matrix: Vectors) -> Tensors:
+def matrix_tensors(name: str, matrix: Vectors) -> Tensors:
     return matrix.to_tensors(name) if isinstance(matrix, QuantizedMatrix) else {name: matrix}
 
 
@@ -129,15 +130,10 @@ def _narrowed(rows: Floats) -> NDArray[np.float16]:
 
 def read(path: PathOrFile, mmap: bool = True) -> StoredArrays:
     """Of a file of document vectors, this gives the documents."""
-    is_part = kind_at(path) == DOCUMENTS_KIND
-    kind, version = (DOCUMENTS_KIND, DOCUMENTS_VERSION) if is_part else (KIND, VERSION)
-    tensors, metadata, _ = read_tensors(path, kind, version, mmap)
-    try:
-        if is_part:
-            return part_of(tensors, metadata, "documents")
-        return from_tensors(tensors, metadata)
-    except ValueError as error:
-        raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
+    if kind_at(path) == DOCUMENTS_KIND:
+        build = partial(part_of, part="documents")
+        return load(path, DOCUMENTS_KIND, DOCUMENTS_VERSION, build, mmap)
+    return load(path, KIND, VERSION, from_tensors, mmap)
 
 
 def kind_at(path: PathOrFile) -> str | None:

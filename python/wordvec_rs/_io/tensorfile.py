@@ -4,12 +4,12 @@ import json
 import math
 import os
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any, TypeAlias
+from typing import IO, Any, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -23,6 +23,7 @@ from .text_files import parse_json
 
 Tensors: TypeAlias = dict[str, NDArray[Any]]
 _Contents: TypeAlias = tuple[Tensors, dict[str, Any], int]
+_Stored = TypeVar("_Stored")
 
 METADATA_KEY = "wordvec_rs"
 CHECKSUM = "crc32"
@@ -139,6 +140,21 @@ def read_tensors(path: PathOrFile, kind: str, newest_version: int, mmap: bool = 
         if os.fstat(file.fileno()).st_mtime_ns != before.st_mtime_ns:
             raise ValueError(f"{name_of(path)} was being written while it was read; load it again")
         return contents
+
+
+def load(
+    path: PathOrFile,
+    kind: str,
+    newest_version: int,
+    build: Callable[[Tensors, dict[str, Any]], _Stored],
+    mmap: bool = True,
+) -> _Stored:
+    """What `build` makes of a file's tensors and metadata. Its complaints name the file."""
+    tensors, metadata, _ = read_tensors(path, kind, newest_version, mmap)
+    try:
+        return build(tensors, metadata)
+    except (KeyError, TypeError, ValueError) as error:
+        raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
 
 
 def _content(file: IO[bytes]) -> NDArray[np.uint8]:

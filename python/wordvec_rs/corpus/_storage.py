@@ -1,19 +1,17 @@
 """The file of a saved corpus."""
 
 import os
-from pathlib import Path
-from typing import Any, TypeAlias, TypeGuard
+from typing import Any, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._io.tensorfile import checked, read_tensors, write_tensors
+from .._io.compression import suffix_of
+from .._io.tensorfile import Tensors, checked, load, named_under, prefixed, write_tensors
 from .._vocabulary import Vocabulary
 from ._id_stream import IdStream
 from ._reading import Reading
-
-Tensors: TypeAlias = dict[str, NDArray[Any]]
 
 VERSION = 3
 """Version 1 had no documents. It opens with one for each sentence. Version 2 had no segmenter."""
@@ -22,7 +20,7 @@ _OPTIONS = ("min_count", "max_vocab", "tokenize", "lowercase", "boundary")
 
 
 def is_saved(source: Any) -> TypeGuard[str | os.PathLike[str]]:
-    return isinstance(source, str | os.PathLike) and Path(source).suffix == ".safetensors"
+    return isinstance(source, str | os.PathLike) and suffix_of(source) == ".safetensors"
 
 
 def write(
@@ -33,7 +31,7 @@ def write(
     tensors |= {"ids": stream.ids, "sentence_ends": stream.sentence_ends}
     if stream.own_document_ends is not None:
         tensors["document_ends"] = stream.own_document_ends
-    tensors |= {_PHRASES + name: tensor for name, tensor in phrases.items()}
+    tensors |= prefixed(_PHRASES, phrases)
     metadata = {
         "options": options,
         "distinct": stream.distinct,
@@ -46,33 +44,30 @@ def write(
 
 
 def read(path: str | os.PathLike[str], mmap: bool) -> tuple[IdStream, dict[str, Any], Tensors]:
-    tensors, metadata, _ = read_tensors(path, "corpus", VERSION, mmap)
+    return load(path, "corpus", VERSION, _from_tensors, mmap)
+
+
+def _from_tensors(
+    tensors: Tensors, metadata: dict[str, Any]
+) -> tuple[IdStream, dict[str, Any], Tensors]:
     has_documents = "document_ends" in tensors
-    try:
-        checked(tensors, "keys.counts", np.int64, (None,))
-        stream = IdStream(
-            Vocabulary.from_tensors(tensors),
-            checked(tensors, "ids", np.uint32, (None,)),
-            checked(tensors, "sentence_ends", np.uint64, (None,)),
-            int(metadata["distinct"]),
-            int(metadata["highest_count"]),
-            str(metadata["fingerprint"]),
-            checked(tensors, "document_ends", np.uint64, (None,)) if has_documents else None,
-            int(metadata.get("nulls", 0)),
-        )
-        # Trainers index by these arrays, and a pass over them is far quicker than an epoch.
-        if _checksum(stream) != metadata["checksum"]:
-            raise ValueError("its ids, ends and counts do not match their checksum")
-        stored = {
-            name.removeprefix(_PHRASES): tensor
-            for name, tensor in tensors.items()
-            if name.startswith(_PHRASES)
-        }
-        options = {name: metadata["options"][name] for name in _OPTIONS}
-        options |= Reading.of(metadata["options"]).stored
-        return stream, options, stored
-    except (KeyError, TypeError, ValueError) as error:
-        raise ValueError(f"{path} is a corrupt corpus file: {error}") from None
+    checked(tensors, "keys.counts", np.int64, (None,))
+    stream = IdStream(
+        Vocabulary.from_tensors(tensors),
+        checked(tensors, "ids", np.uint32, (None,)),
+        checked(tensors, "sentence_ends", np.uint64, (None,)),
+        int(metadata["distinct"]),
+        int(metadata["highest_count"]),
+        str(metadata["fingerprint"]),
+        checked(tensors, "document_ends", np.uint64, (None,)) if has_documents else None,
+        int(metadata.get("nulls", 0)),
+    )
+    # Trainers index by these arrays, and a pass over them is far quicker than an epoch.
+    if _checksum(stream) != metadata["checksum"]:
+        raise ValueError("its ids, ends and counts do not match their checksum")
+    options = {name: metadata["options"][name] for name in _OPTIONS}
+    options |= Reading.of(metadata["options"]).stored
+    return stream, options, named_under(_PHRASES, tensors)
 
 
 def _checksum(stream: IdStream) -> str:

@@ -76,7 +76,7 @@ def scree(model: Embeddings, *, ax: Axes | None = None) -> Axes:
     share: NDArray[Any] | None = model.singular_share
     subject = "PPMI matrix"
     if values is None or share is None:
-        values, subject = _singular_values(model.vectors), "centred vectors"
+        values, subject = _singular_values(model._vectors), "centred vectors"
         share = np.cumsum(values**2) / (np.sum(values**2) or 1)
     ax = new_axes(ax, (7, 4.5))
     ax.plot(np.arange(1, len(values) + 1), values, marker=".")
