@@ -67,6 +67,17 @@ def test_an_output_is_checked_before_training(train, tmp_path):
         train(output=Destination(print, refuse), on_epoch=never)
 
 
+def test_an_output_may_not_replace_or_join_its_input(tmp_path):
+    (folder := tmp_path / "texts").mkdir()
+    (path := folder / "a.txt").write_text(text := "\n".join(LINES))
+    (link := tmp_path / "link").hardlink_to(path)
+    for source, output in (str(path), path), ([path], link), (folder, folder / "model"):
+        for train in wv.train, wv.train_documents, wv.train_classifier:
+            with pytest.raises(ValueError, match="is the input"):
+                train(source, output=output)
+    assert path.read_text() == text
+
+
 def test_an_update_without_data_still_writes_its_output(tmp_path):
     old = wv.train(LINES, **PLAIN)
     with pytest.warns(UserWarning, match="unchanged"):

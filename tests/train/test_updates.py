@@ -101,6 +101,23 @@ def test_old_words_train_however_rare_and_text_is_split_as_before():
     assert np.array_equal(model["w30"], old["w30"])
 
 
+def test_a_corpus_of_tokens_gets_the_models_case_and_phrases():
+    lines = [f"New York {line}" for line in OLD_TEXT]
+    phrases = wv.Phrases(lines, lowercase=True, scoring="npmi", threshold=0.9)
+    old = wv.train(lines, phrases=phrases, lowercase=True, **PLAIN)
+    day = [["New", "York", "W10", "W20"]] * 9
+    direct, encoded = (wv.train(each, init=old, workers=1) for each in (day, wv.Corpus(day)))
+    assert "new_york" in old and set(encoded.words) == set(old.words)
+    assert arrays_of(encoded) == arrays_of(direct)
+    assert (encoded.phrases, encoded.options) == (phrases, direct.options)
+
+
+def test_a_lower_cased_corpus_does_not_update_a_cased_model():
+    old = wv.train([f"Paris {line}" for line in OLD_TEXT], **PLAIN)
+    with pytest.raises(ValueError, match="keep their case"):
+        wv.train(wv.Corpus(["Paris is large, and old."] * 9), init=old)
+
+
 def test_an_explicit_rate_holds_for_one_update():
     first = wv.train(NEW_TEXT, init=wv.train(OLD_TEXT, **PLAIN), learning_rate=0.003)
     second = wv.train(NEW_TEXT, init=first)

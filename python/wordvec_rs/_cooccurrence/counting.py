@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._io.atomic import AnyPath
 from .._model.report import Report
-from .._options import OPTIONS, READING, CountingOptions, arguments, resolve
+from .._options import OPTIONS, CountingOptions, arguments, reading_in, resolve
 from .._utils.progress import log
 from .._utils.resources import Resources, format_bytes
 from .._vocabulary import DROPPED, Vocabulary
@@ -67,7 +67,7 @@ def cooccurrences(
             cut["min_count"] = max(cut["min_count"], corpus.options["min_count"])
         if max_vocab is None:
             cut["max_vocab"] = corpus.options["max_vocab"]
-    reading = Reading(**{name: given[name] for name in READING if name in given})
+    reading = Reading(**reading_in(given))
     encoded = Corpus.read(corpus, resources, reading, **cut)
     return count(
         encoded,

@@ -10,17 +10,17 @@ from .._embeddings import Embeddings
 from .._model.quantization import decoded
 from .._model.report import Report
 from .._model.states import Word2VecState
-from .._options import READING, Given, Word2VecOptions, word_options
-from .._train.driver import drive
+from .._options import Given, Word2VecOptions, reading_in, word_options
+from .._train.driver import drive_update
 from .._train.host import Host
 from .._train.method import Method, Tables, Training
 from .._train.methods.word2vec import TrainerSpec
 from .._train.running import Running
-from .._utils.errors import NoTrainingData
 from .._utils.progress import log
 from .._vocabulary import Vocabulary
-from ..corpus import Corpus, Reading
-from .model import DocumentVectors, require_same_kind
+from ..corpus import Corpus
+from .methods import word_arrays
+from .model import DocumentVectors
 from .options import SHARED, document_options
 from .paragraph_vectors import Tags, paragraph_training
 
@@ -41,22 +41,23 @@ def go_on(init: DocumentVectors, source: Any, given: Given, running: Running) ->
     assert isinstance(options, Word2VecOptions)
 
     def read(host: Host) -> Continued:
-        reading = {name: given[name] for name in READING if name in given}
-        how = Reading.of(init.options, init.documents.phrases, **reading)
-        corpus = Corpus.read_new(source, how, host.resources)
-        require_same_kind(init.words, corpus)
-        tags = _tags(given.get("keys", range(corpus.documents)), init.documents._arrays.vocabulary)
+        corpus = init._read(source, reading_in(given), host.resources)
+        known, first_run = init.documents._arrays.vocabulary, init.words.report or Report()
+        if "keys" not in given and first_run.fingerprint != corpus.fingerprint:
+            raise ValueError(
+                "these are not the texts that init= was trained on, so keys= must say which of its "
+                "documents each one is; for vectors of new texts, use infer"
+            )
+        tags = _tags(given.get("keys", known), known)
         if len(tags.starts) - 1 != corpus.documents:
             raise ValueError(f"{len(tags.starts) - 1:,} keys for {corpus.documents:,} documents")
         return Continued(init, corpus, tags, options, host)
 
-    try:
-        return drive(read, running)
-    except NoTrainingData as reason:
-        log.warning("the model is unchanged: %s", reason)
-    if running.output:
-        running.output.write(init)
-    return init
+    def unchanged(message: str) -> DocumentVectors:
+        log.warning(message)
+        return init
+
+    return drive_update(read, running, unchanged)
 
 
 def _tags(keys: Any, known: Vocabulary) -> Tags:
@@ -88,7 +89,9 @@ class Continued(Method[DocumentVectors]):
         tree = words.word2vec.tree if "hierarchical" in self._options.losses else None
         assert counts is not None
         children = tree.children if tree else None
-        spec = TrainerSpec(self._options, words.vocabulary, counts, None, None, children)
+        self._spec = spec = TrainerSpec(
+            self._options, words.vocabulary, counts, None, None, children
+        )
         train_words = self._documents.options.get("train_words", False)
         resources = self._host.resources
         training = paragraph_training(self._corpus, self._tags, spec, train_words, resources)
@@ -104,6 +107,9 @@ class Continued(Method[DocumentVectors]):
             tables.get("contexts", old.context_vectors),
             tree and replace(tree, vectors=tables.get("nodes", tree.vectors)),
         )
-        words = replace(old, vectors=tables.get("words", old.vectors), states=(state,))
+        vectors = tables.get("words", old.vectors)
+        if old.report:  # `train_documents` made the words, and under DBOW they follow their outputs
+            vectors = word_arrays(self._spec, tables, self._host.resources.workers).vectors
+        words = replace(old, vectors=vectors, states=(state,))
         documents = replace(self._documents, vectors=tables["documents"], report=report)
         return DocumentVectors(Embeddings._from_arrays(documents), Embeddings._from_arrays(words))

@@ -1,6 +1,7 @@
 """The methods of `train_documents`."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,43 +27,31 @@ from .paragraph_vectors import Documents, Inference, Tags, paragraph_training
 from .sif import Whitening, refined, weighted_sums
 
 
-class GivenWords(Method[DocumentVectors]):
-    """SIF over word vectors that are used as they are."""
+class WeightedMeans(Method[DocumentVectors]):
+    """SIF over word vectors that are used as they are, or that skip-gram trains first."""
 
     def __init__(
         self,
         corpus: Corpus,
         keys: Vocabulary,
         own: SifOptions,
-        words: Embeddings,
+        words: Embeddings | Word2Vec,
         resources: Resources,
     ) -> None:
-        self.keys, self.report = keys, words.report or Report()
-        self._model = _weighted_means(corpus, keys, own, words, resources)
-
-    def start(self) -> None:
-        return None
-
-    def finish(self, tables: Tables, report: Report) -> DocumentVectors:
-        return self._model
-
-
-class SkipgramWords(Method[DocumentVectors]):
-    """SIF over word vectors that skip-gram trains first."""
-
-    def __init__(self, corpus: Corpus, keys: Vocabulary, own: SifOptions, words: Word2Vec) -> None:
-        self._corpus, self._keys, self._own, self._words = corpus, keys, own, words
-        self.keys, self.report = keys, words.report
+        self._means_of = partial(_weighted_means, corpus, keys, own, resources=resources)
+        self._words, self.keys, self.report = words, keys, words.report or Report()
 
     def identity(self) -> dict[str, Any]:
-        return self._words.identity()
+        return self._words.identity() if isinstance(self._words, Word2Vec) else super().identity()
 
-    def start(self) -> Training:
-        return self._words.start()
+    def start(self) -> Training | None:
+        return self._words.start() if isinstance(self._words, Word2Vec) else None
 
     def finish(self, tables: Tables, report: Report) -> DocumentVectors:
-        words, resources = self._words.finish(tables, report), self._words.data.resources
-        return _weighted_means(self._corpus, self._keys, self._own, words, resources)
+        words = self._words
+        return self._means_of(
+            words.finish(tables, report) if isinstance(words, Word2Vec) else words
+        )
 
 
 class Paragraphs(Method[DocumentVectors]):
@@ -94,7 +83,7 @@ class Paragraphs(Method[DocumentVectors]):
 
     def finish(self, tables: Tables, report: Report) -> DocumentVectors:
         corpus, own, resources = self._corpus, self._own, self._data.resources
-        arrays = _word_arrays(self._spec, tables, resources.workers)
+        arrays = word_arrays(self._spec, tables, resources.workers)
         if isinstance(own, SifOptions):
             if own.refine:
                 arrays = replace(arrays, vectors=refined(arrays, corpus, own, resources.workers))
@@ -134,7 +123,7 @@ def _weighted_means(
     return DocumentVectors(Embeddings._from_arrays(documents), words, whitening)
 
 
-def _word_arrays(spec: TrainerSpec, tables: Tables, workers: int) -> ModelArrays:
+def word_arrays(spec: TrainerSpec, tables: Tables, workers: int) -> ModelArrays:
     """DBOW alone has no input rows for words, so they get vectors in the documents' space: their
     output rows; or, under a tree, the vectors of texts of one word."""
     contexts = tables.get("contexts")

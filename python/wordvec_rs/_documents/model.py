@@ -13,7 +13,7 @@ from .._options import OPTIONS
 from .._query.sif import SifWeights, warn_of_empty
 from .._utils.arrays import Floats
 from .._utils.resources import Resources
-from ..corpus import Corpus, Reading, Source
+from ..corpus import Corpus, Source
 from . import storage
 from .options import inference_options
 from .paragraph_vectors import Documents, Inference
@@ -92,9 +92,7 @@ class DocumentVectors:
             return self._inference(documents, schedule, resources.workers, phase.advance)
 
     def _read(self, texts: Source, reading: dict[str, Any], resources: Resources) -> Corpus:
-        arrays = self._documents._arrays
-        how = Reading.of(arrays.options, arrays.phrases, **reading)
-        corpus = Corpus.read_new(texts, how, resources)
+        corpus = Corpus.read_new(texts, self._documents._arrays.reading(**reading), resources)
         require_same_kind(self._words, corpus)
         return corpus
 

@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any, Literal, NoReturn
 
+import numpy as np
+
 from .._embeddings import Embeddings, require_model
 from .._io.atomic import AnyPath
-from .._options import READING, Given, resolve
+from .._options import Given, reading_in, resolve
 from .._query.sif import warn_of_empty
 from .._train.driver import drive
 from .._train.epochs import Epoch
@@ -20,7 +22,7 @@ from .._vocabulary import Key, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
 from .continued import go_on
 from .keys import read_keyed
-from .methods import GivenWords, Paragraphs, SkipgramWords
+from .methods import Paragraphs, WeightedMeans
 from .model import DocumentVectors
 from .options import SifOptions, document_arguments, document_options, epochs_for, words_request
 
@@ -97,16 +99,16 @@ def train_documents(
     def read(host: Host) -> Method[DocumentVectors]:
         source, names = _read(corpus, given, host)
         if isinstance(own, SifOptions) and words is not None:
-            return GivenWords(source, names, own, words, host.resources)
+            return WeightedMeans(source, names, own, words, host.resources)
         data = request.data(source, host.resources)
         if isinstance(own, SifOptions) and own.word_method == "skipgram":
-            return SkipgramWords(source, names, own, Word2Vec(data))
+            return WeightedMeans(source, names, own, Word2Vec(data), host.resources)
         if epochs is None:
             data = replace(data, options=replace(data.options, epochs=epochs_for(source.tokens)))
         return Paragraphs(source, names, own, data)
 
     model = drive(read, running)
-    warn_of_empty(~model.documents.vectors.any(axis=1), "documents")
+    warn_of_empty(~np.any(model.documents._arrays.vectors, axis=1), "documents")
     return model
 
 
@@ -119,11 +121,9 @@ def _read(source: Any, given: Given, host: Host) -> tuple[Corpus, Vocabulary]:
             return Corpus.read_new(source, Reading(**reading), host.resources)
         if words is None:
             return host.read(source, Reading.of(host.settled, **reading))
-        as_words = Reading.of(words.options | {"boundary": "line"}, words.phrases, **reading)
-        return host.read(source, as_words.in_case_of(words._arrays.vocabulary))
+        return host.read(source, words._arrays.reading(**{"boundary": "line"} | reading))
 
-    reading = {name: given[name] for name in READING if name in given}
-    corpus, keys = read_keyed(source, given.get("keys"), reading, host.resources, read)
+    corpus, keys = read_keyed(source, given.get("keys"), reading_in(given), host.resources, read)
     if corpus.documents == 1 and words is None:
         raise ValueError(
             "the corpus is one document, and vectors are learnt by telling several apart; pass a "

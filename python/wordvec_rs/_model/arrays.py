@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, TypeAlias, TypeVar, cast
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from .._quantization.matrix import Vectors, take
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
-from ..corpus import Phrases
+from ..corpus import Phrases, Reading
 from .features import Features
 from .pending import Pending
 from .report import Report
@@ -20,6 +21,8 @@ from .subwords import Storage, Subwords
 
 DOCUMENT_METHODS = ("sif", "dbow", "dm")
 """The keys of such a model name documents, and never were words of the corpus."""
+
+_WORDS_SEEN = 10_000
 
 _State = TypeVar("_State", bound=State)
 _Holder = TypeVar("_Holder", Subwords, Features, Pending)
@@ -57,6 +60,17 @@ class ModelArrays(Generic[Storage]):
     @property
     def context_vectors(self) -> Floats | None:
         return self.states[0].context_vectors if self.states else None
+
+    def reading(self, **given: Any) -> Reading:
+        """How new text is read for this model: as its corpus was, but for what is `given`."""
+        # Vectors from a file may store no options. Text keeps its case if their keys did.
+        keeps_case = "lowercase" not in self.options and self.is_cased
+        options = self.options | {"lowercase": False} if keeps_case else self.options
+        return Reading.of(options, self.phrases, **given)
+
+    @cached_property
+    def is_cased(self) -> bool:
+        return any(word != word.lower() for word in map(str, self.vocabulary.head(_WORDS_SEEN)))
 
     def pending_or_empty(self) -> Pending:
         if self.pending is not None:

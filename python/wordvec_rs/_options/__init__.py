@@ -14,6 +14,7 @@ from .words import (
     Word2VecOptions,
     WordOptions,
     losses,
+    reading_in,
     valid_options,
     word_options,
 )
@@ -35,6 +36,7 @@ __all__ = [
     "arguments",
     "catalogue",
     "losses",
+    "reading_in",
     "refuse_unknown",
     "resolve",
     "resolve_method",

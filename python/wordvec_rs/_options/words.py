@@ -35,7 +35,7 @@ READING = (
     *("field", "format", "tokenize", "lowercase", "stop_words", "boundary"),
     *("padding", "encoding", "errors", "phrases"),
 )
-"""Options of `train` that `Corpus` checks."""
+"""The options that `corpus.Reading` holds and checks."""
 LOSSES = ("negative", "hierarchical", "softmax")
 _SHAPE = ("method", "loss", "dim", "subwords", "buckets", "combine")
 """These decide which tables a model has, and their sizes."""
@@ -203,6 +203,10 @@ def word_options(
     if size and size.tokens:
         floor["sample"] = min(1, max(Word2VecOptions.sample, SUBSAMPLING_MIN_COUNT / size.tokens))
     return resolve_method(METHODS, given, settled, chosen, inherited, floor)
+
+
+def reading_in(given: Given) -> dict[str, Any]:
+    return {name: given[name] for name in READING if name in given}
 
 
 def valid_options(options: Mapping[str, Any]) -> dict[str, Any]:

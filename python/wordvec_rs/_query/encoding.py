@@ -12,7 +12,7 @@ from .._utils.extras import extra
 from .._utils.tables import data_frame
 from .._utils.validation import check_choice
 from .._vocabulary import in_id_order
-from ..corpus import Reading, Source, split_texts
+from ..corpus import Source, split_texts
 from .filters import find_keys
 from .index import VectorIndex, Word, unit
 from .sif import SifWeights, warn_of_empty
@@ -104,7 +104,7 @@ def to_pandas(index: VectorIndex) -> Any:
 
 def _split(arrays: StoredArrays, texts: Source, given: dict[str, Any]) -> Iterator[list[Any]]:
     """Each line of a lone file is a sentence, however the corpus was divided."""
-    reading = Reading.of(arrays.options, arrays.phrases, **{"boundary": "line"} | given)
+    reading = arrays.reading(**{"boundary": "line"} | given)
     return split_texts(texts, reading, arrays.vocabulary)
 
 

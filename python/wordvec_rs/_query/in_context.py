@@ -293,7 +293,5 @@ def read_for_model(source: Any, arrays: StoredArrays | None, reading: Mapping[st
         **{name: given.pop(name, None) for name in ("workers", "memory", "temp_dir", "progress")}
     )
     cut = {name: given.pop(name) for name in ("min_count", "max_vocab") if name in given}
-    if arrays is None:
-        return Corpus.read(source, resources, Reading(**given), **cut)
-    own = Reading.of(arrays.options, arrays.phrases, **given).in_case_of(arrays.vocabulary)
-    return Corpus.read(source, resources, own, **cut)
+    how = Reading(**given) if arrays is None else arrays.reading(**given)
+    return Corpus.read(source, resources, how, **cut)

@@ -10,8 +10,9 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -22,8 +23,7 @@ from .._io.tensorfile import CHECKSUM, Blocks, checked, checksum_holds, read_ten
 from .._utils.arrays import blocks
 from .._utils.progress import log
 from .._utils.warning import warn
-from .history import Best, History
-from .method import Tables
+from .method import LossTotals, Tables
 
 FILE_NAME = "checkpoint.safetensors"
 LOCK_NAME = ".checkpoint.lock"
@@ -48,6 +48,23 @@ _DEFAULTS_SINCE_VERSION_2 = {"combine": "input"}
 """A release that lacked an option ran as its default does."""
 _FACTS_SINCE_VERSION_3 = ("validation_hash", "patience")
 """Earlier files hold no scores, so any validation may go on from them."""
+
+
+class Best(NamedTuple):
+    epoch: int
+    tables: Tables
+
+
+@dataclass
+class History:
+    """What a run has done so far, which a checkpoint keeps beside the trainer's tables."""
+
+    finished: list[LossTotals] = field(default_factory=list)
+    stopped: bool = False
+    """Whether a callback or the validation has ended the run early."""
+    scores: dict[int, float] = field(default_factory=dict)
+    """On the held-out data, by the number of the epoch."""
+    best: Best | None = None
 
 
 @contextmanager

@@ -3,21 +3,28 @@
 from __future__ import annotations
 
 from abc import abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, TypeAlias, TypeVar
 
+from .. import _core
 from .._cooccurrence import counting
 from .._cooccurrence.matrix import Cooccurrences
 from .._embeddings import Embeddings
 from .._model.arrays import ModelArrays
 from .._model.report import Report
 from .._options import READING, WordOptions
+from .._utils.arrays import Doubles, Floats, Rows
 from .._utils.resources import Resources
 from ..corpus import Corpus
 from .initialization import Initialization
-from .method import Method, Tables, digest
+from .method import Method, Tables, Training, digest
+from .ngram_table import PartTable
 
 _Options = TypeVar("_Options", bound=WordOptions, covariant=True)
+
+StepRule: TypeAlias = Callable[[Any, Any], Floats]
+"""From rows' new and old counts to the share of its change that each keeps."""
 
 COUNTED = (*READING, "min_count", "max_vocab", "window", "context")
 """The options that co-occurrence counts were made under."""
@@ -90,3 +97,24 @@ class WordMethod(Method[Embeddings], Generic[_Options]):
 
     def finish(self, tables: Tables, report: Report) -> Embeddings:
         return self.data.model(self.assemble(tables), report)
+
+
+class Updatable(WordMethod[_Options]):
+    """A method that takes `init=`. Its table "words" holds the input rows."""
+
+    parts: PartTable | None = None
+    """What words are composed of, in the table "ngrams"."""
+    has_plain_rows = False
+    """Whether a word is its row of "words" and no more, so that a pending one can be trained."""
+
+    @abstractmethod
+    def start(self) -> Training: ...
+
+    @abstractmethod
+    def start_from(self, trainer: _core.Trainer, old: ModelArrays, rows: Rows) -> None:
+        """Take over another model's state. Its word i is now in row `rows[i]`."""
+
+    @abstractmethod
+    def steps(self, of_words: Floats, rule: StepRule, before: Doubles) -> dict[str, Floats]:
+        """The share of its change that each row of each table keeps, given that of each word and
+        how often it was seen `before`. A table that is left out keeps all."""

@@ -5,6 +5,7 @@ from contextlib import closing
 from typing import Any
 
 from .. import _core
+from .._utils.errors import NoTrainingData
 from .._utils.resources import Resources
 from .checkpoint import checkpoint_in
 from .epochs import Epochs, stamped
@@ -40,6 +41,19 @@ def drive(read: Callable[[Host], Method[Model]], running: Running) -> Model:
             output.write(model)
         if checkpoint:
             checkpoint.remove()
+    return model
+
+
+def drive_update(
+    read: Callable[[Host], Method[Model]], running: Running, unchanged: Callable[[str], Model]
+) -> Model:
+    """Data with nothing to train on must not fail a nightly job. `unchanged` is told why."""
+    try:
+        return drive(read, running)
+    except NoTrainingData as reason:
+        model = unchanged(f"the model is unchanged: {reason}")
+    if running.output:
+        running.output.write(model)
     return model
 
 

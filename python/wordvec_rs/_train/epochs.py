@@ -13,8 +13,7 @@ from .._model.report import Report
 from .._utils.errors import NoTrainingData
 from .._utils.progress import Phase, log
 from .._utils.resources import Resources
-from .checkpoint import Checkpoint, exiting_on_sigterm
-from .history import Best, History
+from .checkpoint import Best, Checkpoint, History, exiting_on_sigterm
 from .host import Host
 from .method import LossTotals, Method, Model, Training, copy_of_tables, mean_loss
 

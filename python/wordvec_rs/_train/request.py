@@ -9,7 +9,7 @@ import numpy as np
 from .._cooccurrence.matrix import Cooccurrences
 from .._model.arrays import ModelArrays
 from .._model.report import Report
-from .._options import READING, Given, Word2VecOptions, WordOptions, word_options
+from .._options import READING, Given, Word2VecOptions, WordOptions, reading_in, word_options
 from .._options.presets import CorpusSize
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Key
@@ -47,14 +47,13 @@ class Request:
 
     def read(self, source: Any, host: Host) -> Corpus | Cooccurrences:
         options, old = self.options, self.old
-        reading = {name: self.given[name] for name in READING if name in self.given}
+        reading = reading_in(self.given)
         if isinstance(source, Corpus | Cooccurrences) and host.shards is None:
             self._refuse_changes(source, options)
-            return source
+            return _as_for(old, source, host) if old and isinstance(source, Corpus) else source
         if old:
             # Its words train however rare they are now, so none may be dropped yet.
-            how = Reading.of(old.options, old.phrases, **reading)
-            return host.read(source, how.in_case_of(old.vocabulary))
+            return host.read(source, old.reading(**reading))
         how = Reading.of(host.settled, **reading)
         return host.read(source, how, options.min_count, options.max_vocab)
 
@@ -153,6 +152,21 @@ class Request:
             if value != (source.phrases if name == "phrases" else settled.get(name)):
                 kind = type(source).__name__
                 raise ValueError(f"{name} was settled when this {kind} was made; give it there")
+
+
+def _as_for(old: ModelArrays, corpus: Corpus, host: Host) -> Corpus:
+    """A Corpus of new text, with whatever the model's own had done to its tokens."""
+    own, theirs = old.reading(), corpus.reading
+    if theirs.lowercase and old.options.get("lowercase") is False and old.is_cased:
+        raise ValueError(
+            "this Corpus was lower-cased, and the words of init= keep their case; pass its source, "
+            "which is then read as the model's corpus was"
+        )
+    lacks_phrases = own.phrases is not None and theirs.phrases is None
+    has_rules = (own.lowercase and not theirs.lowercase) or not own.dropped <= theirs.dropped
+    if lacks_phrases or (has_rules and any(own.split([w]) != [w] for w in corpus.vocabulary)):
+        return host.read(iter(corpus), own)
+    return corpus
 
 
 def _trains_pending(options: WordOptions, initial: Initialization) -> bool:

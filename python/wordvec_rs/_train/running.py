@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Annotated, Any
 
 from .._io.atomic import require_writable
-from .._options.resolver import Needs, Option, Options, flag, number
+from .._options.resolver import Given, Needs, Option, Options, flag, number
 from .._utils.resources import Resources
 
 
@@ -39,6 +39,14 @@ def _destination(name: str, value: Any) -> Destination:
     return Destination(lambda model: model.save(path))
 
 
+def _paths_in(source: Any) -> list[Path]:
+    """Strings in a list are lines of text."""
+    listed = source if isinstance(source, list | tuple) else [source]
+    kind = os.PathLike if listed is source else str | os.PathLike
+    return [Path(each) for each in listed if isinstance(each, kind) and os.path.exists(each)]  # noqa: PTH110 (long text)
+
+
+_INPUTS = ("corpus", "source", "validation", "stop_words", "init")
 _CHECKED_LATER = Option(object, lambda _, value: value)
 
 
@@ -55,6 +63,17 @@ class Running(Options):
     checkpoint_every: Annotated[
         float, number("in seconds", 0), Needs("checkpoint=", lambda running: running.checkpoint)
     ] = 300.0
+
+    def reconciled(self, given: Given) -> "Running":
+        if not isinstance(output := given.get("output"), str | os.PathLike):
+            return self
+        target = Path(os.path.realpath(output))
+        places = [place for place in (target, *target.parents) if place.exists()]
+        for name in given.keys() & _INPUTS:
+            for path in _paths_in(given[name]):
+                if any(map(path.samefile, places)):
+                    raise ValueError(f"output={str(output)!r} is the input {path}, or lies in it")
+        return self
 
     def resources(self) -> Resources:
         # On a cluster, temp_dir is a folder of the workers.

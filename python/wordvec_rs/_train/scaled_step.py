@@ -7,32 +7,26 @@ they meet better contexts than the old ones did. And a row needs some s occurren
 optimum, so the change that fewer make is already small.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
 from .._model.arrays import ModelArrays
-from .._model.tree import subtree_sums
 from .._options.shared import Iterative
 from .._utils.arrays import Doubles, Floats, Rows, blocks
+from .data import StepRule, Updatable
 from .method import Tables
-from .methods.glove import Glove
-from .methods.word2vec import TrainerSpec, Word2Vec
 
 NEW_WEIGHT = 3.0
 """How many old occurrences a new one counts as."""
 SETTLING = 5.0
 """A row nears its optimum once its occurrences times the epochs and the rate come to this."""
 
-StepRule: TypeAlias = Callable[[NDArray[Any], NDArray[Any]], Floats]
-
 
 def step_rule(options: Iterative) -> StepRule:
-    """From rows' new and old counts to the share of its change that each keeps."""
     settled = SETTLING / (max(1, options.epochs) * options.learning_rate)
 
     def steps(new: NDArray[Any], old: NDArray[Any]) -> Floats:
@@ -63,7 +57,7 @@ class ScaledStep:
     The trainer is left alone, so checkpoints and replicas hold what they would in any other run.
     """
 
-    def __init__(self, method: Word2Vec | Glove, old: ModelArrays, trainer: _core.Trainer) -> None:
+    def __init__(self, method: Updatable[Any], old: ModelArrays, trainer: _core.Trainer) -> None:
         self._method, initial = method, method.data.initial
         before = np.zeros(len(initial.vocabulary))
         before[initial.old_rows] = initial.past
@@ -72,23 +66,14 @@ class ScaledStep:
         pending = old.pending_or_empty()
         assert pending.words.counts is not None
         resumed, places = pending.trained(initial.vocabulary)
-        if isinstance(method, Glove) or method.spec.ngrams:
+        if not method.has_plain_rows:
             resumed, places = resumed[:0], places[:0]
         if len(resumed):
             trainer.write("words", resumed, pending.vectors[places])
         as_input = before.copy()
         as_input[resumed] = pending.words.counts[places]
         self._word_steps = step_sizes(initial.seen, as_input)
-        self._ngrams = None
-        if isinstance(method, Glove):
-            steps = np.ones(trainer.shapes()["words"][0], np.float32)
-            steps[method.places] = self._word_steps
-            self._steps = {"words": steps, "contexts": steps}
-        else:
-            self._ngrams = method.spec.ngrams
-            seen = initial.seen.astype(float)
-            self._steps = _shared_steps(step_sizes, method.spec, old, seen, before)
-            self._steps["words"] = self._word_steps
+        self._ngrams, self._steps = method.parts, method.steps(self._word_steps, step_sizes, before)
         self._starts = self._noted_starts(trainer)
 
     def _noted_starts(self, trainer: _core.Trainer) -> dict[str, _Start]:
@@ -142,26 +127,3 @@ class ScaledStep:
         after *= self._word_steps[:, None]
         after += before
         return after
-
-
-def _shared_steps(
-    step_sizes: StepRule, spec: TrainerSpec, old: ModelArrays, seen: Doubles, before: Doubles
-) -> dict[str, Floats]:
-    """For the tables but the words' own. One that the old model did not bring has no past."""
-    steps, state = {}, old.word2vec
-    if spec.options.loss != "hierarchical" and state.context_vectors is not None:
-        # A word that the new data lacks is still trained, as a wrong answer.
-        expected = before * (seen.sum() / max(1.0, before.sum()))
-        steps["contexts"] = step_sizes(np.maximum(seen, expected), before)
-    if spec.children is not None and state.tree:
-        past = subtree_sums(spec.children, before)
-        past[len(state.tree.children) :] = 0
-        steps["nodes"] = step_sizes(subtree_sums(spec.children, seen), past)
-    if ngrams := spec.ngrams:
-        lengths = np.diff(ngrams.starts).astype(np.int64)
-        new, earlier = (
-            np.bincount(ngrams.rows, np.repeat(counts, lengths), len(ngrams))
-            for counts in (seen, before)
-        )
-        steps["ngrams"] = step_sizes(new, earlier)
-    return steps

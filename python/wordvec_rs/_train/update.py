@@ -10,18 +10,15 @@ from .._model.arrays import ModelArrays
 from .._model.quantization import decoded
 from .._model.report import Report
 from .._options import Given
-from .._utils.errors import NoTrainingData
 from .._utils.progress import log
 from .._utils.warning import warn
 from .._vocabulary import Vocabulary
-from .data import WordMethod
-from .driver import drive
+from .data import Updatable, WordMethod
+from .driver import drive_update
 from .host import Host
 from .initialization import Updating, base_learning_rate, inherited_options, updates_of
 from .method import Tables, Training
 from .methods import method_for
-from .methods.glove import Glove
-from .methods.word2vec import Word2Vec
 from .request import Request
 from .running import Running
 from .scaled_step import ScaledStep
@@ -40,15 +37,12 @@ def update(
         words = source.vocabulary
         return Update(method_for(request.data(source, host.resources)), old)
 
-    try:
-        return drive(read, running)
-    except NoTrainingData as reason:  # which must not fail a nightly job
+    def unchanged(message: str) -> Embeddings:
         # Without growth, the data is one batch of many, and may well have no word of the model.
-        (warn if updating.grow else log.warning)(f"the model is unchanged: {reason}")
-    model = _counting(init, words) if updating.grow and words is not None else init
-    if running.output:
-        running.output.write(model)
-    return model
+        (warn if updating.grow else log.warning)(message)
+        return _counting(init, words) if updating.grow and words is not None else init
+
+    return drive_update(read, running, unchanged)
 
 
 class Update(WordMethod[Any]):
@@ -56,7 +50,7 @@ class Update(WordMethod[Any]):
 
     def __init__(self, method: WordMethod[Any], old: ModelArrays) -> None:
         super().__init__(method.data)
-        assert isinstance(method, Word2Vec | Glove), "no other method takes init="
+        assert isinstance(method, Updatable), "no other method takes init="
         self._method, self._old = method, old
         self._step: ScaledStep | None = None
 

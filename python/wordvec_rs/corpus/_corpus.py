@@ -327,6 +327,8 @@ def _read(
         stream, options = source.stream, source.options | cut
         reading.check_matches(options, for_a_model)
         if phrases is None or phrases == source.phrases:
+            if for_a_model:
+                return source
             words = stream.vocabulary.head(source.kept(min_count, max_vocab))
             return Corpus._of(replace(stream, vocabulary=words), options, source.phrases)
         if source.phrases is not None:

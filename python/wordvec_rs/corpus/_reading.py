@@ -9,7 +9,6 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import islice
 from typing import Any, Literal, NamedTuple, NoReturn, Protocol, TypeAlias, get_args
 
 import numpy as np
@@ -36,7 +35,6 @@ SPLITTING = ("tokenize", "lowercase", "stop_words", "segmenter")
 ASCII_WHITESPACE = " \t\n\v\f\r"
 
 _SEGMENTING = ("words", "hyphenated", "punctuated")
-_WORDS_SEEN = 10_000
 
 
 class Tokenizer(NamedTuple):
@@ -152,11 +150,6 @@ class Reading:
         lowercase = is_prose if self.lowercase is None else self.lowercase
         return replace(self, tokenize="words" if is_prose else "whitespace", lowercase=lowercase)
 
-    def in_case_of(self, words: Iterable[Any]) -> Reading:
-        """For vectors from a file that stores no options: text keeps its case if they did."""
-        is_cased = any(word != word.lower() for word in map(str, islice(words, _WORDS_SEEN)))
-        return replace(self, lowercase=False) if self.lowercase is None and is_cased else self
-
     def fold(self, word: Any) -> Any:
         """One word, in the case and the Unicode form that it would have in the corpus."""
         if not isinstance(word, str):
@@ -174,6 +167,8 @@ class Reading:
             tokens = as_token_list(sentence, "a sentence")
             if self.lowercase:
                 tokens = [token.lower() if isinstance(token, str) else token for token in tokens]
+        if self.padding is not None:
+            tokens = [token for token in tokens if token != self.padding]
         if self.dropped:
             tokens = [token for token in tokens if token not in self.dropped]
         return tokens if self.phrases is None else self.phrases.join(tokens)
@@ -185,15 +180,12 @@ class Reading:
         """
         stop_words = Reading.of(stored, stop_words=self.stop_words).stored.get("stop_words")
         wanted = self.stored | {"stop_words": stop_words}
-        for name in ("tokenize", "lowercase", "boundary", "stop_words"):
+        # With these values an option does nothing that a corpus could have missed.
+        idle = {"tokenize": ("whitespace", "custom"), "lowercase": (False,), "boundary": BOUNDARIES}
+        for name in (*idle, "stop_words"):
             value = wanted[name]
             if name in self.inherited:
-                is_binding = for_a_model and value not in (
-                    *BOUNDARIES,
-                    "whitespace",
-                    "custom",
-                    False,
-                )
+                is_binding = for_a_model and value not in idle.get(name, ())
             else:
                 is_binding = getattr(self, name) not in (None, "line", [])
             if is_binding and value != stored.get(name):

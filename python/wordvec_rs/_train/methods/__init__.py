@@ -2,14 +2,18 @@
 
 from typing import Any
 
-from ..._options import GloveOptions, SvdOptions
+from ..._options import WORD2VEC
 from ..data import TrainingData, WordMethod
 from .glove import Glove
 from .svd import Svd
 from .word2vec import Word2Vec
 
+_METHODS: dict[str, type[WordMethod[Any]]] = {
+    **dict.fromkeys(WORD2VEC, Word2Vec),
+    "glove": Glove,
+    "svd": Svd,
+}
+
 
 def method_for(data: TrainingData[Any]) -> WordMethod[Any]:
-    if isinstance(data.options, GloveOptions):
-        return Glove(data)
-    return Svd(data) if isinstance(data.options, SvdOptions) else Word2Vec(data)
+    return _METHODS[data.options.method](data)

@@ -11,10 +11,10 @@ from ..._cooccurrence.matrix import Budget, Cells, Cooccurrences
 from ..._model.arrays import ModelArrays
 from ..._model.states import GloveState
 from ..._options import GloveOptions
-from ..._utils.arrays import Floats, Rows, blocks
+from ..._utils.arrays import Doubles, Floats, Rows, blocks
 from ..._utils.progress import log
 from ..._utils.resources import Resources, format_bytes
-from ..data import WordMethod
+from ..data import StepRule, Updatable
 from ..method import Tables, Training
 
 _BYTES_PER_CELL = 8
@@ -30,13 +30,13 @@ class GloveSetup(NamedTuple):
     budget: Budget
 
 
-class Glove(WordMethod[GloveOptions]):
+class Glove(Updatable[GloveOptions]):
     def start(self) -> Training:
         options, initial, resources = self.data.options, self.data.initial, self.data.resources
         counts = self.data.cooccurrences()
         counts.require_trainable()
         layout = _core.GloveLayout(words=len(counts), cells=counts.pairs, dim=options.dim)
-        self.places, self._width = layout.places, layout.width
+        self._places, self._width = layout.places, layout.width
         self._vector = slice(layout.head, layout.head + options.dim)
         frozen = np.zeros(len(counts), bool) if initial.frozen is None else initial.frozen
         setup = GloveSetup(options, counts.cells, frozen, self._budget(counts, resources))
@@ -65,7 +65,7 @@ class Glove(WordMethod[GloveOptions]):
     def start_from(self, trainer: _core.Trainer, old: ModelArrays, rows: Rows) -> None:
         """Give old word i, now at `rows[i]`, its old vector as the sum w + w~."""
         for part in blocks(len(rows), self._width):
-            vectors, places = np.asarray(old.vectors[part], np.float32), self.places[rows[part]]
+            vectors, places = np.asarray(old.vectors[part], np.float32), self._places[rows[part]]
             # Only GloVe has biases, and only its vectors hold their context vectors.
             contexts: Floats = vectors / np.float32(2)
             biases = None
@@ -78,12 +78,17 @@ class Glove(WordMethod[GloveOptions]):
                     table[:, side] = biases[:, side]
                 trainer.write(_TABLES[side], places, table)
 
+    def steps(self, of_words: Floats, rule: StepRule, before: Doubles) -> dict[str, Floats]:
+        steps = np.ones(self._places.max() + 1, np.float32)
+        steps[self._places] = of_words
+        return dict.fromkeys(_TABLES, steps)
+
     def assemble(self, tables: Tables) -> ModelArrays:
         """Empties `tables`, so that the first is freed before the second is copied."""
 
         def take(side: int) -> tuple[Floats, Floats]:
             table = tables.pop(_TABLES[side])
-            return table[self.places, self._vector], table[self.places, side]
+            return table[self._places, self._vector], table[self._places, side]
 
         (vectors, word_biases), (context_vectors, context_biases) = take(0), take(1)
         vectors += context_vectors

@@ -13,14 +13,14 @@ from ..._model.huffman import extended_tree, huffman
 from ..._model.states import Word2VecState
 from ..._model.subwords import END_OF_SENTENCE
 from ..._model.summation import separated, summed
-from ..._model.tree import Tree
+from ..._model.tree import Tree, subtree_sums
 from ..._options.words import CbowOptions, Word2VecOptions
-from ..._utils.arrays import Rows, read_only
+from ..._utils.arrays import Doubles, Floats, Rows, read_only
 from ..._utils.resources import Resources
 from ..._vocabulary import Vocabulary
 from ...corpus import Corpus
 from ...corpus._windows import MAX_REACH, Stream, window_reach
-from ..data import TrainingData, WordMethod
+from ..data import StepRule, TrainingData, Updatable
 from ..feature_table import FeatureTable
 from ..initialization import Initialization, updates_of
 from ..method import Tables, Training
@@ -133,7 +133,7 @@ class TrainerSpec:
         )
 
 
-class Word2Vec(WordMethod[Word2VecOptions]):
+class Word2Vec(Updatable[Word2VecOptions]):
     def __init__(self, data: TrainingData[Word2VecOptions]) -> None:
         super().__init__(data)
         options, initial, old = data.options, data.initial, data.initial.old
@@ -147,7 +147,8 @@ class Word2Vec(WordMethod[Word2VecOptions]):
             options = replace(options, seed=(options.seed + ((updates_of(old) + 1) << 32)) % 2**64)
         with data.resources.progress.timing("preparing"):
             self.spec = TrainerSpec.of(initial, options)
-        self._ngrams, self._children = self.spec.ngrams, self.spec.children
+        self.parts, self._children = self.spec.ngrams, self.spec.children
+        self.has_plain_rows = self.parts is None
 
     def start(self) -> Training:
         corpus, resources, spec = self.data.source, self.data.resources, self.spec
@@ -164,7 +165,7 @@ class Word2Vec(WordMethod[Word2VecOptions]):
         if state.tree and self._children is not None:
             trainer.write("nodes", np.arange(len(state.tree.vectors)), state.tree.vectors)
         own = old.vectors
-        if ngrams := self._ngrams:
+        if ngrams := self.parts:
             every_row = np.arange(len(ngrams))
             if old.features and isinstance(ngrams, FeatureTable):
                 places = ngrams.names.find_all(old.features.names)
@@ -185,8 +186,30 @@ class Word2Vec(WordMethod[Word2VecOptions]):
             # It has no n-grams here, though it may have had some where the old model was made.
             trainer.write("words", rows[row : row + 1], old.vectors[row : row + 1])
 
+    def steps(self, of_words: Floats, rule: StepRule, before: Doubles) -> dict[str, Floats]:
+        """A table that the old model did not bring has no past."""
+        initial, steps = self.data.initial, {"words": of_words}
+        state = initial.old.word2vec if initial.old else Word2VecState()
+        seen = initial.seen.astype(np.float64)
+        if self.spec.options.loss != "hierarchical" and state.context_vectors is not None:
+            # A word that the new data lacks is still trained, as a wrong answer.
+            expected = before * (seen.sum() / max(1.0, before.sum()))
+            steps["contexts"] = rule(np.maximum(seen, expected), before)
+        if self._children is not None and state.tree:
+            past = subtree_sums(self._children, before)
+            past[len(state.tree.children) :] = 0
+            steps["nodes"] = rule(subtree_sums(self._children, seen), past)
+        if parts := self.parts:
+            lengths = np.diff(parts.starts).astype(np.int64)
+            new, earlier = (
+                np.bincount(parts.rows, np.repeat(counts, lengths), len(parts))
+                for counts in (seen, before)
+            )
+            steps["ngrams"] = rule(new, earlier)
+        return steps
+
     def assemble(self, tables: Tables) -> ModelArrays:
-        initial, ngrams, vectors = self.data.initial, self._ngrams, tables["words"]
+        initial, ngrams, vectors = self.data.initial, self.parts, tables["words"]
         if ngrams:
             vectors = ngrams.compose(vectors, tables["ngrams"])
         state = Word2VecState(
