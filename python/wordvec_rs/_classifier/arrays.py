@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.report import Report
+from .._model.tree import levels
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, Rows, read_only
 from .features import Features
@@ -44,7 +45,4 @@ class ClassifierArrays:
     def tree_levels(self) -> list[Rows]:
         """The nodes at each depth."""
         assert self.tree is not None
-        levels = [np.zeros(min(1, len(self.tree)), np.int64)]
-        while len(below := (children := self.tree[levels[-1]])[children > 0]):
-            levels.append(below)
-        return levels
+        return levels(self.tree)

@@ -14,23 +14,23 @@ from .._utils.validation import check_choice, check_flag
 from .._utils.warning import warn
 from ..corpus import Column, Reading, read_columns
 from ..corpus import _tables as tables
+from ..corpus._files import is_file_source
 from ..corpus._reading import ASCII_WHITESPACE
 from ..corpus._records import listed, missing_among
-from ..corpus._sources import has_files
 from . import mistakes
 from .mistakes import Label
 from .texts import PREFIX, blank_texts, is_null, label_pattern, text_batches, with_nulls
 
 
-class Batch(NamedTuple):
+class LabeledTexts(NamedTuple):
     texts: list[Any]
     """Strings or lists of tokens. None is an empty text."""
     labels: list[list[Label]]
     where: Callable[[int], str]
 
-    def select(self, kept: list[int]) -> "Batch":
+    def select(self, kept: list[int]) -> "LabeledTexts":
         texts, labels = [self.texts[at] for at in kept], [self.labels[at] for at in kept]
-        return Batch(texts, labels, lambda at: self.where(kept[at]))
+        return LabeledTexts(texts, labels, lambda at: self.where(kept[at]))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Labeling:
 
 def labeled_batches(
     source: Any, labels: Any, labeling: Labeling, reading: Reading, resources: Resources
-) -> Iterator[Batch]:
+) -> Iterator[LabeledTexts]:
     """The examples, of which there is at least one. An empty text is kept, with a warning."""
     total, empty, first_empty = 0, 0, ""
     first_rows: list[list[Label]] = []
@@ -90,7 +90,7 @@ def labeled_batches(
         warn(f"{first_empty}: the text is empty ({empty:,} of {total:,} texts are)")
 
 
-def _no_label(batch: Batch, is_a_line: bool, labeling: Labeling) -> ValueError:
+def _no_label(batch: LabeledTexts, is_a_line: bool, labeling: Labeling) -> ValueError:
     at, hint = batch.labels.index([]), ""
     if is_a_line:
         hint = (
@@ -107,9 +107,9 @@ def _no_label(batch: Batch, is_a_line: bool, labeling: Labeling) -> ValueError:
 
 def _all_batches(
     source: Any, labels: Any, labeling: Labeling, reading: Reading, resources: Resources
-) -> Iterator[Batch]:
+) -> Iterator[LabeledTexts]:
     is_pair = isinstance(source, tuple) and len(source) == 2
-    if labels is None and is_pair and not (isinstance(source[1], str) or has_files(source[1])):
+    if labels is None and is_pair and not is_file_source(source[1]):
         source, labels = source
     fields = [field for field in (reading.field, labeling.label) if field is not None]
     if labels is not None:
@@ -125,7 +125,7 @@ def _all_batches(
     return (_of_lines(lines, labeling) for lines in text_batches(source, reading, resources))
 
 
-def _of_records(batches: Iterable[list[Column]], labeling: Labeling) -> Iterator[Batch]:
+def _of_records(batches: Iterable[list[Column]], labeling: Labeling) -> Iterator[LabeledTexts]:
     cells: set[Any] = set()
     for text, label in batches:
         values = label.to_list()
@@ -134,14 +134,14 @@ def _of_records(batches: Iterable[list[Column]], labeling: Labeling) -> Iterator
             if missing := missing_among(cells) - labeling.known:
                 values = [None if value in missing else value for value in values]
         texts, labels = with_nulls(text.to_list()), _listed(values, label.where, labeling)
-        batch = Batch(texts, labels, text.where)
+        batch = LabeledTexts(texts, labels, text.where)
         if not all(labels):  # a record with neither is an empty row
             blank = set(blank_texts(texts))
             batch = batch.select([at for at, own in enumerate(labels) if own or at not in blank])
         yield batch
 
 
-def _of_lines(lines: Column, labeling: Labeling) -> Batch:
+def _of_lines(lines: Column, labeling: Labeling) -> LabeledTexts:
     """As in fastText, a label may stand anywhere in its line."""
     prefix = labeling.label_prefix
     split, texts, labels, kept = label_pattern(prefix).split, [], [], []
@@ -156,7 +156,7 @@ def _of_lines(lines: Column, labeling: Labeling) -> Batch:
             texts.append("".join(parts[::2]))
             labels.append(list(filter(None, parts[1::2])))
             kept.append(at)
-    batch = Batch(texts, labels, lambda at: lines.where(kept[at]))
+    batch = LabeledTexts(texts, labels, lambda at: lines.where(kept[at]))
     if labeling.check_labels:
         for label in dict.fromkeys(chain.from_iterable(labels)):
             if label not in labeling.known and (fault := mistakes.run_on(label, prefix)):
@@ -176,7 +176,9 @@ def _in_order(labels: Any) -> Iterator[Any]:
     return iter(plain_list(labels))
 
 
-def _paired(texts: Iterator[Column], labels: Iterator[Any], labeling: Labeling) -> Iterator[Batch]:
+def _paired(
+    texts: Iterator[Column], labels: Iterator[Any], labeling: Labeling
+) -> Iterator[LabeledTexts]:
     done = 0
     for column in texts:
         own = list(islice(labels, len(column)))
@@ -184,7 +186,7 @@ def _paired(texts: Iterator[Column], labels: Iterator[Any], labeling: Labeling) 
             count = done + len(column) + sum(map(len, texts))
             raise ValueError(f"there are {count:,} texts but {done + len(own):,} labels")
         done += len(column)
-        yield Batch(column.to_list(), _listed(own, column.where, labeling), column.where)
+        yield LabeledTexts(column.to_list(), _listed(own, column.where, labeling), column.where)
     if surplus := sum(1 for _ in labels):
         raise ValueError(f"there are {done:,} texts but {done + surplus:,} labels")
 

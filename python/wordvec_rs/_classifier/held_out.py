@@ -8,7 +8,7 @@ from typing import IO
 import numpy as np
 
 from ..corpus._columns import numbered
-from .examples import Batch
+from .examples import LabeledTexts
 
 
 class HeldOut:
@@ -20,7 +20,7 @@ class HeldOut:
         """The same however the examples were cut into batches."""
         return self._hash.hexdigest()
 
-    def add(self, batch: Batch) -> None:
+    def add(self, batch: LabeledTexts) -> None:
         # A one-shot iterator of tokens could not be stored, or scored twice.
         texts = [list(text) if isinstance(text, Iterator) else text for text in batch.texts]
         pickle.dump((texts, batch.labels), self._file)
@@ -28,7 +28,9 @@ class HeldOut:
         for example in zip(texts, batch.labels, strict=True):
             self._hash.update(ascii(example).encode())
 
-    def take_share(self, batches: Iterable[Batch], share: float, seed: int) -> Iterator[Batch]:
+    def take_share(
+        self, batches: Iterable[LabeledTexts], share: float, seed: int
+    ) -> Iterator[LabeledTexts]:
         """Keep a random share of the examples, and give the others."""
         random = np.random.default_rng(seed)
         for batch in batches:
@@ -39,10 +41,10 @@ class HeldOut:
         if not self._batches:
             raise ValueError(f"validation={share} holds out none of so few texts; raise it")
 
-    def __iter__(self) -> Iterator[Batch]:
+    def __iter__(self) -> Iterator[LabeledTexts]:
         self._file.seek(0)
         done = 0
         for _ in range(self._batches):
             texts, labels = pickle.load(self._file)
-            yield Batch(texts, labels, numbered("validation text", done))
+            yield LabeledTexts(texts, labels, numbered("validation text", done))
             done += len(texts)

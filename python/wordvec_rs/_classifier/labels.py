@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..corpus import Column
-from .examples import Batch, Labeling
+from .examples import LabeledTexts, Labeling
 from .mistakes import Label, refuse_names
 
 _WHOLE_FLOAT = re.compile(r"-?\d+\.0")
@@ -64,7 +64,7 @@ class LabelCollector:
         self._labeling, self._numbering = labeling, Numbering()
         self._rows, self._lengths = array("I"), array("I")
 
-    def texts(self, batches: Iterable[Batch]) -> Iterator[Column]:
+    def texts(self, batches: Iterable[LabeledTexts]) -> Iterator[Column]:
         for batch in batches:
             rows = self._numbering.of_rows(batch.labels)
             self._rows.extend(chain.from_iterable(rows))
@@ -98,8 +98,8 @@ class LabelCollector:
 
 
 def with_known_labels(
-    batches: Iterable[Batch], labels: list[Label], must_be_known: bool
-) -> Iterator[Batch]:
+    batches: Iterable[LabeledTexts], labels: list[Label], must_be_known: bool
+) -> Iterator[LabeledTexts]:
     """Without the other labels, and the texts that lose all of theirs."""
     numbers = Numbering(labels)
     for texts, rows, where in batches:
@@ -108,4 +108,4 @@ def with_known_labels(
             if unseen := [label for label in own if label not in kept[at]]:
                 raise ValueError(f"{where(at)}: the label {unseen[0]!r} was unseen in training")
         left = [at for at, own in enumerate(kept) if own or not rows[at]]
-        yield Batch(texts, kept, where).select(left)
+        yield LabeledTexts(texts, kept, where).select(left)

@@ -21,7 +21,7 @@ from .._utils.warning import warn
 from ..corpus import Column, Corpus, Format, Reading
 from . import fasttext_files, native
 from .arrays import ClassifierArrays
-from .examples import Batch, Labeling, labeled_batches
+from .examples import LabeledTexts, Labeling, labeled_batches
 from .features import encoded
 from .labels import with_known_labels
 from .probabilities import likeliest, probabilities
@@ -149,12 +149,12 @@ class Classifier:
         """
         k, threshold = self._checked(k, threshold)
         names, found = np.array(self._arrays.labels, object), Predictions()
-        for hidden in self._hidden_of(texts, field, workers, reading):
-            for columns, chances in self._likeliest(hidden, k):
-                kept = chances >= threshold
-                pairs = zip(names[columns[kept]].tolist(), chances[kept].tolist(), strict=True)
-                flat, ends = list(map(_new_prediction, pairs)), kept.sum(axis=1).cumsum().tolist()
-                found.extend(map(flat.__getitem__, map(slice, [0, *ends], ends)))
+        for hidden in self._in_blocks(self._hidden_of(texts, field, workers, reading)):
+            columns, chances = likeliest(self._arrays, hidden, k)
+            kept = chances >= threshold
+            pairs = zip(names[columns[kept]].tolist(), chances[kept].tolist(), strict=True)
+            flat, ends = list(map(_new_prediction, pairs)), kept.sum(axis=1).cumsum().tolist()
+            found.extend(map(flat.__getitem__, map(slice, [0, *ends], ends)))
         return found
 
     def probabilities(
@@ -168,7 +168,7 @@ class Classifier:
         """A row for each text and a column for each of `labels`. A row sums to 1, unless the loss
         judges each label by itself, as one-vs-all and negative sampling do."""
         batches = self._hidden_of(texts, field, workers, reading)
-        parts = [part for hidden in batches for part in self._probabilities(hidden)]
+        parts = [probabilities(self._arrays, hidden) for hidden in self._in_blocks(batches)]
         return np.concatenate([np.empty((0, len(self._arrays.labels)), np.float32), *parts])
 
     def vectors(
@@ -227,14 +227,15 @@ class Classifier:
         return result
 
     def _evaluate(
-        self, batches: Iterable[Batch], k: int | None, threshold: float, workers: int
+        self, batches: Iterable[LabeledTexts], k: int | None, threshold: float, workers: int
     ) -> ClassifierEvaluation:
         most, threshold = self._checked(k, threshold)
 
         def ranked() -> Iterator[tuple[Rows, Floats, list[list[Any]]]]:
             for batch in batches:
                 hidden, done = self._hidden(Column(batch.texts, batch.where), workers), 0
-                for columns, chances in self._likeliest(hidden, most):
+                for block in self._in_blocks([hidden]):
+                    columns, chances = likeliest(self._arrays, block, most)
                     yield columns, chances, batch.labels[done : (done := done + len(columns))]
 
         return score(self._arrays.labels, ranked(), threshold)
@@ -285,11 +286,6 @@ class Classifier:
             raise ValueError("the classifier is corrupt: its input rows are not all finite")
         return hidden.reshape(-1, self.dim)
 
-    def _probabilities(self, hidden: Floats) -> Iterator[Floats]:
-        return (probabilities(self._arrays, hidden[run]) for run in self._blocks(hidden))
-
-    def _blocks(self, hidden: Floats) -> Iterator[slice]:
-        return blocks(len(hidden), _CACHED_SHARE * len(self._arrays.labels))
-
-    def _likeliest(self, hidden: Floats, k: int) -> Iterator[tuple[Rows, Floats]]:
-        return (likeliest(self._arrays, hidden[run], k) for run in self._blocks(hidden))
+    def _in_blocks(self, batches: Iterable[Floats]) -> Iterator[Floats]:
+        width = _CACHED_SHARE * len(self._arrays.labels)
+        return (hidden[run] for hidden in batches for run in blocks(len(hidden), width))

@@ -10,10 +10,9 @@ from typing import Any
 from .._utils.resources import Resources
 from ..corpus import Column, Corpus, Reading, read_columns
 from ..corpus._columns import numbered
-from ..corpus._files import files_of
+from ..corpus._files import files_of, is_file_source
 from ..corpus._new_texts import plain_texts
 from ..corpus._records import check_is_text
-from ..corpus._sources import has_files
 from ..corpus._text import file_lines
 
 PREFIX = "__label__"
@@ -34,13 +33,18 @@ def text_batches(source: Any, reading: Reading, resources: Resources) -> Iterato
         yield from _batched(source.token_lists(), "text", 0, resources)
     elif isinstance(source, str) and (not source or "\n" in source):
         raise ValueError(f"a lone string is a path, and {source[:40]!r} is not one; pass a list")
-    elif isinstance(source, str) or has_files(source):
+    elif is_file_source(source):
         yield from _lines(source, reading, resources)
-    elif isinstance(source, list | tuple) and source and all(map(has_files, source)):
+    elif isinstance(source, list | tuple) and source and all(map(_is_file, source)):
         for item in source:
             yield from _lines(item, reading, resources)
     else:
         yield from _batched(plain_texts(source), "text", 0, resources)
+
+
+def _is_file(item: Any) -> bool:
+    """In a list, a string is a text."""
+    return not isinstance(item, str) and is_file_source(item)
 
 
 def _lines(source: Any, reading: Reading, resources: Resources) -> Iterator[Column]:

@@ -22,7 +22,7 @@ from .._train.running import Destination, Running
 from .._utils.resources import Resources
 from .._utils.validation import check_count, check_number
 from ..corpus import Corpus, Format, Reading, StopWords, Tokenize
-from .examples import Batch, Labeling, labeled_batches
+from .examples import LabeledTexts, Labeling, labeled_batches
 from .fasttext_files import check_name
 from .held_out import HeldOut
 from .labels import LabelCollector
@@ -133,7 +133,7 @@ def _reading(source: Any, given: Given, resumed: Mapping[str, Any] | None) -> Re
 
 
 def _examples(
-    batches: Iterable[Batch],
+    batches: Iterable[LabeledTexts],
     reading: Reading,
     labeling: Labeling,
     min_label_count: int,
@@ -162,7 +162,7 @@ def _pretrained(init: Any) -> Embeddings | None:
 
 def _validation_batches(
     validation: Any, labeling: Labeling, reading: Reading, resources: Resources
-) -> Iterator[Batch]:
+) -> Iterator[LabeledTexts]:
     if isinstance(validation, tuple):  # texts and labels, even where training read records
         labeling, reading = replace(labeling, label=None), replace(reading, field=None)
     return labeled_batches(validation, None, labeling, reading, resources)
