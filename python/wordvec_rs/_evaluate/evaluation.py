@@ -126,19 +126,7 @@ def evaluate(
         tests, path = Items.of(path), "rows"
     else:
         raise ValueError("columns applies only to a file")
-    return score_items(model, tests, path, among, ignore_case, missing, method)
 
-
-def score_items(
-    model: Embeddings,
-    tests: Items,
-    path: str | os.PathLike[str],
-    among: int | None,
-    ignore_case: bool,
-    missing: str,
-    method: AnalogyMethod,
-) -> Evaluation:
-    """`evaluate`, for a set that has been read from `path`."""
     vocabulary = model._index.vocabulary.head(among or len(model))
     rows, accepted, spellings = _look_up(vocabulary, tests, ignore_case)
     covered = (rows >= 0).all(axis=1)
@@ -151,20 +139,12 @@ def score_items(
 
     pearson, answers = None, []
     if tests.kind == "analogy":
-        predicted = np.full(len(rows), -1)
-        predicted[covered] = best_answers(
-            VectorIndex(model._arrays), rows[covered, :3], spellings, method
-        )
-        right = [row in each for row, each in zip(spellings[predicted], accepted, strict=True)]
-        correct = (predicted >= 0) & right
-        words = iter(vocabulary.keys_at(predicted[predicted >= 0]))
-        answers = [
-            Answer(item.words, item.section, next(words) if row >= 0 else None, right)
-            for item, row, right in zip(
-                tests.items, predicted.tolist(), correct.tolist(), strict=True
-            )
-        ]
-        outcomes = correct[:, None].astype(np.float64)
+        predicted, index = np.full(len(rows), -1), VectorIndex(model._arrays)
+        predicted[covered] = best_answers(index, rows[covered, :3], spellings, method)
+        for item, row, right in zip(tests.items, predicted.tolist(), accepted, strict=True):
+            word, correct = (None, False) if row < 0 else (vocabulary[row], spellings[row] in right)
+            answers.append(Answer(item.words, item.section, word, correct))
+        outcomes = np.array([[answer.correct] for answer in answers], np.float64)
     else:
         cosines = np.zeros(len(rows))
         cosines[covered] = _cosines(model, rows[covered])

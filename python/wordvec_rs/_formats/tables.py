@@ -118,8 +118,10 @@ def _roles(table: Table, first: list[Column], has_keys: bool | None) -> Roles:
     if not isinstance(table, TextTable):
         with extra("arrow", f"Reading {table.name}"):
             return roles_of_types(names, [column.to_arrow().type for column in first], has_keys)
-    rows = (row for row in table.sample[:_ROWS_SEEN] if len(row) >= table.width)
-    sample = list(zip(*rows, strict=False))[: table.width]
+    names = names[: len(table.own_names or ())]  # a folder such as part=1 is no coordinate
+    width = len(names) or table.width
+    rows = (row[:width] for row in table.sample[:_ROWS_SEEN] if len(row) >= width)
+    sample = list(zip(*rows, strict=True))
     roles = roles_of_cells(names, sample, has_keys)
     used = {roles.key, *roles.coordinates}
     spare = [at for at, cells in enumerate(sample) if at not in used and any(cells)]

@@ -74,7 +74,9 @@ def edge_tables(source: Any, options: EdgeOptions) -> Iterator[EdgeTable]:
                 )
         wanted = (batch[: len(places)] for batch in chain([first], batches))
         columns = list(map(list, zip(*wanted, strict=True)))
-        yield EdgeTable(table.name, bool(table.names), columns, _kinds(table, places, options))
+        yield EdgeTable(
+            table.name, bool(_folded(table.names)), columns, _kinds(table, places, options)
+        )
 
 
 def _without_networkx_syntax(lines: bytes) -> bytes:

@@ -1,17 +1,16 @@
 """Every kind of graph as numbered nodes and an array of edges."""
 
 from array import array
-from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._utils.arrays import Doubles
+from ..corpus._columns import Array, Column
 from ..corpus._files import is_file_source
 from ..corpus._records import encode_ids, numbers, where_in
 from ..corpus._tables import is_table
@@ -93,8 +92,18 @@ def _from_tables(tables: list[EdgeTable], options: EdgeOptions) -> Graph:
                 "different nodes, and otherwise bipartite=False"
             )
     weights = _checked_weights(numbers(third[0]), where) if third else None
-    is_unnamed = options.weighted is None and options.columns is None and not first.has_names
-    if is_unnamed and weights is not None and _look_like_times(weights):
+    is_unnamed = options.columns is None and not first.has_names
+    if is_unnamed and len(ends) == len(first.columns) and not sources[0].is_cells:
+        raise ValueError(
+            f"{first.name} is square, so it may be a list of edges or an adjacency matrix; pass "
+            "columns= for the first, or scipy.sparse.csr_array(table) for the second"
+        )
+    if (
+        is_unnamed
+        and options.weighted is None
+        and weights is not None
+        and _look_like_times(weights)
+    ):
         raise ValueError(
             f"the third column of {first.name} may hold Unix times; pass weighted=False if it "
             "does, and weighted=True if it holds weights"
@@ -121,27 +130,36 @@ def _renumbered(
 def _from_pairs(
     edges: Iterable[Any], directed: bool, weighted: bool | None, nodes: Iterable[Any] = ()
 ) -> Graph:
-    ends, values, counter = array("I"), array("d"), count()
-    places = defaultdict(counter.__next__, zip(nodes, counter, strict=False))
+    """`nodes` come first among the graph's, whether or not they have an edge."""
+    ends, values, known = [], array("d"), list(nodes)
     for number, edge in enumerate(edges):
         is_sequence = type(edge) is tuple or (
             isinstance(edge, Sized) and not isinstance(edge, str | bytes | Mapping)
         )
         if not is_sequence or len(edge) not in ((3,) if weighted else (2, 3)):
-            shapes = "" if weighted else "(source, target) or "
-            raise ValueError(
-                f"edge {number} must be {shapes}(source, target, weight): {edge!r:.80}"
-            )
+            shapes = "(source, target) or " * (not weighted) + "(source, target, weight)"
+            raise ValueError(f"edge {number} must be {shapes}: {edge!r:.80}")
         source, target, *third = edge
-        if source in (None, "") or target in (None, ""):
-            raise ValueError(f"edge {number} lacks its source or its target")
-        ends.extend((places[source], places[target]))
+        ends += [source, target]
         if third and weighted is not False:
             values.append(_weight(third[0]))
         if values and 2 * len(values) != len(ends):
             raise ValueError(f"edge {number}: either all edges have a weight, or none has")
-    weights = _checked_weights(np.frombuffer(values), "edge {}".format) if values else None
-    return Graph(list(places), np.frombuffer(ends, np.uint32).reshape(-1, 2), weights, directed)
+    return _from_ends(ends, np.frombuffer(values) if values else None, directed, known)
+
+
+def _from_ends(
+    ends: list[Any] | Array, weights: NDArray[Any] | None, directed: bool, known: list[Any]
+) -> Graph:
+    """`ends` has each edge's source and then its target."""
+    column = Column(ends, lambda place: f"edge {place // 2}")
+    columns = [Column(known, "node {}".format), column] if known else [column]
+    codes, nodes = encode_ids(columns, "node")
+    codes = codes[len(known) :]
+    for place in np.flatnonzero(codes < 0)[:1].tolist():
+        raise ValueError(f"{column.where(place)} lacks its source or its target")
+    checked = None if weights is None else _checked_weights(weights, "edge {}".format)
+    return Graph(nodes, codes.view(np.uint32).reshape(-1, 2), checked, directed)
 
 
 def _weight(value: Any) -> float:
@@ -162,10 +180,10 @@ def _checked_weights(values: NDArray[Any], where: Callable[[int], str]) -> Doubl
 
 
 def _has_keys_for_weights(graph: Graph) -> bool:
+    """Each different edge of a multigraph has the key 0 once, when it first comes."""
     if graph.weights is None or graph.weights[0]:
         return False
-    repeats = Counter(map(tuple, graph.ends.tolist())).values()
-    return bool(np.count_nonzero(graph.weights == 0) == len(repeats))
+    return bool(np.count_nonzero(graph.weights == 0) == len(np.unique(graph.ends, axis=0)))
 
 
 def _from_networkx(graph: Any, directed: bool | None, weighted: bool | None) -> Graph:
@@ -210,12 +228,5 @@ def _from_array(edges: NDArray[Any], directed: bool, weighted: bool | None) -> G
         )
     if not is_numeric:
         return _from_pairs(edges.tolist(), directed, weighted)
-    nodes, ends = np.unique(edges[:, :2].ravel(), return_inverse=True)
-    exact = 2 ** (np.finfo(edges.dtype).nmant + 1) if edges.dtype.kind == "f" else np.inf
-    if (abs(nodes) >= exact).any():
-        raise ValueError(
-            f"{edges.dtype} cannot hold these nodes' ids exactly; pass a list of edges"
-        )
-    has_weights = edges.shape[1] == 3 and weighted is not False
-    weights = _checked_weights(edges[:, 2], "edge {}".format) if has_weights else None
-    return _renumbered(nodes.tolist(), ends.reshape(-1, 2), weights, directed)
+    weights = edges[:, 2] if edges.shape[1] == 3 and weighted is not False else None
+    return _from_ends(Array(edges[:, :2].ravel()), weights, directed, [])

@@ -20,7 +20,7 @@ def check_key_options(keys: object, null_values: object) -> None:
 def vocabulary_of(values: Sequence[Any], keys: type | None, noun: str) -> Vocabulary:
     """Different values as keys: integers if all are, and otherwise each one's `str`."""
     if set(map(type, values)) - {str, int}:
-        values = [_plain(value, noun) for value in values]
+        values = [_plain(value) for value in values]
     converted: Sequence[Any]
     if keys is int:
         converted = [_integer(value, noun) for value in values]
@@ -35,21 +35,10 @@ def vocabulary_of(values: Sequence[Any], keys: type | None, noun: str) -> Vocabu
     return Vocabulary.from_keys(converted)
 
 
-def _plain(value: Any, noun: str) -> Any:
-    value = value.item() if isinstance(value, np.generic) else value
+def _plain(value: Any) -> Any:
     if isinstance(value, tuple):
         return tuple(each.item() if isinstance(each, np.generic) else each for each in value)
-    if isinstance(value, bytes):
-        return value.decode("utf-8", "surrogateescape")
-    if not isinstance(value, float):
-        return value
-    # One null turns a column of integers into floats, which hold them exactly below 2^53.
-    if not (value.is_integer() and abs(value) < 2**53):
-        raise ValueError(
-            f"the {noun} {value!r} is a float that may not be an exact id; "
-            "give ids as strings or integers"
-        )
-    return int(value)
+    return value.decode("utf-8", "surrogateescape") if isinstance(value, bytes) else value
 
 
 def _integer(value: Any, noun: str) -> int:

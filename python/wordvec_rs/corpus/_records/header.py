@@ -1,5 +1,6 @@
 """Which row of delimited text is the header, if any is."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from .dialect import UNIT, filled, first_rows, usual_width
 from .layout import Layout, Row
 
 _MOST_TITLES = 20
+_SERIAL = re.compile(r"\d{3,}")
 
 
 class Header(NamedTuple):
@@ -89,7 +91,12 @@ def _by_evidence(header: Header, rows: list[Row]) -> bool | None:
         cells = [row[place] for row in below if place < len(row)]
         if word and not NO_VALUE.fullmatch(word) and _are_numbers(cells):
             return True
-    return False if any(cell and cell in names for row in below for cell in row) else None
+    # An id such as P101 is spelt like those below it, where a name would count from 0 or 1.
+    own, others = (
+        {_SERIAL.sub("#", cell) for row in each for cell in row if cell}
+        for each in ([names], below)
+    )
+    return None if own.isdisjoint(others) else False
 
 
 def _are_numbers(cells: Sequence[str]) -> bool:
