@@ -11,13 +11,13 @@ from .._model.report import Report
 from .._model.tree import levels
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, Rows, read_only
-from .features import Features
+from .features import TextFeatures
 from .mistakes import Label
 
 
 @dataclass(frozen=True, eq=False)
 class ClassifierArrays:
-    features: Features
+    features: TextFeatures
     inputs: Vectors
     outputs: Vectors
     """A row for each label, or with the hierarchical loss, for each node of `tree`."""

@@ -23,7 +23,7 @@ from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .arrays import ClassifierArrays
 from .fasttext_tables import FastTextTables
-from .features import FeatureRule, Features
+from .features import FeatureRule, TextFeatures
 from .mistakes import Label
 from .texts import PREFIX
 
@@ -64,7 +64,7 @@ def _read(source: Source) -> ClassifierArrays:
     weighting = "mean" if used is None else "mean_of_kept"
     lengths = max(settings.min_n, 0), max(settings.max_n, 0)
     rule = FeatureRule(*lengths, settings.buckets, max(settings.word_ngrams, 1), weighting)
-    features = Features(rule, entries.head(words), used)
+    features = TextFeatures(rule, entries.head(words), used)
 
     is_quantized = modern and source.read_exactly(1, "the input matrix") != b"\0"
     inputs = _read_matrix(source, is_quantized, len(features), settings.dim, "the input matrix")

@@ -14,12 +14,12 @@ from .._quantization.matrix import Vectors
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .arrays import ClassifierArrays
-from .features import FeatureRule, Features
+from .features import FeatureRule, TextFeatures
 
 
 @dataclass(frozen=True)
 class FastTextTables:
-    features: Features
+    features: TextFeatures
     input_rows: Callable[[Rows], Floats]
     outputs: Callable[[], Floats]
     is_quantized: bool = False
@@ -58,7 +58,7 @@ class FastTextTables:
             return fasttext_outputs.join(arrays, counts)[0]
 
         rule = FeatureRule(*(subwords.rule if subwords else (0, 0, 0)), 1, "mean")
-        return cls(Features(rule, words, None), input_rows, outputs)
+        return cls(TextFeatures(rule, words, None), input_rows, outputs)
 
     @property
     def words(self) -> Vocabulary:

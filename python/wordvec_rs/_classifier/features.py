@@ -49,7 +49,7 @@ class FeatureRule:
 
 
 @dataclass(frozen=True, eq=False)
-class Features:
+class TextFeatures:
     """A feature is a word's number, or the number of words plus an n-gram's bucket."""
 
     rule: FeatureRule
@@ -90,7 +90,7 @@ def encoded(corpus: Corpus) -> Encoded:
 
 def choose_features(
     corpus: Corpus, options: ClassifierOptions, init: Embeddings | None, resources: Resources
-) -> tuple[Features, NDArray[np.uint32]]:
+) -> tuple[TextFeatures, NDArray[np.uint32]]:
     """The features that get rows, the bias first and then the commonest, and how many texts have
     each."""
     kept = corpus.vocabulary.head(corpus.kept(options.min_count, options.max_vocab))
@@ -105,7 +105,9 @@ def choose_features(
         8 * (len(words) + buckets), f"counting n-grams in {buckets:,} buckets", "lower buckets"
     )
     rule = FeatureRule(min_n, max_n, buckets, options.word_ngrams, "mean")
-    counts = Features(rule, words, None).featurizer.frequencies(encoded(corpus), resources.workers)
+    counts = TextFeatures(rule, words, None).featurizer.frequencies(
+        encoded(corpus), resources.workers
+    )
     is_tfidf = options.weighting == "tfidf"
     is_used = counts >= (2 if is_tfidf else 1)
     is_used[: len(words)] = True
@@ -114,11 +116,11 @@ def choose_features(
     end = np.uint32(words.find(END_OF_SENTENCE))
     used = np.concatenate([[end], used[used != end]])
     if not is_tfidf:
-        return Features(rule, words, used), counts[used]
+        return TextFeatures(rule, words, used), counts[used]
     idf = 1 + np.log((1 + corpus.documents) / (1.0 + counts[used]))
     idf[0] = BIAS_WEIGHT
     rule = replace(rule, weighting={"tfidf": _NGRAM_FACTORS})
-    return Features(rule, words, used, idf.astype(np.float32)), counts[used]
+    return TextFeatures(rule, words, used, idf.astype(np.float32)), counts[used]
 
 
 def _extended(words: Vocabulary, more: Vocabulary) -> Vocabulary:

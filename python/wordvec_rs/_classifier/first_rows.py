@@ -10,7 +10,7 @@ from .._embeddings import Embeddings
 from .._formats.keys import converted
 from .._utils.arrays import Floats, Rows, blocks
 from ..corpus import Corpus
-from .features import BIAS_WEIGHT, Features, encoded
+from .features import BIAS_WEIGHT, TextFeatures, encoded
 from .labels import Labels
 from .options import ClassifierOptions
 
@@ -48,7 +48,7 @@ def _orthogonal(rows: int, dim: int, seed: int) -> Floats:
     return codes.astype(np.float32)
 
 
-def copied(init: Embeddings, features: Features) -> Iterator[tuple[Rows, Floats]]:
+def copied(init: Embeddings, features: TextFeatures) -> Iterator[tuple[Rows, Floats]]:
     """Runs of input rows, with their words' pretrained vectors."""
     theirs = converted(init._arrays.vocabulary, str, "init")
     rows = features.rows_of(features.words.find_all(theirs))
@@ -57,7 +57,7 @@ def copied(init: Embeddings, features: Features) -> Iterator[tuple[Rows, Floats]
 
 
 def regressed(
-    init: Embeddings, features: Features, corpus: Corpus, labels: Labels, codes: Floats
+    init: Embeddings, features: TextFeatures, corpus: Corpus, labels: Labels, codes: Floats
 ) -> tuple[Rows, Floats]:
     """The pretrained words' input rows, and their start where the output rows are fixed.
 

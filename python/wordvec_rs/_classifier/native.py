@@ -16,7 +16,7 @@ from .._model.subwords import LONGEST_NGRAM
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
 from .arrays import ClassifierArrays
-from .features import FeatureRule, Features
+from .features import FeatureRule, TextFeatures
 from .options import LOSSES
 
 KIND = "classifier"
@@ -96,7 +96,7 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
     )
 
 
-def _features(tensors: Tensors, stored: Mapping[str, Any]) -> Features:
+def _features(tensors: Tensors, stored: Mapping[str, Any]) -> TextFeatures:
     try:
         rule = FeatureRule(**stored)
         if max(rule.max_n, rule.word_ngrams) > LONGEST_NGRAM:
@@ -105,6 +105,6 @@ def _features(tensors: Tensors, stored: Mapping[str, Any]) -> Features:
         raise ValueError(f"{stored!r:.80} is not a rule for features") from None
     used = checked(tensors, "features", np.uint32, (None,)) if "features" in tensors else None
     idf = checked(tensors, "idf", np.float32, (None,)) if rule.is_tfidf else None
-    features = Features(rule, Vocabulary.from_tensors(tensors), used, idf)
+    features = TextFeatures(rule, Vocabulary.from_tensors(tensors), used, idf)
     _ = features.featurizer  # checks that they fit each other
     return features

@@ -11,7 +11,7 @@ from .._quantization.product import ProductMatrix
 from .._utils.arrays import Floats, Rows
 from .._utils.validation import check_count, check_integer
 from .arrays import ClassifierArrays
-from .features import Features
+from .features import TextFeatures
 
 _BYTES_OF_FEATURES = 380_000
 """By default. A feature takes its row, its number and its weight."""
@@ -42,7 +42,7 @@ def quantized(
     return replace(arrays, features=features, inputs=inputs, outputs=outputs)
 
 
-def _pruned(features: Features, importance: Floats, most: int) -> tuple[Features, Rows]:
+def _pruned(features: TextFeatures, importance: Floats, most: int) -> tuple[TextFeatures, Rows]:
     """The features with the longest rows, words first as in a fastText file, and those rows."""
     if (end := features.words.find(END_OF_SENTENCE)) >= 0:
         importance[features.rows_of(np.array([end]))] = np.inf
@@ -56,7 +56,7 @@ def _pruned(features: Features, importance: Floats, most: int) -> tuple[Features
     if not rule.is_tfidf:
         rule = replace(rule, weighting="mean_of_kept")
     idf = None if features.idf is None else features.idf[rows]
-    return Features(rule, words, used.astype(np.uint32), idf), rows
+    return TextFeatures(rule, words, used.astype(np.uint32), idf), rows
 
 
 def _product_quantized(rows: Floats, parts: int, workers: int) -> ProductMatrix:
