@@ -20,7 +20,7 @@ from ..corpus import Corpus, Reading
 from . import first_rows, stability
 from .arrays import ClassifierArrays
 from .examples import Labeling
-from .features import Encoded, choose_features, encoded
+from .features import Encoded, TextFeatures, choose_features, encoded
 from .labels import Labels
 from .model import Classifier
 from .options import ClassifierOptions
@@ -155,7 +155,7 @@ class ClassifierMethod(Method[Classifier]):
     def _trainer(self) -> _core.Trainer:
         corpus, labels, resources = self._corpus, self._labels, self._resources
         options = self._options
-        self.features, frequencies = choose_features(corpus, options, self._init, resources)
+        self.features, frequencies = self._choose_features()
         lists = RowLists(labels.rows, labels.starts)
         setup = ClassifierSetup(
             settings=self._settings(frequencies, resources.workers),
@@ -175,6 +175,9 @@ class ClassifierMethod(Method[Classifier]):
             setup,
             require=lambda tables, rest: resources.require(copies * tables + rest, what, advice),
         )
+
+    def _choose_features(self) -> tuple[TextFeatures, NDArray[np.uint32]]:
+        return choose_features(self._corpus, self._options, self._init, self._resources)
 
     def _settings(self, frequencies: NDArray[np.uint32], workers: int) -> ClassifierSettings:
         labels, options, loss = self._labels, self._options, self._options.loss

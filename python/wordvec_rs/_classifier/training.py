@@ -113,7 +113,7 @@ def train_classifier(
             else:
                 for batch in _validation_batches(validation, labeling, reading, resources):
                     held_out.add(batch)
-        examples = _examples(batches, reading, labeling, options.min_label_count, resources)
+        examples = read_examples(batches, reading, labeling, options.min_label_count, resources)
         corpus = examples.corpus
         size = DataSize(corpus.documents, corpus.tokens, len(examples.labels.names))
         method = ClassifierMethod(examples, classifier_options(given, size), pretrained, resources)
@@ -132,7 +132,7 @@ def _reading(source: Any, given: Given, resumed: Mapping[str, Any] | None) -> Re
     return Reading.of(splitting, **{name: given[name] for name in READING if name in given})
 
 
-def _examples(
+def read_examples(
     batches: Iterable[LabeledTexts],
     reading: Reading,
     labeling: Labeling,
