@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 import wordvec_rs as wv
-from labeled_texts import labeled
+from labeled_texts import labeled, lines
 from topics import topic_lines
 from wordvec_rs import compat
+from wordvec_rs._formats import WRITABLE
 from wordvec_rs.cli import build_parser, main
 from wordvec_rs.cli._files import Writes, is_input
 
@@ -152,7 +153,6 @@ def test_a_word_or_an_option_is_not_a_file():
 @pytest.mark.parametrize(
     "line",
     [
-        "convert model new.safetensors.gz",
         "convert model new.parquet.gz",
         "convert model new.csv --format word2vec",
         "convert model new.txt --format native",
@@ -175,10 +175,35 @@ def test_a_name_that_would_lie_is_refused(refused, line):
     assert "leave out" in message or "another suffix" in message
 
 
-@pytest.mark.parametrize("name", ["v.txt.gz", "v.bin.gz", "v.csv.gz", "v.npy.gz"])
+@pytest.mark.parametrize(
+    "name", ["v.txt.gz", "v.bin.gz", "v.csv.gz", "v.npy.gz", "v.safetensors.gz"]
+)
 def test_a_compressed_name_is_kept_to(name):
     assert main(["convert", "model", name]) == 0
     assert gzip.decompress(Path(name).read_bytes()) and len(wv.load(name)) == 6
+
+
+def test_a_compressed_corpus_and_classifier_open_again():
+    Path("edges.txt").write_text("a b\nb c\nc a\n")
+    Path("labeled.txt").write_text(lines(*labeled(40)))
+    for line in (
+        "walks edges.txt -o walks.safetensors.gz",
+        "train walks.safetensors.gz -o new --dim 4 --epochs 1",
+        "classifier train labeled.txt -o c.safetensors.gz --epochs 1",
+        "classifier info c.safetensors.gz",
+    ):
+        assert run(line) == 0
+    assert sorted(wv.load("new").words) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize("format", WRITABLE)
+def test_train_writes_every_format(format):
+    name = "new.npy" if format == "npy" else "new"
+    assert run(f"train corpus.txt -o {name} --format {format} --dim 4 --epochs 1") == 0
+    if format == "projector":
+        assert np.loadtxt("new/vectors.tsv").shape[1] == 4
+    else:
+        assert "w00" in (model := wv.load(name)) and model.dim == 4
 
 
 def save_documents(path):

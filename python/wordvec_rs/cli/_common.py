@@ -166,7 +166,7 @@ def model_destination(args: argparse.Namespace) -> Destination:
         if (format := model_format(args.output, args)) != "native":
             words, chosen = list(keys), cast(Any, format)
             with tempfile.TemporaryDirectory(dir=args.temp_dir) as folder:
-                model = Embeddings(words, np.ones((len(words), 1), np.float32))
+                model = Embeddings(words, np.ones((len(words), 2), np.float32))
                 model.export(Path(folder, "keys"), chosen, replace_spaces=args.replace_spaces)
 
     return Destination(lambda model: write_model(model, args), rehearse)

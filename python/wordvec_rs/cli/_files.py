@@ -35,7 +35,7 @@ _FOLDERS = {
     "checkpoint": (CHECKPOINT_FILE,),
 }
 _TEXT = {"text", "word2vec", "glove", "csv", "tsv"}
-_COMPRESSIBLE = {*_TEXT, "jsonl", "word2vec-binary", "fasttext", "ftz", "npy"}
+_COMPRESSIBLE = {*_TEXT, "native", "jsonl", "word2vec-binary", "fasttext", "ftz", "npy"}
 _NAMED_BY_SUFFIX = (
     "7z arrow csv feather ftz h5 hdf5 html jpeg jpg json jsonl ndjson npy npz onnx parquet pdf "
     "pickle pkl png pt svg tar tgz tsv xls xlsx xml zip"
