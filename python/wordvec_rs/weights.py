@@ -14,16 +14,23 @@ from ._embeddings import Embeddings
 from ._io.open_files import PathOrFile
 from ._model import huffman, subwords
 from ._model.arrays import ModelArrays, StoredArrays
+from ._model.features import Features
+from ._model.pending import Pending
 from ._model.quantization import decoded
 from ._model.report import Report
-from ._model.states import Word2VecState
+from ._model.states import State, Word2VecState
 from ._model.subwords import PackedKeys, Subwords
 from ._model.summation import exported, separated
 from ._model.tree import Tree
 from ._utils.arrays import Floats, Rows
 from ._vocabulary import Vocabulary
+from .corpus import Phrases
 
 __all__ = ["Subwords", "Tree", "Weights", "composed", "huffman_tree", "ngram_buckets"]
+
+_MATRICES = ("vectors", "context_vectors", "own_vectors")
+_HOLDERS = ("tree", "subwords", "features", "pending")
+"""The fields that have `vectors` of their own."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +45,17 @@ class Weights:
     tree: Tree | None = None
     subwords: Subwords | None = None
     own_vectors: Floats | None = None
-    """With `subwords`, each word's own row."""
+    """With `subwords` or `features`, each word's own row."""
     options: dict[str, Any] = field(default_factory=dict)
     report: Report | None = None
     attachments: dict[str, NDArray[np.uint8]] = field(default_factory=dict)
     """Bytes of your own, by name, which the native file keeps."""
+    phrases: Phrases | None = None
+    features: Features | None = None
+    pending: Pending | None = None
+    """The words that updates have seen too rarely so far."""
+    other_states: tuple[State, ...] = ()
+    """GloVe's biases, or the singular values of SVD."""
 
     @classmethod
     def of(cls, model: Embeddings, *, combined: bool = False) -> Weights:
@@ -70,16 +83,20 @@ class Weights:
             arrays.context_vectors,
             arrays.word2vec.tree,
             arrays.subwords,
-            own if arrays.subwords else None,
+            own if arrays.subwords or arrays.features else None,
             dict(arrays.options),
             arrays.report,
             dict(arrays.attachments or {}),
+            arrays.phrases,
+            arrays.features,
+            arrays.pending,
+            tuple(state for state in arrays.states if not isinstance(state, Word2VecState)),
         )
 
     def matrices(self) -> list[Floats]:
         """Every matrix that is there."""
-        held = (holder.vectors for holder in (self.tree, self.subwords) if holder)
-        found = self.vectors, self.context_vectors, self.own_vectors, *held
+        held = (getattr(self, name) for name in (*_MATRICES, *_HOLDERS))
+        found = (getattr(each, "vectors", each) for each in held)
         return [matrix for matrix in found if matrix is not None]
 
     def writable(self) -> Weights:
@@ -91,12 +108,18 @@ class Weights:
         fit = self._with(lambda matrix: np.require(matrix, np.float32, ["C", "A"]))
         fit = fit._with(np.array) if copy else fit
         words = Vocabulary.from_keys(self.words, self.counts)
-        fit._check_shapes()
+        states = [replace(each, context_vectors=fit.context_vectors) for each in fit.other_states]
+        fit._check_shapes(states)
+        if not states or fit.tree or fit.own_vectors is not None:
+            states.insert(0, Word2VecState(fit.context_vectors, fit.tree, fit.own_vectors))
         arrays: ModelArrays = ModelArrays(
             words,
             fit.vectors,
-            (Word2VecState(fit.context_vectors, fit.tree, fit.own_vectors),),
+            tuple(states),
             fit.subwords,
+            fit.features,
+            fit.pending,
+            phrases=self.phrases,
             options=dict(self.options),
             report=self.report,
             attachments=self.attachments or None,
@@ -105,22 +128,28 @@ class Weights:
 
     def _with(self, change: Callable[[Floats], Floats]) -> Weights:
         changes: dict[str, Any] = {}
-        for name in ("vectors", "context_vectors", "own_vectors"):
+        for name in _MATRICES:
             if (matrix := getattr(self, name)) is not None:
                 changes[name] = change(matrix)
-        for name in ("tree", "subwords"):
-            if holder := getattr(self, name):
+        for name in _HOLDERS:
+            if (holder := getattr(self, name)) is not None:
                 changes[name] = replace(holder, vectors=change(holder.vectors))
         return replace(self, **changes)
 
-    def _check_shapes(self) -> None:
-        rows = dict.fromkeys(("vectors", "context_vectors", "own_vectors"), len(self.words))
+    def _check_shapes(self, states: list[Any]) -> None:
+        rows = dict.fromkeys(_MATRICES, len(self.words))
         rows["tree"] = len(self.words) - 1
         rows["subwords"] = len(self.subwords.buckets_of_rows()) if self.subwords else 0
         for name, count in rows.items():
             matrix = getattr(held := getattr(self, name), "vectors", held)
             if matrix is not None and matrix.shape != (shape := (count, self.vectors.shape[-1])):
                 raise ValueError(f"{name} has the shape {matrix.shape}; the keys need {shape}")
+        for part in filter(None, (self.features, *states)):  # each checks itself as it is read
+            part.from_tensors(part.to_tensors(), *self.vectors.shape)
+        if self.pending is not None:
+            Pending.from_tensors(
+                self.pending.to_tensors(), self.pending.words.is_text, self.vectors.shape[1]
+            )
 
 
 def huffman_tree(counts: NDArray[np.int64], old: Rows | None = None) -> Rows:

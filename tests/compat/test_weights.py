@@ -31,6 +31,36 @@ def test_weights_are_changed_apart_from_their_model(tmp_path):
         replace(weights, context_vectors=weights.context_vectors[1:]).to_embeddings()
 
 
+def with_pending_words():
+    model = wv.train(["w00 rare w01", *LINES], init=wv.train(LINES, combine="input", **SMALL))
+    assert "rare" in model.pending
+    return model
+
+
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda: wv.train(
+            LINES, phrases=wv.Phrases(LINES, threshold=0.01), combine="input", **SMALL
+        ),
+        lambda: wv.train(LINES, features={"w00": ["a"], "w01": ["a", "b"]}, **SMALL),
+        lambda: wv.train(LINES, method="glove", dim=4, epochs=1),
+        lambda: wv.train(LINES, method="svd", dim=4),
+        with_pending_words,
+    ],
+)
+def test_weights_make_the_same_model_again(make, tmp_path):
+    (model := make()).save(tmp_path / "old")
+    Weights.of(model).writable().to_embeddings().save(tmp_path / "new")
+    assert (tmp_path / "new").read_bytes() == (tmp_path / "old").read_bytes()
+
+
+def test_parts_that_no_longer_fit_the_words_are_refused():
+    whole = Weights.of(wv.train(LINES, method="glove", dim=4, epochs=1))
+    with pytest.raises(ValueError, match="biases"):
+        Weights(["a"], whole.vectors[:1], other_states=whole.other_states).to_embeddings()
+
+
 @pytest.mark.parametrize("method", ["dbow", "dm"])
 def test_documents_go_on_from_a_model(method):
     old = wv.train_documents(LINES, method=method, keys=[f"d{n}" for n in range(60)], **SMALL)

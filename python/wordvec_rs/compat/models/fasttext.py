@@ -153,7 +153,7 @@ class FastTextKeyedVectors(KeyedVectors):
         keyed = cls(weights.vectors.shape[1], *(table.rule if table else (0, 0, 0)))
         keyed._fill(weights, state)
         keyed._subwords = table or keyed._subwords
-        keyed.vectors_vocab = weights.vectors if own is None else own
+        keyed.vectors_vocab = own if table and own is not None else weights.vectors
         return keyed
 
 
