@@ -12,15 +12,16 @@ from numpy.typing import DTypeLike
 
 from .. import _core
 from .._io.atomic import replacing
-from .._io.compression import COMPRESSORS
+from .._io.compression import COMPRESSORS, Stream
 from .._io.open_files import PathOrFile, is_path, name_of
 from .._utils.arrays import Floats
-from ..corpus._files import one_file
+from ..corpus._files import File, one_file
+from ..corpus._records import Layout
+from ..corpus._text import file_lines
 from .keys import Decoding
 from .zipped import vector_member
 
 BLOCK_BYTES = 1 << 21
-_MAX_LINE_BYTES = 1 << 24
 
 
 class Source:
@@ -77,17 +78,9 @@ class Source:
         return content
 
     def lines(self) -> Iterator[str]:
-        """Each line with its ending, which is LF, CRLF or CR."""
-        pending, is_first = b"", True
-        while block := self.read():
-            *whole, pending = (pending + block).splitlines(keepends=True)
-            if len(pending) > _MAX_LINE_BYTES:
-                raise self.error(f"a line is longer than {_MAX_LINE_BYTES} bytes")
-            for line in whole:
-                yield text_of(line, is_first)
-                is_first = False
-        if pending:
-            yield text_of(pending, is_first)
+        """Bytes that are not UTF-8 are kept, so that a key can be decoded as the user asks."""
+        file = File(self.name, b"", Stream(self.read))
+        return (line + "\n" for line in file_lines(file, Layout(errors="surrogateescape")))
 
     def skip(self, size: int, what: str) -> None:
         for done in range(0, size, BLOCK_BYTES):
@@ -116,11 +109,6 @@ class Source:
             return self._file.read(size)
         except UnicodeError as error:
             raise self.error(f"{error}; check encoding=, or pass errors=") from error
-
-
-def text_of(line: bytes, is_first: bool) -> str:
-    """Bytes that are not UTF-8 are kept, so that a key can be decoded later as the user asks."""
-    return line.decode("utf-8-sig" if is_first else "utf-8", "surrogateescape")
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from .._io.cells import NO_VALUE, NUMBER
+from .._io.cells import counts_up as counts_up
 
 KEY_NAME = re.compile(
     r"(?i:(word|token|term|key|item|node|name|label|entity|vocab|lemma|index|id)s?"
@@ -34,11 +35,6 @@ def split_list(cell: str) -> list[str]:
 
 def is_fraction(cell: str) -> bool:
     return _has_numbers(cell) and not _INTEGER.fullmatch(cell)
-
-
-def counts_up(cells: Sequence[str]) -> bool:
-    """pandas numbers rows and columns from 0, and R from 1."""
-    return any([c.strip() for c in cells] == [*map(str, range(n, n + len(cells)))] for n in (0, 1))
 
 
 def _has_numbers(cell: str) -> bool:

@@ -101,12 +101,17 @@ def _groups(users: list[Ids], kept: NDArray[np.bool_] | slice) -> tuple[NDArray[
 
 
 def _ranks(keys: list[Any]) -> NDArray[np.uint32]:
-    if len(set(map(type, keys))) > 1:
-        keys = list(map(str, keys))
-    order = sorted(range(len(keys)), key=keys.__getitem__)
-    # Digits sort as numbers, so that a table gives the same corpus after a trip through CSV.
-    if isinstance(keys[0], str) and all(map(str.isdecimal, keys)):
-        order.sort(key=lambda place: len(keys[place]))
+    if len(kinds := set(map(type, keys))) > 1:
+        keys, kinds = list(map(str, keys)), {str}
+    order: Any
+    if kinds == {int} and -(2**63) <= min(keys) <= max(keys) < 2**63:
+        order = np.argsort(np.array(keys, np.int64))
+    elif kinds == {str} and all(map(str.isdecimal, keys)):
+        # Digits sort as numbers, so that a table gives the same corpus after a trip through CSV.
+        lengths = np.fromiter(map(len, keys), np.int64)
+        order = np.lexsort((np.array(keys if lengths.max() > 18 else [*map(int, keys)]), lengths))
+    else:
+        order = sorted(range(len(keys)), key=keys.__getitem__)
     ranks = np.empty(len(keys), np.uint32)
     ranks[order] = np.arange(len(keys))
     return ranks

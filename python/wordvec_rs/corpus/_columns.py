@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import IntEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
@@ -15,6 +15,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from .. import _core
 from .._io.text_files import parse_json
+
+_FEWEST_COUNTED = 1 << 16
 
 
 class Kind(IntEnum):
@@ -48,9 +50,15 @@ class Packed:
         cls, data: NDArray[np.uint8], sizes: ArrayLike, is_null: NDArray[np.bool_] | None = None
     ) -> Packed:
         """`data` holds every record's text, and `sizes` the bytes of each."""
-        offsets = starts_of(sizes)
-        starts = np.arange(len(offsets), dtype=np.uint64)
-        return cls(_kinds(Kind.TEXT, len(offsets) - 1, is_null), starts, data, offsets)
+        return cls.of_offsets(data, starts_of(sizes), is_null)
+
+    @classmethod
+    def of_offsets(
+        cls, data: NDArray[np.uint8], offsets: NDArray[np.uint64], is_null: NDArray[np.bool_] | None
+    ) -> Packed:
+        records = len(offsets) - 1
+        starts = _counting(max(records, _FEWEST_COUNTED).bit_length())[: records + 1]
+        return cls(_kinds(Kind.TEXT, records, is_null), starts, data, offsets)
 
     @classmethod
     def of_utf8(cls, texts: Sequence[bytes], is_null: NDArray[np.bool_] | None = None) -> Packed:
@@ -59,21 +67,16 @@ class Packed:
 
     @classmethod
     def of_strings(cls, texts: Sequence[str | None]) -> Packed:
-        is_null = np.array([text is None for text in texts]) if None in texts else None
-        present: Any = texts if is_null is None else [text or "" for text in texts]
-        if (joined := "".join(present)).isascii():
+        present: Any = texts
+        try:
+            joined, is_null = "".join(present), None
+        except TypeError:
+            present = [text or "" for text in texts]
+            joined, is_null = "".join(present), np.array([text is None for text in texts])
+        if joined.isascii():
             sizes = np.fromiter(map(len, present), np.uint64, len(present))
             return cls.of_texts(np.frombuffer(joined.encode(), np.uint8), sizes, is_null)
         return cls.of_utf8([text.encode("utf-8", "surrogateescape") for text in present], is_null)
-
-    @classmethod
-    def of_cells(cls, columns: list[tuple[NDArray[np.uint8], NDArray[np.uint64]]]) -> list[Packed]:
-        """Columns of delimited text, as their data and offsets. An empty cell is a null."""
-        starts = np.arange(len(columns[0][1]), dtype=np.uint64)
-        return [
-            cls((ends[1:] > ends[:-1]).view(np.uint8) + np.uint8(Kind.NULL), starts, data, ends)
-            for data, ends in columns
-        ]
 
     @classmethod
     def of_lists(
@@ -105,8 +108,8 @@ class Packed:
     @property
     def is_scalar(self) -> bool:
         """Whether no record holds a list of tokens."""
-        is_list = (self.kinds == Kind.STRINGS) | (self.kinds == Kind.INTEGERS)
-        return self.offsets is not None and not is_list.any()
+        lists = np.uint8(Kind.STRINGS), np.uint8(Kind.INTEGERS)
+        return self.offsets is not None and not any(kind in self.kinds for kind in lists)
 
     @property
     def bounds(self) -> NDArray[np.uint64]:
@@ -271,6 +274,12 @@ def as_int64(integers: NDArray[Any]) -> NDArray[np.int64]:
             "pass array.view(np.int64)"
         )
     return np.require(integers, np.int64, ["C", "A"])
+
+
+@lru_cache(maxsize=2)
+def _counting(bits: int) -> NDArray[np.uint64]:
+    """Batches of texts all have the starts 0, 1, 2, and so share them."""
+    return np.arange(1 << bits, dtype=np.uint64)
 
 
 def _kinds(kind: Kind, records: int, is_null: NDArray[np.bool_] | None) -> NDArray[np.uint8]:

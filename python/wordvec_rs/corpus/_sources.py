@@ -198,7 +198,7 @@ def checked(source: Any, reading: Reading) -> Any:
                 "for text in memory, pass a list of lines, such as text.splitlines()"
             )
         return Path(source)
-    if isinstance(source, Shard) or is_stream(source):
+    if has_files(source):
         return source
     if tables.is_table(source) or isinstance(source, Mapping):
         if reading.field is not None:

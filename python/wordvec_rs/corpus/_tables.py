@@ -256,7 +256,7 @@ def _arrow_texts(array: Any) -> Packed | None:
     _, offsets, data = array.buffers()
     bounds = np.frombuffer(offsets, np.int64)[array.offset : array.offset + len(array) + 1]
     utf8 = np.frombuffer(data or b"", np.uint8)[bounds[0] : bounds[-1]]
-    return Packed.of_texts(utf8, np.diff(bounds), _nulls(array))
+    return Packed.of_offsets(utf8, (bounds - bounds[0]).view(np.uint64), _nulls(array))
 
 
 class _Polars(Array):

@@ -3,10 +3,10 @@
 import codecs
 import io
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, Protocol, TypeAlias, cast
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,6 @@ from .._io.compression import Stream
 from .._io.text_files import MAX_LINE_BYTES, too_long
 from ._files import CHUNK_BYTES, File, to_utf8
 from ._reading import Reading
-
-_LastCut: TypeAlias = Callable[[bytes], int]
-"""The last place where text may be cut, or 0."""
 
 _LEAST_PIECE = 1 << 16
 # Text that goes on for this long without whitespace is not held back any further.
@@ -64,6 +61,20 @@ class Piece:
         return undecodable(self.where(offset), bytes(self.text[offset : offset + 1]), "UTF-8")
 
 
+class _Cut(NamedTuple):
+    """Where text may be cut."""
+
+    last: Callable[[bytes], int]
+    """The last such place, or 0."""
+    is_by_line: bool
+
+    def overdue(self, size: int, where: Callable[[], str]) -> bool:
+        """Whether so many bytes with no such place are cut anyway. A line never is."""
+        if self.is_by_line and size > MAX_LINE_BYTES:
+            raise too_long(where())
+        return not self.is_by_line and size > _LONGEST_RUN
+
+
 def _count_lines(text: NDArray[np.uint8]) -> int:
     starts = range(0, len(text), CHUNK_BYTES)
     return sum(int(np.count_nonzero(text[at : at + CHUNK_BYTES] == ord("\n"))) for at in starts)
@@ -86,13 +97,13 @@ def _refuse_binary(file: File, encoding: str, errors: str) -> None:
 
 def file_pieces(file: File, reading: Reading, size: int) -> Iterator[Piece]:
     """A file in pieces of up to about `size` bytes, cut where its tokens allow."""
-    last_cut = partial(_last_cut, reading.boundary)
-    return _pieces(file, reading.encoding, reading.errors, size, last_cut)
+    cut = _Cut(partial(_last_cut, reading.boundary), is_by_line=False)
+    return _pieces(file, reading.encoding, reading.errors, size, cut)
 
 
 def line_runs(file: File, encoding: str, errors: str, size: int) -> Iterator[Piece]:
     """A file in at least one piece of whole lines, to which `errors` has been applied."""
-    for piece in _pieces(file, encoding, errors, size, _last_line_end):
+    for piece in _pieces(file, encoding, errors, size, _Cut(_last_line_end, is_by_line=True)):
         yield piece if _core.is_utf8(piece.text) else repaired(piece, errors)
 
 
@@ -142,18 +153,15 @@ def _decoded(
         raise ValueError(f"{name}: {error}; pass another encoding=") from None
 
 
-def _pieces(
-    file: File, encoding: str, errors: str, size: int, last_cut: _LastCut
-) -> Iterator[Piece]:
+def _pieces(file: File, encoding: str, errors: str, size: int, cut: _Cut) -> Iterator[Piece]:
     _refuse_binary(file, encoding, errors)
     if file.path and is_utf8(encoding) and (file.span or file.path.stat().st_size > CHUNK_BYTES):
         span = file.span or (0, file.path.stat().st_size)
-        return _plain_pieces(file.name, file.path, span, size, last_cut)
+        return _plain_pieces(file.name, file.path, span, size, cut)
     chunks = file.chunks
     if not file.is_decoded and not is_utf8(encoding):
         chunks = map(to_utf8, _decoded(file.stream.read, file.name, encoding, errors, ""))
-    least = size if last_cut is _last_line_end else _LEAST_PIECE
-    return _streamed_pieces(file.name, chunks, least, last_cut)
+    return _streamed_pieces(file.name, chunks, size if cut.is_by_line else _LEAST_PIECE, cut)
 
 
 def _last_cut(boundary: str, text: bytes) -> int:
@@ -165,7 +173,7 @@ def _last_line_end(text: bytes) -> int:
 
 
 def _plain_pieces(
-    name: str, path: Path, span: tuple[int, int], size: int, last_cut: _LastCut
+    name: str, path: Path, span: tuple[int, int], size: int, cut: _Cut
 ) -> Iterator[Piece]:
     """Each piece is read from where the last was cut, so no text is joined or counted. A mapping
     would save the one copy, but kill the process if the file shrank."""
@@ -177,14 +185,13 @@ def _plain_pieces(
             if len(text) < count:
                 raise OSError(f"{name} shrank while it was being read")
             is_last, before = start + count == end, partial(_lines_before, path, start)
-            cut = count if is_last else last_cut(text)
-            if not cut and last_cut is _last_line_end and count > MAX_LINE_BYTES:
-                raise too_long(f"{name}, line {before() + 1}")
-            if not cut and last_cut is not _last_line_end and count > _LONGEST_RUN:
-                cut = count
-            if cut:
-                yield Piece(name, text, cut, is_last, before)
-            start, wanted = start + cut, size if cut else min(2 * wanted, MAX_LINE_BYTES + size)
+            whole = Piece(name, text, count, is_last, before)
+            kept = count if is_last else cut.last(text)
+            if kept or cut.overdue(count, partial(whole.where, 0)):
+                yield replace(whole, size=kept or count)
+                start, wanted = start + (kept or count), size
+            else:
+                wanted = min(2 * wanted, MAX_LINE_BYTES + size)
 
 
 def _lines_before(path: Path, end: int) -> int:
@@ -193,9 +200,7 @@ def _lines_before(path: Path, end: int) -> int:
         return sum(stream.read(size).count(b"\n") for size in sizes)
 
 
-def _streamed_pieces(
-    name: str, chunks: Iterable[bytes], least: int, last_cut: _LastCut
-) -> Iterator[Piece]:
+def _streamed_pieces(name: str, chunks: Iterable[bytes], least: int, cut: _Cut) -> Iterator[Piece]:
     held: list[bytes] = []
     size = lines = 0
     for chunk in chunks:
@@ -203,22 +208,17 @@ def _streamed_pieces(
         size += len(chunk)
         if size < least:
             continue
-        if cut := last_cut(chunk):
-            cut += size - len(chunk)
-        elif last_cut is _last_line_end:
-            if size > MAX_LINE_BYTES + least:
-                lines += sum(each.count(b"\n") for each in held)
-                raise too_long(f"{name}, line {lines + 1}")
-            continue
-        elif size > _LONGEST_RUN + least:
-            cut = size
-        else:
-            continue
-        whole = b"".join(held)
-        piece = Piece(name, whole, cut, False, partial(int, lines))
-        yield piece
-        held, size, lines = [whole[cut:]], size - cut, lines + _count_lines(piece.text)
+        last = cut.last(chunk)
+        if last or cut.overdue(size - least, partial(_last_line, name, lines, held)):
+            whole, kept = b"".join(held), size - len(chunk) + last if last else size
+            yield (piece := Piece(name, whole, kept, False, partial(int, lines)))
+            held, size, lines = [whole[kept:]], size - kept, lines + _count_lines(piece.text)
     yield Piece(name, b"".join(held), size, True, partial(int, lines))
+
+
+def _last_line(name: str, before: int, chunks: list[bytes]) -> str:
+    line = before + sum(chunk.count(b"\n") for chunk in chunks) + 1
+    return f"{name}, line {line}"
 
 
 def transcode(lines: Iterable[bytes], name: str, how: Decoding) -> Iterator[bytes]:

@@ -15,7 +15,7 @@ from .._text import file_lines
 from .layout import Layout
 from .table import RECORDS_PER_BATCH, Batches, Table
 
-Records: TypeAlias = Iterator[tuple[int, list[Any]]]
+_Numbered: TypeAlias = Iterator[tuple[int, list[Any]]]
 """Each record's first line, and its values in the chosen fields."""
 
 CONLLU_FIELDS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
@@ -26,22 +26,27 @@ _ATTRIBUTE = re.compile(r'(\w+)="(.*?)"(?= \w+="|>$)')
 _ESCAPE = re.compile(r"&(amp|lt|gt|quot);")
 
 
-class _Annotated(Table):
-    def __init__(self, file: File, layout: Layout) -> None:
+class Annotated(Table):
+    def __init__(self, file: File, layout: Layout, format: str) -> None:
         lines = file_lines(file, layout)
-        self.name, self._first = file.name, list(islice(lines, 20))
-        self._lines = chain(self._first, lines)
+        start = list(islice(lines, 20))
+        self.name, self._lines = file.name, chain(start, lines)
+        first = next(filter(str.strip, start), "")
+        is_conllu = format == "conllu"
+        self._names = list(CONLLU_FIELDS if is_conllu else _wiki_fields(first.strip()))
+        self._records = _conllu_records if is_conllu else _wiki_records
 
-    def _records(self, fields: Sequence[str]) -> Records:
-        raise NotImplementedError
+    @property
+    def own_names(self) -> list[str]:
+        return self._names
 
     def own_columns(self, fields: Sequence[Field]) -> Batches:
-        names = self.own_names or []
+        names = self._names
         named = [
             f if isinstance(f, str) else names[find_fields([f], names, self.name)[0]]
             for f in fields
         ]
-        records = self._records(named)
+        records = self._records(self._lines, named, self.name)
         while batch := list(islice(records, RECORDS_PER_BATCH)):
             lines, rows = zip(*batch, strict=True)
             where = partial(self._where, lines)
@@ -49,24 +54,6 @@ class _Annotated(Table):
 
     def _where(self, lines: Sequence[int], record: int) -> str:
         return f"{self.name}, line {lines[record]}"
-
-
-class Treebank(_Annotated):
-    @property
-    def own_names(self) -> list[str]:
-        return list(CONLLU_FIELDS)
-
-    def _records(self, fields: Sequence[str]) -> Records:
-        return conllu_records(self._lines, fields, self.name)
-
-
-class Articles(_Annotated):
-    @property
-    def own_names(self) -> list[str]:
-        return list(wiki_fields(next(filter(None, map(str.strip, self._first)), "")))
-
-    def _records(self, fields: Sequence[str]) -> Records:
-        return wiki_records(self._lines, fields, self.name)
 
 
 def looks_like_conllu(lines: Sequence[str]) -> bool:
@@ -85,7 +72,7 @@ def looks_like_conllu(lines: Sequence[str]) -> bool:
     )
 
 
-def conllu_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Records:
+def _conllu_records(lines: Iterable[str], fields: Sequence[str], name: str) -> _Numbered:
     """A record is a sentence. A column gives its tokens, and a comment such as `text` a string."""
     columns, wanted = list(CONLLU_FIELDS), [field.lower() for field in fields]
     comments: dict[str, str] = {}
@@ -130,12 +117,12 @@ def _conllu_value(
     return [w[place] if w[place] != "_" or (is_literal and w[form] == "_") else None for w in words]
 
 
-def wiki_fields(line: str) -> dict[str, str]:
+def _wiki_fields(line: str) -> dict[str, str]:
     """The fields of an article's opening tag, with an empty text."""
     return {key: html.unescape(value) for key, value in _ATTRIBUTE.findall(line)} | {"text": ""}
 
 
-def wiki_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Records:
+def _wiki_records(lines: Iterable[str], fields: Sequence[str], name: str) -> _Numbered:
     """A record is an article, from `<doc ...>` to `</doc>`. What is between is not XML."""
     article: dict[str, str] = {}
     text: list[str] = []
@@ -145,7 +132,7 @@ def wiki_records(lines: Iterable[str], fields: Sequence[str], name: str) -> Reco
         if tag.startswith("<doc id="):
             if article:
                 break
-            article, start, size = wiki_fields(tag), number, 0
+            article, start, size = _wiki_fields(tag), number, 0
             for field in set(fields) - article.keys():
                 raise no_such_field(field, list(article), name)
         elif article and tag == "</doc>":

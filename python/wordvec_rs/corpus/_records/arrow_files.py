@@ -13,6 +13,8 @@ from .table import Frame
 
 _HELD_ROWS = 1 << 17
 
+_PROBED_ROWS, _MOST_ROWS = 1 << 12, 1 << 17
+
 
 class _Parquet(Frame):
     def __init__(self, file: Any, name: str, is_held: bool) -> None:
@@ -20,13 +22,15 @@ class _Parquet(Frame):
         self._file, self._is_held = file, is_held
 
     def _batches(self, labels: list[Any]) -> Iterator[Any]:
-        facts = self._file.metadata
+        facts, rows = self._file.metadata, _PROBED_ROWS
         size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
-        # The stored size understates a column of long texts that repeat.
-        rows = int(np.clip(facts.num_rows * CHUNK_BYTES // (size + 1), 1, 8192))
-        rows = _HELD_ROWS if self._is_held else rows
+        most = int(np.clip(facts.num_rows * CHUNK_BYTES // (size + 1), 1, _MOST_ROWS))
         with arrow.explained(self.name):
-            yield from self._file.iter_batches(rows, columns=labels)
+            # The stored size understates long texts that repeat, so the first rows are measured.
+            if most > rows < facts.num_rows:
+                probe = next(self._file.iter_batches(rows, columns=labels, use_threads=False))
+                rows = max(rows, 4 * CHUNK_BYTES * rows // (probe.get_total_buffer_size() + 1))
+            yield from self._file.iter_batches(min(rows, most), columns=labels)
 
 
 class _Ipc(Frame):

@@ -36,7 +36,6 @@ class TextTable(Table):
         self._found = found = survey(self._cleaned(self._head), layout, file.name)
         self.separator = found.separator
         """A space stands for any run of spaces and tabs."""
-        self.header_line = found.first_line if found.names else None
         self._refuse_rows_in_comments(self._head, 1)
 
     @property
@@ -78,7 +77,7 @@ class TextTable(Table):
         places = find_fields(fields, self.own_names, self.name, width)
         for line, parsed in self._parsed(places):
             where = partial(_line_of, self.name, line, parsed["lines"])
-            packed = Packed.of_cells(parsed["columns"])
+            packed = (Packed.of_offsets(d, at, at[1:] == at[:-1]) for d, at in parsed["columns"])
             yield [Column(each, where, is_cells=True) for each in packed]
 
     def _parsed(self, places: Sequence[int] | None) -> Iterator[tuple[int, ParsedRows]]:

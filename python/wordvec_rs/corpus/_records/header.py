@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..._io.cells import NO_VALUE, NUMBER
+from ..._io.cells import NO_VALUE, NUMBER, counts_up
 from .._fields import place_of
 from .dialect import UNIT, filled, first_rows, usual_width
 from .layout import Layout, Row
@@ -82,7 +82,7 @@ def find_header(rows: list[Row], layout: Layout, is_quoted: bool, name: str) -> 
 def _by_evidence(header: Header, rows: list[Row]) -> bool | None:
     """None if the row may be either."""
     names, below = header.names, rows[header.place + 1 :]
-    if len(names) > len(rows[header.place]) or (not names[0] and _counts(names[1:])):
+    if len(names) > len(rows[header.place]) or (not names[0] and counts_up(names[1:])):
         return True
     if not below or any(map(NUMBER.fullmatch, names)):
         return False
@@ -104,11 +104,6 @@ def _are_numbers(cells: Sequence[str]) -> bool:
     return bool(given) and all(map(NUMBER.fullmatch, given))
 
 
-def _counts(cells: Sequence[str]) -> bool:
-    """Whether they count from 0, as pandas does, or from 1, as R does."""
-    return any(list(cells) == [*map(str, range(n, n + len(cells)))] for n in (0, 1))
-
-
 def _lacks_row_names(row: Row, below: list[Row], is_quoted: bool) -> bool:
     """R writes row names with no heading above them. Cells that hold the separator unquoted
     would give the same shape, so more must speak for it."""
@@ -117,9 +112,9 @@ def _lacks_row_names(row: Row, below: list[Row], is_quoted: bool) -> bool:
         return False
     below = [each for each in below if len(each) == len(row) + 1]
     first, *others = zip(*below, strict=True)
-    if not any(others[-1]) or (any(map(NUMBER.fullmatch, row)) and not _counts(row)):
+    if not any(others[-1]) or (any(map(NUMBER.fullmatch, row)) and not counts_up(row)):
         return False
-    if is_quoted or (_counts(first) and len(row) > 2 and len(below) > 1):
+    if is_quoted or (counts_up(first) and len(row) > 2 and len(below) > 1):
         return len(set(first)) > len(first) // 2
     has_fractions = any(not cell.lstrip("-").isdecimal() for cell in others[0])
     return all(map(_are_numbers, others)) and (has_fractions or not _are_numbers(first))

@@ -13,7 +13,7 @@ from .._files import File, files_of, is_file_source
 from .._shards import Shard
 from .._tables import is_table, readable
 from .._text import Decoding
-from .annotated import Articles, Treebank
+from .annotated import Annotated
 from .arrow_files import arrow_table
 from .delimited import TextTable
 from .detection import format_of
@@ -121,8 +121,9 @@ def _opened(
         return nullcontext(JsonLines(file, layout, resources))
     if format == "json":
         return nullcontext(Dicts(json_array(file, layout), file.name, layout.errors))
-    kinds = {"conllu": Treebank, "wikiextractor": Articles}
-    return nullcontext(kinds.get(format, TextTable)(file, layout))
+    if format in ("conllu", "wikiextractor"):
+        return nullcontext(Annotated(file, layout, format))
+    return nullcontext(TextTable(file, layout))
 
 
 def check_is_text(file: File, reading: Decoding) -> None:
