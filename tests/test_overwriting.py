@@ -43,3 +43,16 @@ def test_our_own_reads_leave_a_model_its_norms():
     model = wv.train_documents(["a b", "b c", "c a"], dim=2, min_count=1, epochs=1)
     aligned = wv.align(model.words, model.words).model
     assert not any(each._index.is_lent for each in (model.words, aligned))
+
+
+@pytest.mark.parametrize("among", [None, range(0, 900, 3)])
+def test_lending_the_vectors_changes_no_bit_of_an_answer(among):
+    model = wv.Embeddings(range(900), np.random.default_rng(0).normal(size=(900, 37)))
+
+    def answers():
+        singles = [model.most_similar(key, k=k, among=among) for key in (1, 2) for k in (9, 999)]
+        batches = [model.most_similar_batch(range(n), among=among) for n in (2, 20, 70)]
+        return singles, batches, model.analogy(1, 2, 3, method="mul"), model.senses(1)
+
+    before = answers()
+    assert model.vectors.shape == (900, 37) and answers() == before

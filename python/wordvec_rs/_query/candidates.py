@@ -84,6 +84,8 @@ class Candidates:
         if is_fused:
             scales = self.inverse_norms() if metric == "cosine" else None
             rows, scores = self._best_fused(directions, queries, k, scales)
+        elif metric == "cosine" and len(vectors) == 1 and not matrix.is_quantized:
+            rows, scores = self._best_for_one(directions, queries, k)
         elif metric == "cosine":
             rows, scores = self.best(self.cosine_scorer(directions), queries, k)
         else:
@@ -94,13 +96,23 @@ class Candidates:
 
     def cosine_scorer(self, directions: Floats) -> Scorer:
         matrix = self.index.matrix
+        return lambda rows: matrix.products(directions, rows, self.inverse_norms()[rows])
 
-        def cosines(rows: Selection) -> Floats:
-            if self.index.is_lent and (found := matrix.cosines(directions, rows)) is not None:
-                return found
-            return matrix.products(directions, rows, self.inverse_norms()[rows])
+    def _best_for_one(self, direction: Floats, queries: Queries, k: int) -> Ranked:
+        """Vectors that are lent are measured in the pass that scores them, which rounds otherwise
+        than BLAS. So the winners always get that pass's scores, and a query always the same bits."""
+        matrix, scorer = self.index.matrix, self.cosine_scorer(direction)
 
-        return cosines
+        def measuring(rows: Selection) -> Scores:
+            found = matrix.cosines(direction, rows)
+            return scorer(rows) if found is None else found
+
+        rows, scores = self.best(measuring if self.index.is_lent else scorer, queries, k + _SPARE_ROWS)
+        winners = rows[rows >= 0]
+        if len(winners) and (found := matrix.cosines(direction, winners)) is not None:
+            order = np.lexsort((winners, -found[0]))
+            rows[0, : len(order)], scores[0, : len(order)] = winners[order], found[0, order]
+        return Ranked(rows[:, :k], scores[:, :k])
 
     def best(self, scorer: Scorer, queries: Queries, k: int, copies: bool = False) -> Ranked:
         """Each query's best rows. A scorer that `copies` its vectors gets fewer at a time."""

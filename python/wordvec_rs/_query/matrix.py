@@ -64,12 +64,10 @@ class Matrix:
         return products
 
     def cosines(self, directions: Floats, selection: Selection) -> Floats | None:
-        """A few unit vectors' cosines with float32 rows, which are measured in the same pass.
+        """Unit vectors' cosines with float32 rows, which are measured in the same pass.
 
-        None if there are many, or if some row is too long or too short for that.
+        None if some row is too long or too short for that.
         """
-        if self.is_quantized or len(directions) > _MOST_QUERIES_IN_PLACE:
-            return None
         cosines = self._scan(_core.float_cosines, directions, selection)
         return None if np.isnan(cosines).any() else cosines
 
