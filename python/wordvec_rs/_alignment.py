@@ -10,8 +10,8 @@ import numpy as np
 
 from ._embeddings import Embeddings, require_model
 from ._model.quantization import decoded
-from ._query.index import Words, unit
-from ._utils.arrays import Doubles, Floats, Rows, blocks
+from ._query.index import Words
+from ._utils.arrays import Doubles, Floats, Rows, blocks, unit
 from ._utils.tables import Columns, Records, Table, Tabular
 from ._utils.validation import check_count, check_integer
 from ._vocabulary import Key

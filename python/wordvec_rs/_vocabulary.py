@@ -16,6 +16,8 @@ from ._io.tensorfile import checked
 from ._utils.arrays import Rows, plain_list, read_only
 
 Key: TypeAlias = str | int
+PackedKeys: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.uint64]]
+"""`(data, offsets)`: key k is the bytes `data[offsets[k]:offsets[k + 1]]`."""
 _Error = TypeVar("_Error", bound=Exception)
 
 DROPPED = 0xFFFFFFFF
@@ -101,6 +103,10 @@ class Vocabulary:
         if self._offsets is None:
             raise TypeError("these keys are integers, not text")
         return self._offsets
+
+    @property
+    def packed(self) -> PackedKeys:
+        return self.utf8, self.offsets
 
     @property
     def integers(self) -> NDArray[np.int64]:
@@ -228,6 +234,10 @@ class Vocabulary:
             return self.from_integers(np.concatenate([self.integers, other.integers]), counts)
         offsets = np.concatenate([self.offsets, other.offsets[1:] + self.offsets[-1]])
         return self.from_utf8(np.concatenate([self.utf8, other.utf8]), offsets, counts)
+
+    def union(self, other: Vocabulary) -> Vocabulary:
+        """These keys, then those of the other's that are not among them."""
+        return self.extended(other.take(np.flatnonzero(self.find_all(other) < 0)))
 
     def to_tensors(self) -> dict[str, NDArray[Any]]:
         """Tensors whose names all begin with "keys."."""

@@ -19,11 +19,11 @@ from ._model.pending import Pending
 from ._model.quantization import decoded
 from ._model.report import Report
 from ._model.states import State, Word2VecState
-from ._model.subwords import PackedKeys, Subwords
+from ._model.subwords import Subwords
 from ._model.summation import exported, separated
 from ._model.tree import Tree
 from ._utils.arrays import Floats, Rows
-from ._vocabulary import Vocabulary
+from ._vocabulary import PackedKeys, Vocabulary
 from .corpus import Phrases
 
 __all__ = ["Subwords", "Tree", "Weights", "composed", "huffman_tree", "ngram_buckets"]
@@ -176,4 +176,4 @@ def _packed(words: Iterable[Any]) -> PackedKeys:
     vocabulary = words if isinstance(words, Vocabulary) else Vocabulary.from_keys(words)
     if not vocabulary.is_text:
         raise TypeError("subwords need tokens that are strings: integers have no n-grams")
-    return vocabulary.utf8, vocabulary.offsets
+    return vocabulary.packed

@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from .._formats.keys import RawKeys
 from .._model.arrays import ModelArrays
 from .._model.states import Word2VecState
 from .._model.subwords import Subwords
@@ -29,5 +28,5 @@ def word_arrays(arrays: ClassifierArrays) -> ModelArrays:
     if rule.is_tfidf:
         table = table * np.float32(rule.weighting["tfidf"]["subword"])
     subwords = Subwords(max(rule.min_n, 1), rule.max_n, rule.buckets, used, table)
-    vectors = subwords.word_vectors(RawKeys.of(words), own)
+    vectors = subwords.word_vectors(words.packed, own)
     return ModelArrays(words, vectors, (Word2VecState(own_vectors=own),), subwords, options=options)

@@ -12,12 +12,11 @@ from .._model.report import Report
 from .._model.states import Word2VecState
 from .._model.tree import Tree
 from .._options import READING, Word2VecOptions
-from .._query.index import unit
 from .._query.sif import SifWeights
 from .._train.data import TrainingData
 from .._train.method import Method, Tables, Training, digest
 from .._train.methods.word2vec import TrainerSpec, Word2Vec
-from .._utils.arrays import Floats, blocks
+from .._utils.arrays import Floats, blocks, unit
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus

@@ -15,9 +15,8 @@ import numpy as np
 from .. import _core
 from .._embeddings import Embeddings
 from .._model.arrays import ModelArrays
-from .._query.index import unit
 from .._query.sif import SifWeights
-from .._utils.arrays import Floats, Rows, blocks
+from .._utils.arrays import Floats, Rows, blocks, unit
 from ..corpus import Corpus
 from .options import SifOptions
 

@@ -9,9 +9,9 @@ from collections import defaultdict
 
 import numpy as np
 
-from .._query.index import VectorIndex, unit
+from .._query.index import VectorIndex
 from .._query.search import COSMUL_EPSILON, AnalogyMethod
-from .._utils.arrays import Floats, Rows, blocks
+from .._utils.arrays import Floats, Rows, blocks, unit
 
 _QUESTIONS_PER_BATCH = 1024
 _FEWEST_WORDS = 512

@@ -12,9 +12,9 @@ from unicodedata import normalize
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
-from .._query.index import VectorIndex, unit
+from .._query.index import VectorIndex
 from .._query.search import AnalogyMethod
-from .._utils.arrays import Doubles, Rows
+from .._utils.arrays import Doubles, Rows, unit
 from .._utils.errors import NothingCovered
 from .._utils.tables import Columns, Records, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count

@@ -7,9 +7,9 @@ import numpy as np
 from .._embeddings import Embeddings, require_model
 from .._io.open_files import is_path
 from .._query.in_context import read_for_model
-from .._query.index import VectorIndex, unit
+from .._query.index import VectorIndex
 from .._query.search import Candidates
-from .._utils.arrays import Rows
+from .._utils.arrays import Rows, unit
 from .._utils.validation import check_choice, check_count
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus

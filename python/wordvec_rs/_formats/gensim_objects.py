@@ -14,7 +14,6 @@ from .._model.tree import Tree
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from .gensim_settings import has_subwords, options_of
-from .keys import RawKeys
 from .streams import row_blocks
 
 
@@ -37,7 +36,7 @@ def to_gensim(arrays: ModelArrays) -> Any:
     if arrays.vocabulary.counts is not None:
         keyed.expandos["count"] = np.array(arrays.vocabulary.counts)
     if subwords is not None:
-        raw = RawKeys.of(arrays.vocabulary)
+        raw = arrays.vocabulary.packed
         keyed.vectors_vocab = subwords.own_rows(raw, arrays.vectors, arrays.word2vec.own_vectors)
         keyed.vectors_ngrams = np.empty((keyed.bucket, dim), np.float32)
         for buckets in row_blocks(keyed.bucket, dim):

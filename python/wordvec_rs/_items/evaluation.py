@@ -8,8 +8,7 @@ import numpy as np
 
 from .._embeddings import Embeddings, require_model
 from .._evaluate.next_items import read_sequences, refuse_training_data, rows_of, steps_of
-from .._query.index import unit
-from .._utils.arrays import Rows, blocks
+from .._utils.arrays import Rows, blocks, unit
 from .._utils.tables import Columns, Table, Tabular, columns_of
 from .._utils.validation import check_choice, check_count, check_flag, check_number
 from .._vocabulary import Vocabulary

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, Rows
+from .._vocabulary import PackedKeys
 from .composition import RowLists, compose, decompose, row_sums
 
 if TYPE_CHECKING:  # defaults reach `typing` in Python 3.13
@@ -24,9 +25,6 @@ LONGEST_NGRAM = 255
 """In characters. Without a limit, a word's n-grams would grow as the square of its length."""
 END_OF_SENTENCE = "</s>"
 """fastText gives this word no n-grams, and so do we. gensim gives it some."""
-
-PackedKeys: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.uint64]]
-"""`(data, offsets)`: key k is the bytes `data[offsets[k]:offsets[k + 1]]`."""
 
 
 def ngram_buckets(

@@ -60,7 +60,7 @@ def separated(arrays: ModelArrays) -> ModelArrays:
     if subwords is not None:
         subwords = replace(subwords, vectors=subwords.vectors + state.centres[0])
         vectors, own = (
-            subwords.word_vectors((vocabulary.utf8, vocabulary.offsets), vectors),
+            subwords.word_vectors(vocabulary.packed, vectors),
             vectors,
         )
     return replace(

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .._utils.arrays import Doubles, blocks
+from .._utils.arrays import Doubles, blocks, unit
 from .._utils.inference import check_confidence, t_critical
 from .._utils.tables import Columns, Table, Tabular
 from .._utils.validation import check_flag
 from .._vocabulary import Key, about_words
 from ..corpus import Corpus
-from .index import Terms, VectorIndex, Words, is_word, unit
+from .index import Terms, VectorIndex, Words, is_word
 from .occurrences import documents_at, merge
 from .word_lists import Missing, as_keys, by_list, check_names, unknown_words
 
@@ -185,8 +185,7 @@ class Axis(Tabular):
     def _vectors(self, items: Any) -> tuple[Doubles, list[Any]]:
         if isinstance(items, Corpus):
             return _document_sums(self._index, items), list(range(items.documents))
-        is_matrix = getattr(items, "ndim", 0) == 2
-        terms: Sequence[Any] = list(np.asarray(items)) if is_matrix else self._index.terms(items)
+        terms = self._index.terms_or_rows(items)
         labels = [term if is_word(term) else number for number, term in enumerate(terms)]
         return self._index.resolve_all(terms)[0], labels
 

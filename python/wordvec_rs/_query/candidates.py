@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
-from .._utils.arrays import BLOCK_CELLS, Doubles, Floats, Rows, blocks
+from .._utils.arrays import BLOCK_CELLS, Doubles, Floats, Rows, blocks, unit
 from .filters import Among, Exclude, Exclusions, Missing, choose
-from .index import VectorIndex, unit
+from .index import VectorIndex
 from .matrix import Matrix, Selection
 from .queries import Queries
 from .top_k import Ranked, Ranking, Scores, TopK
@@ -99,15 +99,19 @@ class Candidates:
         return lambda rows: matrix.products(directions, rows, self.inverse_norms()[rows])
 
     def _best_for_one(self, direction: Floats, queries: Queries, k: int) -> Ranked:
-        """Vectors that are lent are measured in the pass that scores them, which rounds otherwise
-        than BLAS. So the winners always get that pass's scores, and a query always the same bits."""
+        """Lent vectors are measured in the pass that scores them, which rounds unlike BLAS.
+
+        So the winners always get that pass's scores, and a query always gives the same bits.
+        """
         matrix, scorer = self.index.matrix, self.cosine_scorer(direction)
 
         def measuring(rows: Selection) -> Scores:
             found = matrix.cosines(direction, rows)
             return scorer(rows) if found is None else found
 
-        rows, scores = self.best(measuring if self.index.is_lent else scorer, queries, k + _SPARE_ROWS)
+        rows, scores = self.best(
+            measuring if self.index.is_lent else scorer, queries, k + _SPARE_ROWS
+        )
         winners = rows[rows >= 0]
         if len(winners) and (found := matrix.cosines(direction, winners)) is not None:
             order = np.lexsort((winners, -found[0]))

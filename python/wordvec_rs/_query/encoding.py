@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.arrays import StoredArrays
-from .._utils.arrays import Floats, Rows, blocks
+from .._utils.arrays import Floats, Rows, blocks, unit
 from .._utils.extras import extra
 from .._utils.tables import data_frame
 from .._utils.validation import check_choice
 from .._vocabulary import in_id_order
 from ..corpus import Source, split_texts
 from .filters import find_keys
-from .index import VectorIndex, Word, unit
+from .index import VectorIndex, Word
 from .sif import SifWeights, warn_of_empty
 
 Sentences: TypeAlias = Source

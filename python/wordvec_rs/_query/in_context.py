@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._model.arrays import StoredArrays
-from .._utils.arrays import Doubles, Floats, Rows
+from .._utils.arrays import Doubles, Floats, Rows, unit
 from .._utils.resources import Resources
 from .._utils.tables import Columns, Records, Table, Tabular
 from .._utils.validation import check_count, check_integer
@@ -18,7 +18,7 @@ from .._vocabulary import Key, about_words
 from ..corpus import Corpus, Reading
 from . import search
 from .filters import Among
-from .index import VectorIndex, as_list, is_word, unit
+from .index import VectorIndex, as_list, is_word
 from .neighbors import Neighbors
 from .occurrences import (
     Windows,

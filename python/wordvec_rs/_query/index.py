@@ -121,6 +121,10 @@ class VectorIndex:
         """Whether this is a vector's element, and cannot be a key."""
         return isinstance(value, self._numbers)
 
+    def terms_or_rows(self, given: Any) -> list[Any]:
+        """`terms`, or the rows of a matrix."""
+        return list(np.asarray(given)) if getattr(given, "ndim", 0) == 2 else self.terms(given)
+
     def terms(self, given: Any) -> list[Any]:
         """One word, one vector, or several of either, as a list.
 
@@ -154,10 +158,3 @@ def as_list(words: Any) -> list[Any]:
     if is_word(words) or isinstance(words, bytes) or not isinstance(words, Iterable):
         return [words]
     return plain_list(words)
-
-
-def unit(vectors: NDArray[np.floating[Any]]) -> Doubles:
-    """Scale each vector to length 1. A zero vector stays zero."""
-    wide = np.asarray(vectors, np.float64)
-    norms = np.sqrt(np.einsum("...i,...i->...", wide, wide))[..., None]
-    return np.asarray(wide / np.where(norms > 0, norms, 1))

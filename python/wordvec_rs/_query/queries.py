@@ -7,10 +7,10 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .._utils.arrays import Doubles, Rows, plain_list
+from .._utils.arrays import Doubles, Rows, plain_list, unit
 from .._utils.validation import check_number
 from .filters import Mask, Missing, find_keys, owners
-from .index import FLOAT32_MAX, Term, Terms, VectorIndex, is_word, unit
+from .index import FLOAT32_MAX, Term, Terms, VectorIndex, is_word
 
 Query: TypeAlias = Terms | Mapping[Any, float] | Iterable[Term | tuple[Any, float]]
 """Terms, which may have weights."""

@@ -6,13 +6,13 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .._utils.arrays import Doubles, Rows
+from .._utils.arrays import Doubles, Rows, unit
 from .._utils.validation import check_choice, check_count, check_integer
 from .candidates import Candidates as Candidates
 from .candidates import Metric as Metric
 from .candidates import Scorer
 from .filters import Missing
-from .index import VectorIndex, is_word, unit
+from .index import VectorIndex, is_word
 from .matrix import Selection
 from .neighbors import Nearest, Neighbor, NeighborGroups, Neighbors
 from .queries import Queries, Query, combine, combine_batch, listed, weighted

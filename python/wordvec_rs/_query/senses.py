@@ -5,9 +5,8 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
-from .._utils.arrays import Doubles
+from .._utils.arrays import Doubles, unit
 from .._utils.validation import check_choice, check_count
-from .index import unit
 from .neighbors import NeighborGroups, Neighbors
 from .search import Candidates, named
 

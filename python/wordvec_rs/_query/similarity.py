@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from .._utils.arrays import Doubles, Floats, blocks
+from .._utils.arrays import Doubles, Floats, blocks, unit
 from .._utils.validation import check_choice
-from .index import VectorIndex, unit
+from .index import VectorIndex
 from .search import METRICS, Metric
 
 
@@ -19,17 +19,12 @@ def similarity(index: VectorIndex, a: object, b: object, metric: Metric) -> floa
 
 def similarity_matrix(index: VectorIndex, terms: Any, others: Any, metric: Metric) -> Floats:
     check_choice("metric", metric, METRICS)
-    left = _vectors(index, terms)
-    right = left if others is None else _vectors(index, others)
+    left = index.resolve_all(index.terms_or_rows(terms))[0]
+    right = left if others is None else index.resolve_all(index.terms_or_rows(others))[0]
     matrix = np.empty((len(left), len(right)), np.float32)
     for run in blocks(*matrix.shape):
         matrix[run] = _compare(left[run], right, metric)
     return matrix
-
-
-def _vectors(index: VectorIndex, given: Any) -> Doubles:
-    is_matrix = getattr(given, "ndim", None) == 2
-    return index.resolve_all(list(np.asarray(given)) if is_matrix else index.terms(given))[0]
 
 
 def _compare(left: Doubles, right: Doubles, metric: Metric) -> Doubles:

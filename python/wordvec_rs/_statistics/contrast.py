@@ -6,11 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._query.in_context import InContext
-from .._query.index import unit
 from .._query.neighbors import Neighbors
 from .._query.search import named
 from .._query.top_k import top_k
-from .._utils.arrays import Rows, blocks
+from .._utils.arrays import Rows, blocks, unit
 from .comparison import WordComparison
 
 _NEAR = 100

@@ -73,9 +73,7 @@ def concatenate(parts: Sequence[Corpus]) -> Corpus:
             )
         if len(part.vocabulary) < part.distinct:
             raise ValueError("corpora that are joined must keep every word; use min_count=1")
-        words = words.extended(
-            part.vocabulary.take(np.flatnonzero(words.find_all(part.vocabulary) < 0))
-        )
+        words = words.union(part.vocabulary)
         ids.append(words.find_all(part.vocabulary).astype(np.uint32)[part.ids])
         sentences.append(part.sentence_ends + np.uint64(start))
         documents.append(part.document_ends + np.uint64(start))

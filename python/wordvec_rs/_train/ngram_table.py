@@ -57,7 +57,7 @@ class NgramTable(PartTable):
         """`old` buckets are kept too, so that the unknown words they served keep their vectors."""
         if not vocabulary.is_text:
             raise ValueError("subwords need text, and this corpus holds integers")
-        buckets, starts = ngram_buckets((vocabulary.utf8, vocabulary.offsets), rule)
+        buckets, starts = ngram_buckets(vocabulary.packed, rule)
         # `return_index` would take a stable sort, which is several times slower.
         used, places = np.unique(buckets, return_inverse=True)
         first_use = np.full(len(used), len(places))

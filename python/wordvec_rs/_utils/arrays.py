@@ -32,3 +32,10 @@ def plain_list(values: Any) -> list[Any]:
     if hasattr(type(values), "to_pylist"):
         return list(values.to_pylist())
     return list(values.tolist() if hasattr(type(values), "tolist") else values)
+
+
+def unit(vectors: NDArray[np.floating[Any]]) -> Doubles:
+    """Scale each vector to length 1. A zero vector stays zero."""
+    wide = np.asarray(vectors, np.float64)
+    norms = np.sqrt(np.einsum("...i,...i->...", wide, wide))[..., None]
+    return np.asarray(wide / np.where(norms > 0, norms, 1))

@@ -10,9 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from .._embeddings import Embeddings, require_model
-from .._query.index import unit
 from .._query.word_lists import Missing, as_keys, by_list, check_names, joined, unknown_words
-from .._utils.arrays import Doubles
+from .._utils.arrays import Doubles, unit
 from .._utils.tables import Columns, Table, Tabular, columns_of
 from .._utils.warning import warn
 from ._partitions import Resampling, effect_sizes

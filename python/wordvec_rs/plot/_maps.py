@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._query.index import unit
+from .._utils.arrays import unit
 from .._utils.extras import extra
 from .._utils.validation import check_choice
 from ._figures import add_legend, font_size, group_styles, new_axes, set_texts, settle_layout

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from .._query.axis import AxisScores
 from .._query.in_context import Usage
-from .._query.index import unit
 from .._query.word_lists import check_names
 from .._statistics.bootstrap_result import Bootstrap
 from .._statistics.comparison import Comparison, WordComparison
+from .._utils.arrays import unit
 from .._utils.validation import check_count, check_number
 from .._vocabulary import Key
 from ..bias import SingleCategoryWeat, Weat
