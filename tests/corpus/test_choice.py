@@ -147,6 +147,7 @@ def test_a_generator_may_reuse_its_list():
     [
         [("How old is Paris?", "It is very old."), ("Who sat there?", "A cat")],
         [["how do i reset my password", "use the link on the page"]] * 3,
+        [("what is it", "a small cat"), ("who are you", "the new teacher")],
         [("The film was dull.", "bad"), ("I loved all of it!", "good")],
         [["It rained all day.", "We stayed at home.", "It was dull."], ["Then the sun rose."]],
         [("你喜欢什么音乐？", "我喜欢古典音乐。")],

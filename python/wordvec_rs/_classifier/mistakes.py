@@ -16,6 +16,8 @@ _OVERRULE = "To take the labels as they are, pass check_labels=False"
 _NUMBER = re.compile(r"[-+]?\d*(?:[.,](\d*))?(e[-+]?\d+)?", re.IGNORECASE)
 _MOST_GRADES = 21
 """Fractions that can be classes, as half stars or twentieths are."""
+_MOST_WHOLE_GRADES = 100
+"""More whole numbers are taken for scores, unless each has the texts that a class would."""
 _FEW_TEXTS = 20
 _SEPARATORS = ";|,"
 
@@ -28,6 +30,13 @@ def _are_fractions(labels: list[Label]) -> bool:
     """Whether all are numbers, perhaps as text, and not all whole."""
     numbers = [_NUMBER.fullmatch(str(label)) for label in labels]
     return all(numbers) and any(n and (n[1] or "").strip("0") for n in numbers)
+
+
+def _fill_a_range(labels: list[Label]) -> bool:
+    """Whether all are whole numbers, perhaps as text, with few gaps between them."""
+    if not all(re.fullmatch(r"-?\d{1,18}", str(label)) for label in labels):
+        return False
+    return max(map(int, labels)) - min(map(int, labels)) < 2 * len(labels)
 
 
 def refuse_matrix(rows: list[list[Label]]) -> None:
@@ -62,7 +71,9 @@ def refuse_names(names: list[Label], counts: NDArray[np.int64], texts: int) -> N
     """Refuse a set of labels that are not classes, or that splits a class."""
     shown = f"{len(names):,} different labels for {texts:,} texts, such as "
     shown += ", ".join(f"{name!r:.40}" for name in names[:3])
-    if len(names) > min(_MOST_GRADES, max(2, texts / 2)) and _are_fractions(names):
+    are_thin = len(names) > max(_MOST_WHOLE_GRADES, texts / _FEW_TEXTS) and counts.sum() == texts
+    are_many = len(names) > min(_MOST_GRADES, max(2, texts / 2))
+    if (are_many and _are_fractions(names)) or (are_thin and _fill_a_range(names)):
         _refuse(f"the labels look like scores: there are {shown}", "round or bin them into classes")
     if texts > _FEW_TEXTS and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
         _refuse(

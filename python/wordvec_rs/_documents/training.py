@@ -108,7 +108,7 @@ def train_documents(
         return Paragraphs(source, names, own, data)
 
     model = drive(read, running)
-    warn_of_empty(~np.any(model.documents._arrays.vectors, axis=1), "documents")
+    warn_of_empty(~np.any(model.documents._vectors, axis=1), "documents")
     return model
 
 

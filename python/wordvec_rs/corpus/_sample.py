@@ -89,6 +89,6 @@ def _are_rows(lists: Sequence[Sequence[Any]]) -> bool:
         return False  # items stand in any place, and questions only in their own
     for column in columns:
         words = " ".join(column).split()
-        if len(words) >= 5 * len(column) and 2 * sum(map(str.islower, words)) > len(words):
+        if len(words) >= 3 * len(column) and 2 * sum(map(str.islower, words)) > len(words):
             return True
     return False
