@@ -42,7 +42,7 @@ def test_a_shared_row_is_measured_at_any_length(scale):
 def test_our_own_reads_leave_a_model_its_norms():
     model = wv.train_documents(["a b", "b c", "c a"], dim=2, min_count=1, epochs=1)
     aligned = wv.align(model.words, model.words).model
-    assert not any(each._index.is_lent for each in (model.words, aligned))
+    assert not any(each._index.is_lent for each in (model.documents, model.words, aligned))
 
 
 @pytest.mark.parametrize("among", [None, range(0, 900, 3)])

@@ -95,10 +95,10 @@ def choose_features(
     each."""
     kept = corpus.vocabulary.head(corpus.kept(options.min_count, options.max_vocab))
     words = converted(kept, str, "the texts")
-    words = _extended(words, Vocabulary.from_keys([END_OF_SENTENCE], [corpus.documents]))
+    words = words.union(Vocabulary.from_keys([END_OF_SENTENCE], [corpus.documents]))
     if init is not None:
         pretrained = converted(init._arrays.vocabulary, str, "init")
-        words = _extended(words, pretrained.with_counts(np.ones(len(pretrained))))
+        words = words.union(pretrained.with_counts(np.ones(len(pretrained))))
     min_n, max_n = options.subwords or (0, 0)
     buckets = options.buckets if max_n or options.word_ngrams > 1 else 0
     resources.require(
@@ -121,7 +121,3 @@ def choose_features(
     idf[0] = BIAS_WEIGHT
     rule = replace(rule, weighting={"tfidf": _NGRAM_FACTORS})
     return TextFeatures(rule, words, used, idf.astype(np.float32)), counts[used]
-
-
-def _extended(words: Vocabulary, more: Vocabulary) -> Vocabulary:
-    return words.extended(more.take(np.flatnonzero(words.find_all(more) < 0)))

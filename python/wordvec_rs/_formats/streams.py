@@ -14,7 +14,7 @@ from .. import _core
 from .._io.atomic import replacing
 from .._io.compression import COMPRESSORS, Stream
 from .._io.open_files import PathOrFile, is_path, name_of
-from .._utils.arrays import Floats
+from .._utils.arrays import Floats, blocks
 from ..corpus._files import File, one_file
 from ..corpus._records import Layout
 from ..corpus._text import file_lines
@@ -130,8 +130,7 @@ def open_source(
 
 
 def row_blocks(rows: int, dim: int) -> Iterator[slice]:
-    step = max(1, BLOCK_BYTES // (4 * dim))
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+    return blocks(rows, dim, BLOCK_BYTES // 4)
 
 
 def loadable_blocks(matrix: Floats) -> Iterator[tuple[slice, Floats]]:

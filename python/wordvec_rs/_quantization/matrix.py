@@ -126,8 +126,7 @@ def selected(rows: slice | Rows, count: int) -> Selected:
 
 
 def small_blocks(rows: int, dim: int) -> Iterator[slice]:
-    step = max(256, _CACHED_CELLS // dim)
-    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+    return blocks(rows, dim, max(256 * dim, _CACHED_CELLS))
 
 
 def directions(rows: Floats) -> tuple[Floats, Doubles]:

@@ -21,9 +21,9 @@ def read_only(values: ArrayLike, dtype: DTypeLike) -> NDArray[Any]:
     return view
 
 
-def blocks(rows: int, width: int) -> Iterator[slice]:
-    """Cut `rows` rows into runs of at most BLOCK_CELLS numbers, or of one row."""
-    step = max(1, BLOCK_CELLS // max(1, width))
+def blocks(rows: int, width: int, cells: int | None = None) -> Iterator[slice]:
+    """Cut rows into runs of at most `cells` numbers (by default BLOCK_CELLS), or of one row."""
+    step = max(1, (cells or BLOCK_CELLS) // max(1, width))
     return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
 
 
