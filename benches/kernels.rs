@@ -22,7 +22,8 @@ use wordvec_rs::vectorized;
 
 const DIM: usize = 100;
 const ROWS: usize = 24;
-const REPEATS: usize = 50_000;
+/// A test only shows that the benchmark runs.
+const REPEATS: usize = if cfg!(test) { 500 } else { 50_000 };
 
 /// The best of several tries, in GFLOP/s. `work` returns its count of operations.
 /// Outside `cargo bench` there is one try.

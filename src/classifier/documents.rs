@@ -138,6 +138,24 @@ impl Documents<'_> {
         Ok(Examples { rows: rows.finish()?, weights: weights.finish()?, starts })
     }
 
+    /// Writes the hidden vector of every document to `hidden`.
+    pub fn embed_all(
+        &self,
+        kernel: Kernel,
+        featurizer: &Featurizer,
+        (inputs, dim): (&[f32], usize),
+        hidden: &mut [f32],
+        pool: &ThreadPool,
+    ) -> Result<()> {
+        // A long block keeps the table of words in the cache while it is looked up.
+        let blocks = self.count().div_ceil(BLOCK_DOCUMENTS);
+        let size = BLOCK_DOCUMENTS * (blocks / (4 * pool.workers())).clamp(1, 8);
+        parallel::for_each(hidden.chunks_mut(size * dim).enumerate(), |(block, hidden)| {
+            pool.check()?;
+            self.embed(kernel, featurizer, (inputs, dim), block * size, hidden)
+        })
+    }
+
     /// Writes the hidden vectors of a block of documents to `hidden`, whose length says how many.
     pub fn embed(
         &self,

@@ -3,13 +3,19 @@
 
 use memmap2::MmapMut;
 use numpy::ndarray::{ArrayView1, ArrayViewMut2};
-use numpy::{Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1};
+use numpy::{
+    Element, PyArray1, PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2,
+    PyUntypedArrayMethods,
+};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use crate::keys::{Keys, RawKeys};
 use crate::math::matrix::Matrix;
 use crate::memory::{Buffer, Held};
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
+pub type Floats<'py> = Bound<'py, PyArray2<f32>>;
 
 impl<T: Element> Buffer<T> {
     /// Gives the values to NumPy, writable.
@@ -18,12 +24,53 @@ impl<T: Element> Buffer<T> {
     }
 }
 
+/// Keys end to end, and their offsets. Without offsets they are 8-byte integers.
+#[derive(FromPyObject)]
+pub struct KeyArrays<'py>(PyReadonlyArray1<'py, u8>, Option<PyReadonlyArray1<'py, u64>>);
+
+impl KeyArrays<'_> {
+    pub fn view(&self) -> PyResult<Keys<'_>> {
+        let offsets = self.1.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
+        Ok(Keys { bytes: self.0.as_slice()?, offsets })
+    }
+}
+
+pub type KeysOut<'py> = (Array<'py, u8>, Array<'py, u64>);
+
+impl RawKeys {
+    pub fn into_numpy(self, py: Python<'_>) -> KeysOut<'_> {
+        (self.bytes.into_numpy(py), self.offsets.into_numpy(py))
+    }
+}
+
+/// The elements of a matrix that must have `width` columns, row after row.
+pub fn rows_of<'a, T: Element>(
+    matrix: &'a PyReadonlyArray2<'_, T>,
+    width: usize,
+) -> PyResult<&'a [T]> {
+    if width == 0 || matrix.shape()[1] != width || !matrix.is_c_contiguous() {
+        return Err(PyValueError::new_err(format!("expected contiguous rows of {width} numbers")));
+    }
+    Ok(matrix.as_slice()?)
+}
+
+/// The same for any number of columns, with that number.
+pub fn matrix_in<'a>(matrix: &'a PyReadonlyArray2<'_, f32>) -> PyResult<(&'a [f32], usize)> {
+    let dim = matrix.shape()[1];
+    Ok((rows_of(matrix, dim)?, dim))
+}
+
+pub fn matrix_out(py: Python<'_>, values: Buffer<f32>, dim: usize) -> PyResult<Floats<'_>> {
+    let rows = values.len() / dim;
+    values.into_numpy(py).reshape([rows, dim])
+}
+
 /// Keeps a matrix's memory alive as the `base` of its array.
 #[pyclass(frozen, module = "wordvec_rs._core")]
 struct MatrixMemory(#[allow(dead_code)] MmapMut);
 
 /// Gives the matrix to NumPy, C-contiguous and writable. Rust never touches it again.
-pub fn hand_over(py: Python<'_>, matrix: Matrix) -> PyResult<Bound<'_, PyArray2<f32>>> {
+pub fn hand_over(py: Python<'_>, matrix: Matrix) -> PyResult<Floats<'_>> {
     let shape = (matrix.rows(), matrix.dim());
     let mut memory = py.detach(|| matrix.into_packed());
     let start = memory.as_mut_ptr().cast::<f32>();

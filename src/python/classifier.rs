@@ -2,9 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::arrays::Array;
+use super::arrays::{Array, KeyArrays, matrix_in};
 use super::attributes::{attribute, from_attributes};
-use super::keys::KeyArrays;
 use super::strings::to_utf8;
 use super::supervise::supervise;
 use crate::classifier::documents::{BLOCK_DOCUMENTS, Documents};
@@ -13,7 +12,6 @@ use crate::classifier::objective::{self, Labels, Settings};
 use crate::corpus::tokenizer::Tokenizer;
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
-use crate::parallel;
 use crate::train::sgd::Plan;
 use crate::word2vec::ngrams::Ngrams;
 use memchr::memmem::Finder;
@@ -72,11 +70,10 @@ impl Featurizer {
         inputs: &PyReadonlyArray2<'py, f32>,
         workers: usize,
     ) -> PyResult<Array<'py, f32>> {
-        let (py, dim) = (inputs.py(), inputs.shape()[1]);
-        if inputs.shape()[0] != self.0.rows() || dim == 0 || !inputs.is_c_contiguous() {
+        if inputs.shape()[0] != self.0.rows() {
             return Err(PyValueError::new_err("the input rows do not fit the features"));
         }
-        let (kernel, inputs) = (Kernel::choose()?, (inputs.as_slice()?, dim));
+        let (py, kernel, inputs @ (_, dim)) = (inputs.py(), Kernel::choose()?, matrix_in(inputs)?);
         let mut hidden = Buffer::<f32>::zeros(documents.count() * dim)?;
         let blocks = documents.count().div_ceil(BLOCK_DOCUMENTS);
         if blocks <= 1 {
@@ -84,12 +81,7 @@ impl Featurizer {
             py.detach(|| documents.embed(kernel, &self.0, inputs, 0, &mut hidden))?;
         } else {
             supervise(py, workers.min(blocks), None, |pool| {
-                // A long block keeps the table of words in the cache while it is looked up.
-                let size = BLOCK_DOCUMENTS * (blocks / (4 * pool.workers())).clamp(1, 8);
-                parallel::for_each(hidden.chunks_mut(size * dim).enumerate(), |(block, hidden)| {
-                    pool.check()?;
-                    documents.embed(kernel, &self.0, inputs, block * size, hidden)
-                })
+                documents.embed_all(kernel, &self.0, inputs, &mut hidden, pool)
             })?;
         }
         Ok(hidden.into_numpy(py))

@@ -1,40 +1,20 @@
 //! Parsing and printing vector files. Each call takes one block, so Ctrl-C is seen between calls.
 
-use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::arrays::{Array, int64};
+use super::arrays::{Array, Floats, KeyArrays, KeysOut, int64, matrix_in, matrix_out};
 use super::strings::new_bytes;
 use crate::formats::keys;
 use crate::formats::reader::{self, Layout};
 use crate::formats::{MAX_DIM, MAX_KEY_BYTES, fasttext, print, text};
-use crate::keys::RawKeys;
 use crate::memory::Buffer;
 
-pub(super) type Matrix<'py> = Bound<'py, PyArray2<f32>>;
-type KeysOut<'py> = (Array<'py, u8>, Array<'py, u64>);
-type KeysIn<'py> = (PyReadonlyArray1<'py, u8>, PyReadonlyArray1<'py, u64>);
-
-fn keys_out(py: Python<'_>, keys: RawKeys) -> KeysOut<'_> {
-    (keys.bytes.into_numpy(py), keys.offsets.into_numpy(py))
-}
-
-fn keys_in<'a>((bytes, offsets): &'a KeysIn<'_>) -> PyResult<Buffer<&'a [u8]>> {
-    Ok(keys::split(bytes.as_slice()?, offsets.as_slice()?)?)
-}
-
-pub(super) fn matrix_out(py: Python<'_>, values: Buffer<f32>, dim: usize) -> PyResult<Matrix<'_>> {
-    let rows = values.len() / dim;
-    values.into_numpy(py).reshape([rows, dim])
-}
-
-pub(super) fn matrix_in<'a>(matrix: &'a PyReadonlyArray2<'_, f32>) -> PyResult<(&'a [f32], usize)> {
-    if matrix.shape()[1] == 0 || !matrix.is_c_contiguous() {
-        return Err(PyValueError::new_err("expected a C-contiguous matrix with columns"));
-    }
-    Ok((matrix.as_slice()?, matrix.shape()[1]))
+fn keys_in<'a>(keys: &'a KeyArrays<'_>) -> PyResult<Buffer<&'a [u8]>> {
+    let keys = keys.view()?;
+    Ok(Buffer::try_collect((0..keys.count()).map(|row| keys.get(row)))?)
 }
 
 #[pyclass(module = "wordvec_rs._core")]
@@ -56,10 +36,10 @@ impl RowReader {
     fn finish<'py>(
         &mut self,
         py: Python<'py>,
-    ) -> PyResult<(KeysOut<'py>, Matrix<'py>, Array<'py, u64>)> {
+    ) -> PyResult<(KeysOut<'py>, Floats<'py>, Array<'py, u64>)> {
         let rows = self.0.finish()?;
         let vectors = matrix_out(py, rows.values, self.0.dim())?;
-        Ok((keys_out(py, rows.keys), vectors, rows.places.into_numpy(py)))
+        Ok((rows.keys.into_numpy(py), vectors, rows.places.into_numpy(py)))
     }
 }
 
@@ -69,31 +49,26 @@ fn count_row_numbers(line: &[u8]) -> usize {
 }
 
 #[pyfunction]
-fn are_distinct_utf8(keys: KeysIn<'_>) -> PyResult<bool> {
+fn are_distinct_utf8(keys: KeyArrays<'_>) -> PyResult<bool> {
     Ok(keys::are_distinct_utf8(&keys_in(&keys)?)?)
 }
 
 #[pyfunction]
-fn print_text_rows<'py>(
+fn print_rows<'py>(
     py: Python<'py>,
-    keys: Option<KeysIn<'_>>,
+    keys: Option<KeyArrays<'_>>,
     vectors: PyReadonlyArray2<'_, f32>,
-    separator: u8,
+    separator: Option<u8>,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let (keys, (values, dim)) = (keys.as_ref().map(keys_in).transpose()?, matrix_in(&vectors)?);
     if keys.as_ref().is_some_and(|keys| keys.len() * dim != values.len()) {
         return Err(PyValueError::new_err("expected one key for each row"));
     }
-    new_bytes(py, &py.detach(|| print::text_rows(keys.as_deref(), values, dim, separator))?)
-}
-
-#[pyfunction]
-fn print_binary_rows<'py>(
-    keys: KeysIn<'py>,
-    vectors: PyReadonlyArray2<'py, f32>,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let (values, dim) = matrix_in(&vectors)?;
-    new_bytes(vectors.py(), &print::binary_rows(&keys_in(&keys)?, values, dim)?)
+    let printed = py.detach(|| match separator {
+        Some(separator) => print::text_rows(keys.as_deref(), values, dim, separator),
+        None => print::binary_rows(keys.as_deref().unwrap_or_default(), values, dim),
+    });
+    new_bytes(py, &printed?)
 }
 
 #[pyfunction]
@@ -103,7 +78,7 @@ fn fasttext_entries<'py>(
     most: usize,
 ) -> PyResult<(KeysOut<'py>, Array<'py, i64>, usize)> {
     let entries = fasttext::entries(block, most)?;
-    Ok((keys_out(py, entries.keys), entries.counts.into_numpy(py), entries.length))
+    Ok((entries.keys.into_numpy(py), entries.counts.into_numpy(py), entries.length))
 }
 
 #[pyfunction]
@@ -112,7 +87,7 @@ fn sum_table_rows<'py>(
     table: PyReadonlyArray2<'py, f32>,
     #[pyo3(from_py_with = int64)] rows: PyReadonlyArray1<'py, i64>,
     starts: PyReadonlyArray1<'py, u64>,
-) -> PyResult<Matrix<'py>> {
+) -> PyResult<Floats<'py>> {
     let ((table, dim), rows, starts) = (matrix_in(&table)?, rows.as_slice()?, starts.as_slice()?);
     matrix_out(py, py.detach(|| fasttext::sum_rows(table, dim, rows, starts))?, dim)
 }
@@ -133,8 +108,7 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<RowReader>()?;
     module.add_function(wrap_pyfunction!(count_row_numbers, module)?)?;
     module.add_function(wrap_pyfunction!(are_distinct_utf8, module)?)?;
-    module.add_function(wrap_pyfunction!(print_text_rows, module)?)?;
-    module.add_function(wrap_pyfunction!(print_binary_rows, module)?)?;
+    module.add_function(wrap_pyfunction!(print_rows, module)?)?;
     module.add_function(wrap_pyfunction!(fasttext_entries, module)?)?;
     module.add_function(wrap_pyfunction!(sum_table_rows, module)?)?;
     module.add_function(wrap_pyfunction!(zstd_frame, module)?)

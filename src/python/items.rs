@@ -1,17 +1,13 @@
 //! Events in order, and walks on a graph.
 
-use std::path::PathBuf;
-
-use numpy::{PyArray1, PyReadonlyArray1};
+use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 
-use super::arrays::{int64, read_only};
-use super::supervise::supervise;
+use super::arrays::{Array, int64, read_only};
+use super::supervise::{Resources, supervise};
 use crate::items::graph::{Edges, Graph};
 use crate::items::groups;
 use crate::items::walks::Walker;
-
-type Out<'py, T> = Bound<'py, PyArray1<T>>;
 
 #[pyfunction]
 fn sort_events<'py>(
@@ -19,32 +15,48 @@ fn sort_events<'py>(
     count: usize,
     group_of: PyReadonlyArray1<'py, u32>,
     #[pyo3(from_py_with = int64)] times: PyReadonlyArray1<'py, i64>,
-) -> PyResult<Out<'py, i64>> {
+) -> PyResult<Array<'py, i64>> {
     let (group_of, times) = (group_of.as_slice()?, times.as_slice()?);
     let order = supervise(py, 1, None, |pool| groups::sort_events(count, group_of, times, pool))?;
     Ok(order.into_numpy(py))
 }
 
+#[derive(FromPyObject)]
+struct EdgeArrays<'py> {
+    nodes: usize,
+    ends: PyReadonlyArray1<'py, u32>,
+    weights: Option<PyReadonlyArray1<'py, f64>>,
+    directed: bool,
+}
+
+#[derive(FromPyObject)]
+struct WalkOptions {
+    length: usize,
+    per_node: usize,
+    p: f64,
+    q: f64,
+    seed: u64,
+}
+
 #[pyfunction]
 fn random_walks<'py>(
-    py: Python<'py>,
-    graph: (usize, PyReadonlyArray1<'py, u32>, Option<PyReadonlyArray1<'py, f64>>, bool),
+    edges: EdgeArrays<'py>,
     origins: PyReadonlyArray1<'py, u32>,
-    options: (usize, usize, f64, f64, u64),
-    workers: usize,
-    temp_dir: PathBuf,
+    options: WalkOptions,
+    resources: Resources,
     advance: Py<PyAny>,
-) -> PyResult<(Out<'py, u32>, Out<'py, u64>)> {
+) -> PyResult<(Array<'py, u32>, Array<'py, u64>)> {
     let edges = Edges {
-        nodes: graph.0,
-        ends: graph.1.as_slice()?.as_chunks().0,
-        weights: graph.2.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
-        directed: graph.3,
+        nodes: edges.nodes,
+        ends: edges.ends.as_slice()?.as_chunks().0,
+        weights: edges.weights.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+        directed: edges.directed,
     };
-    let ((length, per_node, p, q, seed), origins) = (options, origins.as_slice()?);
-    let (ids, ends) = supervise(py, workers, Some(&advance), |pool| {
+    let (py, origins) = (origins.py(), origins.as_slice()?);
+    let WalkOptions { length, per_node, p, q, seed } = options;
+    let (ids, ends) = supervise(py, resources.workers, Some(&advance), |pool| {
         let graph = &Graph::new(&edges, pool)?;
-        Walker { graph, length, per_node, p, q, seed }.walk(origins, &temp_dir, pool)
+        Walker { graph, length, per_node, p, q, seed }.walk(origins, &resources.temp_dir, pool)
     })?;
     Ok((read_only(py, ids)?, read_only(py, ends)?))
 }

@@ -7,22 +7,11 @@ use pyo3::exceptions::PyUnicodeEncodeError;
 use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString};
 
-use super::arrays::{Array, hold, int64};
+use super::arrays::{Array, KeysOut, hold, int64};
 use super::strings::{from_utf8, new_list, to_utf8};
 use crate::error::Result;
-use crate::keys::{Keys, RawKeys};
+use crate::keys::Keys;
 use crate::memory::{Buffer, Held};
-
-/// Keys end to end, and their offsets. Without offsets they are 8-byte integers.
-#[derive(FromPyObject)]
-pub struct KeyArrays<'py>(PyReadonlyArray1<'py, u8>, Option<PyReadonlyArray1<'py, u64>>);
-
-impl KeyArrays<'_> {
-    pub fn view(&self) -> PyResult<Keys<'_>> {
-        let offsets = self.1.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-        Ok(Keys { bytes: self.0.as_slice()?, offsets })
-    }
-}
 
 #[pyclass(frozen, module = "wordvec_rs._core")]
 struct KeyTable {
@@ -113,9 +102,8 @@ impl KeyTable {
         &self,
         py: Python<'py>,
         #[pyo3(from_py_with = int64)] rows: PyReadonlyArray1<'py, i64>,
-    ) -> PyResult<(Array<'py, u8>, Array<'py, u64>)> {
-        let RawKeys { bytes, offsets } = self.keys().take(rows.as_slice()?)?;
-        Ok((bytes.into_numpy(py), offsets.into_numpy(py)))
+    ) -> PyResult<KeysOut<'py>> {
+        Ok(self.keys().take(rows.as_slice()?)?.into_numpy(py))
     }
 
     fn index<'py>(&self, py: Python<'py>) -> PyResult<Array<'py, u32>> {

@@ -1,4 +1,4 @@
-//! The extension module `wordvec_rs._core`: conversions only.
+//! The extension module `wordvec_rs._core`. It converts Python's objects and releases the GIL.
 
 mod arrays;
 mod attributes;

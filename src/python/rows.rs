@@ -5,6 +5,7 @@ use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
+use super::arrays::rows_of;
 use super::supervise::supervise;
 use crate::error::Result;
 use crate::math::simd::Kernel;
@@ -23,12 +24,17 @@ enum Selected<'py> {
 }
 
 #[pyfunction]
-fn float_products<'py>(
+fn row_products<'py>(
     queries: In<'py, f32>,
-    vectors: In<'py, f32>,
+    matrix: &Bound<'py, PyAny>,
     rows: Selected<'py>,
     workers: usize,
 ) -> Out<'py, f32> {
+    if let Ok(codes) = matrix.extract::<In<i8>>() {
+        let queries = prepared(&queries, codes.shape()[1], Int8Query::new)?;
+        return products(&queries, &codes, &rows, workers);
+    }
+    let vectors = matrix.extract::<In<f32>>()?;
     let queries = prepared(&queries, vectors.shape()[1], |query| Ok(FloatQuery(query)))?;
     products(&queries, &vectors, &rows, workers)
 }
@@ -42,16 +48,6 @@ fn float_cosines<'py>(
 ) -> Out<'py, f32> {
     let queries = prepared(&directions, vectors.shape()[1], |query| Ok(CosineQuery(query)))?;
     products(&queries, &vectors, &rows, workers)
-}
-
-#[pyfunction]
-fn int8_products<'py>(
-    queries: In<'py, f32>,
-    codes: In<'py, i8>,
-    rows: Selected<'py>,
-    workers: usize,
-) -> Out<'py, f32> {
-    products(&prepared(&queries, codes.shape()[1], Int8Query::new)?, &codes, &rows, workers)
 }
 
 #[pyclass(frozen, name = "ProductQuantizer", module = "wordvec_rs._core")]
@@ -117,14 +113,6 @@ impl Quantizer {
     }
 }
 
-/// The elements of a matrix that must have `width` columns, row after row.
-fn rows_of<'a, T: Element>(matrix: &'a In<'_, T>, width: usize) -> PyResult<&'a [T]> {
-    if width == 0 || matrix.shape()[1] != width || !matrix.is_c_contiguous() {
-        return Err(PyValueError::new_err(format!("expected contiguous rows of {width} numbers")));
-    }
-    Ok(matrix.as_slice()?)
-}
-
 fn prepared<'a, Q>(
     queries: &'a In<'_, f32>,
     dim: usize,
@@ -154,8 +142,7 @@ fn products<'py, Q: Query<Element: Element>>(
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(float_products, module)?)?;
+    module.add_function(wrap_pyfunction!(row_products, module)?)?;
     module.add_function(wrap_pyfunction!(float_cosines, module)?)?;
-    module.add_function(wrap_pyfunction!(int8_products, module)?)?;
     module.add_class::<Quantizer>()
 }

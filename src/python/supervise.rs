@@ -1,12 +1,21 @@
 //! Long calls: the GIL is released, and the calling thread wakes for signals and progress.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 
 use pyo3::exceptions::PyRuntimeError;
 use pyo3::prelude::*;
 
 use crate::error::Result;
 use crate::parallel::ThreadPool;
+
+/// What a call may use.
+#[derive(FromPyObject)]
+pub struct Resources {
+    pub workers: usize,
+    pub memory_limit: usize,
+    pub temp_dir: PathBuf,
+}
 
 /// Runs `job` on a new pool of `workers` threads. `advance(amount, loss)` receives its progress.
 /// An exception from a signal handler or from `advance` stops the job and is raised in its place.

@@ -4,12 +4,12 @@ use numpy::PyReadonlyArray1;
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::arrays::Array;
+use super::arrays::{Array, KeysOut};
 use super::attributes::from_attributes;
 use super::strings::{from_utf8, new_list};
 use super::supervise::supervise;
 use crate::corpus::BLOCK_BYTES;
-use crate::keys::{Keys, RawKeys};
+use crate::keys::Keys;
 use crate::memory::Buffer;
 use crate::tables::delimited::{self, Dialect, Fault, MAX_CELLS};
 use crate::tables::{distinct, json_lines};
@@ -18,16 +18,9 @@ from_attributes! {
     Dialect { separator, quoted, trim, narrowest, widest, ragged, suspect_lines, headings }
 }
 
-/// Values end to end, and their offsets.
-type Values<'py> = (Array<'py, u8>, Array<'py, u64>);
-
-fn arrays(py: Python<'_>, values: RawKeys) -> Values<'_> {
-    (values.bytes.into_numpy(py), values.offsets.into_numpy(py))
-}
-
 #[derive(IntoPyObject)]
 struct Rows<'py> {
-    columns: Vec<Values<'py>>,
+    columns: Vec<KeysOut<'py>>,
     widths: Array<'py, u32>,
     lines: Array<'py, u32>,
     bytes_read: usize,
@@ -49,7 +42,7 @@ fn parse_delimited<'py>(
     let most = most.unwrap_or(usize::MAX);
     let rows = py.detach(|| delimited::parse(text, &dialect, places.as_deref(), most, is_last))?;
     Ok(Rows {
-        columns: rows.columns.into_iter().map(|column| arrays(py, column)).collect(),
+        columns: rows.columns.into_iter().map(|column| column.into_numpy(py)).collect(),
         widths: rows.widths.into_numpy(py),
         lines: rows.lines.into_numpy(py),
         bytes_read: rows.bytes_read,
@@ -64,6 +57,15 @@ fn parse_delimited<'py>(
     })
 }
 
+#[derive(IntoPyObject)]
+struct ParsedColumn<'py> {
+    kinds: Array<'py, u8>,
+    starts: Array<'py, u64>,
+    data: Array<'py, u8>,
+    offsets: Array<'py, u64>,
+    inner_nulls: u64,
+}
+
 /// Returns runs of records, each as its positions, its columns and the error that ended it.
 #[pyfunction]
 fn parse_json_lines<'py>(
@@ -75,13 +77,13 @@ fn parse_json_lines<'py>(
     let text = text.as_slice()?;
     let workers = workers.min(text.len().div_ceil(BLOCK_BYTES));
     let runs = supervise(py, workers, None, |pool| json_lines::parse(text, &fields, pool))?;
-    let arrays = |column: json_lines::Column| {
+    let parsed = |column: json_lines::Column| {
         let (kinds, starts) = (column.kinds.into_numpy(py), column.starts.into_numpy(py));
-        let (data, offsets) = (column.values.bytes, column.values.offsets);
-        Ok((kinds, starts, data.into_numpy(py), offsets.into_numpy(py), column.inner_nulls))
+        let (data, offsets) = column.values.into_numpy(py);
+        Ok(ParsedColumn { kinds, starts, data, offsets, inner_nulls: column.inner_nulls })
     };
     let run = |records: json_lines::Records| {
-        let columns = new_list(py, records.columns.into_iter().map(arrays))?;
+        let columns = new_list(py, records.columns.into_iter().map(parsed))?;
         Ok((records.positions.into_numpy(py), columns, records.error))
     };
     new_list(py, runs.into_iter().map(run))
@@ -131,8 +133,8 @@ impl Distinct {
         Ok(data.py().detach(|| self.0.add(values))?.into_numpy(data.py()))
     }
 
-    fn values<'py>(&self, py: Python<'py>) -> PyResult<Values<'py>> {
-        Ok(arrays(py, self.0.values()?))
+    fn values<'py>(&self, py: Python<'py>) -> PyResult<KeysOut<'py>> {
+        Ok(self.0.values()?.into_numpy(py))
     }
 }
 

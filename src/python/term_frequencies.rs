@@ -4,8 +4,7 @@ use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArra
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{hold, int64};
-use super::formats::{Matrix, matrix_in, matrix_out};
+use super::arrays::{Floats, hold, int64, matrix_in, matrix_out};
 use crate::corpus::term_frequencies;
 use crate::memory::Held;
 
@@ -35,7 +34,7 @@ impl TermFrequencies {
         Ok(Self { tokens: hold(&tokens)?, starts, sublinear })
     }
 
-    fn sum_words<'py>(&self, words: PyReadonlyArray2<'py, f32>) -> PyResult<Matrix<'py>> {
+    fn sum_words<'py>(&self, words: PyReadonlyArray2<'py, f32>) -> PyResult<Floats<'py>> {
         let (py, (words, dim)) = (words.py(), matrix_in(&words)?);
         matrix_out(py, py.detach(|| self.view().sum_words(words, dim))?, dim)
     }

@@ -3,8 +3,7 @@
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use super::arrays::Array;
-use super::keys::KeyArrays;
+use super::arrays::{Array, KeyArrays};
 use crate::memory::{self, Buffer};
 use crate::word2vec::{ngrams, tree};
 

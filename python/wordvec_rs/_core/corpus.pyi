@@ -5,14 +5,26 @@ from typing import Any, TypeAlias, TypedDict, final, type_check_only
 import numpy as np
 from numpy.typing import NDArray
 
+from .._utils.resources import Resources
 from ..corpus._columns import Packed
+from ..corpus._id_stream import IdStream
 from ..corpus._reading import Tokenizer
+from ..corpus._sources import Text
 
 MAX_TOKEN_BYTES: int
 
 _Advance: TypeAlias = Callable[[int, float | None], None]
-_Added: TypeAlias = tuple[int, tuple[int, int, bool] | None]
-_Stream: TypeAlias = tuple[NDArray[Any], ...]
+
+@type_check_only
+class TextFault(TypedDict):
+    part: int
+    place: int
+    """A byte of a text, or a record of a column."""
+    is_undecodable: bool
+    """Otherwise a token is too long."""
+
+_Added: TypeAlias = tuple[int, TextFault | None]
+"""The number of tokens, and the first fault."""
 
 @type_check_only
 class EncodedFields(TypedDict):
@@ -34,14 +46,10 @@ class Encoder:
         cls,
         tokenizer: Tokenizer,
         padding: int | str | None,
-        workers: int,
-        memory: int,
-        temp_dir: os.PathLike[str],
+        resources: Resources,
         advance: _Advance,
     ) -> Encoder: ...
-    def add_text(
-        self, chunks: Sequence[tuple[NDArray[np.uint8], bool, bool]], strict: bool
-    ) -> _Added: ...
+    def add_text(self, chunks: Sequence[Text], strict: bool) -> _Added: ...
     def add_columns(self, columns: Sequence[Packed], strict: bool) -> _Added: ...
     def add_stop_word(self, word: bytes) -> None: ...
     def documents(self) -> int: ...
@@ -49,7 +57,7 @@ class Encoder:
         self, tokens: list[Any], item: int, ends_sentence: bool, ends_document: bool
     ) -> None: ...
     def add_array(self, values: NDArray[np.int64], width: int, column: int) -> None: ...
-    def add_joined(self, stream: _Stream, table: PhraseTable) -> None: ...
+    def add_joined(self, stream: IdStream, table: PhraseTable) -> None: ...
     def finish(self, min_count: int, max_vocab: int | None) -> EncodedFields: ...
 
 @final
@@ -60,20 +68,28 @@ class PhraseTable:
     def join(self, tokens: Sequence[str]) -> list[str]: ...
     def lengths(self, tokens: Sequence[str]) -> list[int]: ...
 
+@type_check_only
+class PhraseCandidates(TypedDict):
+    ids: NDArray[np.uint32]
+    lengths: NDArray[np.uint32]
+    counts: NDArray[np.uint64]
+    """Three for each: those of its first word, of its last, and its own."""
+    distinct: int
+
 def count_phrases(
-    stream: _Stream,
+    stream: IdStream,
+    *,
     connectors: NDArray[np.bool_],
     delimiter: str,
     min_count: int,
-    resources: tuple[int, int, os.PathLike[str]],
+    resources: Resources,
     advance: _Advance,
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.uint64], int]: ...
+) -> PhraseCandidates: ...
 def select_documents(
-    keys: tuple[NDArray[np.uint8], NDArray[np.uint64] | None],
-    dropped_words: int,
-    ids: NDArray[np.uint32],
-    ends: tuple[NDArray[np.uint64], NDArray[np.uint64]],
+    stream: IdStream,
     documents: NDArray[np.int64] | None,
+    *,
+    dropped_words: int,
     temp_dir: os.PathLike[str],
 ) -> EncodedFields: ...
 def last_cut(text: NDArray[np.uint8], boundary: str) -> int | None: ...

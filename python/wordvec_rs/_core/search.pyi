@@ -30,15 +30,13 @@ class TopK:
     def finish(self) -> tuple[_Rows, NDArray[np.float64]]:
         """k columns and scores for each query, best first, padded with -1 and NaN."""
 
-def float_products(queries: _Floats, vectors: _Floats, rows: _Selected, workers: int) -> _Floats:
+def row_products(
+    queries: _Floats, matrix: _Floats | NDArray[np.int8], rows: _Selected, workers: int
+) -> _Floats:
     """(rows, queries) dot products. `rows` lists them, or is the start and the end of a range."""
 
 def float_cosines(directions: _Floats, vectors: _Floats, rows: _Selected, workers: int) -> _Floats:
     """The same, each over its row's length. NaN where float32 cannot measure that."""
-
-def int8_products(
-    queries: _Floats, codes: NDArray[np.int8], rows: _Selected, workers: int
-) -> _Floats: ...
 
 @final
 class ProductQuantizer:

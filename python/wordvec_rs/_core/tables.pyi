@@ -9,9 +9,14 @@ from ..corpus._records.dialect import Dialect
 MAX_CELLS: int
 
 _Values: TypeAlias = tuple[NDArray[np.uint8], NDArray[np.uint64]]
-_Column: TypeAlias = tuple[
-    NDArray[np.uint8], NDArray[np.uint64], NDArray[np.uint8], NDArray[np.uint64], int
-]
+
+@type_check_only
+class ParsedColumn(TypedDict):
+    kinds: NDArray[np.uint8]
+    starts: NDArray[np.uint64]
+    data: NDArray[np.uint8]
+    offsets: NDArray[np.uint64]
+    inner_nulls: int
 
 @type_check_only
 class ParsedRows(TypedDict):
@@ -35,6 +40,6 @@ def parse_delimited(
 ) -> ParsedRows: ...
 def parse_json_lines(
     text: NDArray[np.uint8], fields: Sequence[str], workers: int
-) -> list[tuple[NDArray[np.uint64], list[_Column], tuple[int, str] | None]]: ...
+) -> list[tuple[NDArray[np.uint64], list[ParsedColumn], tuple[int, str] | None]]: ...
 def parse_numbers(data: NDArray[np.uint8], offsets: NDArray[np.uint64]) -> NDArray[np.float64]: ...
 def unpack_texts(data: NDArray[np.uint8], offsets: NDArray[np.uint64]) -> list[str]: ...

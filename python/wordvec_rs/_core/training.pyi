@@ -1,9 +1,17 @@
 from collections.abc import Callable, Sequence
-from typing import TypeAlias, final
+from typing import Literal, TypeAlias, final, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
+from .._classifier.method import ClassifierSetup
+from .._documents.paragraph_vectors import ParagraphSetup
+from .._train.methods.glove import GloveSetup
+from .._train.methods.word2vec import Word2VecSetup
+
+_Advance: TypeAlias = Callable[[int, float | None], None]
+_Require: TypeAlias = Callable[[int, int], None]
+"""Before any table is made, gets the bytes of the tables and of the rest, and may raise."""
 Changes: TypeAlias = tuple[NDArray[np.uint32], NDArray[np.uint16]]
 """Rows of a table, and their changes as bfloat16, end to end."""
 
@@ -12,19 +20,26 @@ class Trainer:
     step: int
     loss_totals: tuple[float, int, int]
     """The current epoch's summed loss, predictions and trained tokens."""
+    @overload
+    def __new__(
+        cls, objective: Literal["word2vec"], setup: Word2VecSetup, *, require: _Require | None
+    ) -> Trainer: ...
+    @overload
     def __new__(
         cls,
-        objective: str,
-        setup: object,
+        objective: Literal["paragraph_vectors"],
+        setup: ParagraphSetup,
         *,
-        require: Callable[[int, int], None] | None = None,
-        advance: Callable[[int, float | None], None] | None = None,
-    ) -> Trainer:
-        """`setup` has the attributes that `src/python/objectives.rs` lists for the objective.
-
-        Before any table is made, `require` gets the bytes that the tables and the rest of the run
-        will take, and may raise. GloVe keeps to a budget instead, and tells `advance` its progress.
-        """
+        require: _Require | None,
+    ) -> Trainer: ...
+    @overload
+    def __new__(
+        cls, objective: Literal["classifier"], setup: ClassifierSetup, *, require: _Require | None
+    ) -> Trainer: ...
+    @overload
+    def __new__(
+        cls, objective: Literal["glove"], setup: GloveSetup, *, advance: _Advance | None
+    ) -> Trainer: ...
     @property
     def steps_per_epoch(self) -> int: ...
     def facts(self) -> dict[str, float]: ...
@@ -34,7 +49,7 @@ class Trainer:
         epoch: int,
         seconds: float,
         workers: int,
-        advance: Callable[[int, float | None], None] | None,
+        advance: _Advance | None,
         until: int = ...,
     ) -> None:
         """Train whole rounds, until the epoch ends, `seconds` pass or the step is `until`."""

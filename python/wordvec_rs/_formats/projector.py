@@ -27,7 +27,7 @@ def write(folder: Path, arrays: ModelArrays) -> None:
     if vectors.shape[1] < 2:
         raise ValueError("the projector needs vectors of at least 2 dimensions")
     folder.mkdir(parents=True, exist_ok=True)
-    lines = (_core.print_text_rows(None, block, ord("\t")) for _, block in loadable_blocks(vectors))
+    lines = (_core.print_rows(None, block, ord("\t")) for _, block in loadable_blocks(vectors))
     words = list(map(str, arrays.vocabulary))
     # The labels have no way back to such keys, so the configuration keeps them as comments.
     respelled = (

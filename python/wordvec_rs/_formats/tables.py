@@ -189,4 +189,4 @@ def _blocks(arrays: ModelArrays, delimiter: str) -> Iterator[bytes]:
     yield (delimiter.join(names) + "\n").encode("utf-8-sig")
     raw = RawKeys.of_text(map(cell, arrays.vocabulary))
     for rows, block in loadable_blocks(arrays.vectors):
-        yield _core.print_text_rows(raw.cut(rows), block, ord(delimiter))
+        yield _core.print_rows(raw.cut(rows), block, ord(delimiter))

@@ -135,7 +135,4 @@ def blocks(
     if header:
         yield b"%d %d\n" % vectors.shape
     for rows, block in loadable_blocks(vectors):
-        if binary:
-            yield _core.print_binary_rows(raw.cut(rows), block)
-        else:
-            yield _core.print_text_rows(raw.cut(rows), block, ord(" "))
+        yield _core.print_rows(raw.cut(rows), block, None if binary else ord(" "))

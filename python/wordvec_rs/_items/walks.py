@@ -3,9 +3,10 @@
 import os
 import shutil
 from collections.abc import Collection, Sequence
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .. import _core
 from .._utils.resources import Resources, format_bytes
@@ -17,6 +18,22 @@ from .graphs import read_graph
 from .keys import check_key_options, vocabulary_of
 
 _NODES_SHOWN = 5
+
+
+class WalkOptions(NamedTuple):
+    length: int
+    per_node: int
+    p: float
+    q: float
+    seed: int
+
+
+class EdgeArrays(NamedTuple):
+    nodes: int
+    ends: NDArray[np.uint32]
+    """Each edge's source and target in turn."""
+    weights: NDArray[np.float64] | None
+    directed: bool
 
 
 class Walks(Corpus):
@@ -61,7 +78,7 @@ def walks(
     a text file are strings, unless `keys=int`, and `null_values` replaces the usual spellings of a
     missing one, such as NA.
     """
-    options = (
+    options = WalkOptions(
         check_integer("length", length, 2, 1_000_000),
         check_integer("per_node", per_node, 1, 10**9),
         check_number("p", p, 1e-30, 1e30),
@@ -94,15 +111,13 @@ def walks(
     has_edge = np.zeros(len(vocabulary), bool)
     has_edge[ends] = True
     origins = np.flatnonzero(has_edge).astype(np.uint32)
-    total = len(origins) * options[1]
+    total = len(origins) * options.per_node
     if not graph.directed:  # otherwise dead ends may cut most walks short
-        _require_disk(total * options[0], resources)
+        _require_disk(total * options.length, resources)
 
     with resources.progress.phase("walking", total, "walks") as phase:
-        arrays = len(vocabulary), ends.ravel(), weights, graph.directed
-        ids, walk_ends = _core.random_walks(
-            arrays, origins, options, resources.workers, resources.temp_dir, phase.advance
-        )
+        arrays = EdgeArrays(len(vocabulary), ends.ravel(), weights, graph.directed)
+        ids, walk_ends = _core.random_walks(arrays, origins, options, resources, phase.advance)
     corpus = cast(Walks, Walks.from_ids(vocabulary, ids, walk_ends, temp_dir=resources.temp_dir))
     corpus.isolated = isolated = vocabulary.keys_at(np.flatnonzero(~has_edge))
     if isolated:

@@ -96,7 +96,7 @@ class Int8Matrix(QuantizedMatrix):
         return self.scales[rows]
 
     def _scan(self, queries: Floats, rows: Selected, workers: int) -> Floats:
-        return _core.int8_products(queries, self.codes, rows, workers)
+        return _core.row_products(queries, self.codes, rows, workers)
 
 
 def _design(rows: Floats, count: int) -> tuple[Floats | None, Floats | None]:

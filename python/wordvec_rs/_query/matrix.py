@@ -58,7 +58,7 @@ class Matrix:
         elif isinstance(vectors, QuantizedMatrix):
             products = vectors.products(queries, selection, self._workers(selection, queries.size))
         else:
-            products = self._scan(_core.float_products, queries, selection)
+            products = self._scan(_core.row_products, queries, selection)
         if scales is not None:
             products *= scales
         return products

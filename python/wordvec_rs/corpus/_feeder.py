@@ -32,8 +32,7 @@ class Feeder:
         counts_bytes: bool,
     ) -> None:
         self._reading, self._advance, self._counts_bytes = reading, advance, counts_bytes
-        limits = resources.workers, resources.memory_limit, resources.temp_dir
-        self._encoder = _core.Encoder(reading.tokenizer, reading.padding, *limits, advance)
+        self._encoder = _core.Encoder(reading.tokenizer, reading.padding, resources, advance)
         for word in reading.dropped:
             is_text = isinstance(word, str)
             self._encoder.add_stop_word(to_utf8(word) if is_text else np.int64(word).tobytes())
@@ -196,21 +195,18 @@ class Feeder:
                 Text(piece if _core.is_utf8(piece.text) else text.repaired(piece, errors), by_line)
                 for piece, by_line in waiting
             ]
-        chunks = [(piece.text, piece.ends_file, by_line) for piece, by_line in waiting]
-        tokens, error = self._encoder.add_text(chunks, errors == "strict")
-        if error:
-            index, offset, is_undecodable = error
-            piece = waiting[index].piece
-            raise piece.undecodable(offset) if is_undecodable else _too_long(piece.where(offset))
+        tokens, fault = self._encoder.add_text(waiting, errors == "strict")
+        if fault:
+            piece, at = waiting[fault["part"]].piece, fault["place"]
+            raise piece.undecodable(at) if fault["is_undecodable"] else _too_long(piece.where(at))
         return tokens
 
     def _encode_columns(self, waiting: list[tuple[Packed, Callable[[int], str]]]) -> int:
         strict = self._reading.errors == "strict"
-        tokens, error = self._encoder.add_columns([packed for packed, _ in waiting], strict)
-        if error:
-            index, record, is_undecodable = error
-            packed, where = waiting[index]
-            raise _undecodable(packed, where) if is_undecodable else _too_long(where(record))
+        tokens, fault = self._encoder.add_columns([packed for packed, _ in waiting], strict)
+        if fault:
+            (packed, where), at = waiting[fault["part"]], fault["place"]
+            raise _undecodable(packed, where) if fault["is_undecodable"] else _too_long(where(at))
         return tokens
 
 

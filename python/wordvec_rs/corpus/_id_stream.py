@@ -56,6 +56,12 @@ class IdStream:
         return self.vocabulary.counts
 
     @property
+    def keys(self) -> tuple[NDArray[np.uint8], NDArray[np.uint64] | None]:
+        """The words as the core reads them: bytes, and offsets unless they are integers."""
+        words = self.vocabulary
+        return (words.utf8, words.offsets) if words.is_text else (words.integers.view("u1"), None)
+
+    @property
     def document_ends(self) -> NDArray[np.uint64]:
         return self.sentence_ends if self.own_document_ends is None else self.own_document_ends
 
@@ -70,14 +76,11 @@ class IdStream:
 
     def select(self, documents: NDArray[np.int64] | None, temp_dir: Path) -> IdStream:
         """These documents or all of them, with the words counted and sorted afresh."""
-        words = self.vocabulary
-        keys = (words.utf8, words.offsets) if words.is_text else (words.integers.view("u1"), None)
-        ends, dropped = (self.sentence_ends, self.document_ends), self.distinct - len(words)
-        return IdStream.of(
-            _core.select_documents(keys, dropped, self.ids, ends, documents, temp_dir)
-        )
+        dropped = self.distinct - len(self.vocabulary)
+        selected = _core.select_documents(self, documents, dropped_words=dropped, temp_dir=temp_dir)
+        return IdStream.of(selected)
 
-    def arrays_for_phrases(self) -> tuple[NDArray[Any], ...]:
+    def check_for_phrases(self) -> None:
         words = self.vocabulary
         if not words.is_text:
             raise TypeError("phrases need tokens that are strings, and these are integers")
@@ -86,8 +89,6 @@ class IdStream:
                 f"phrases need every word, and this Corpus dropped {self.distinct - len(words):,}; "
                 "build it with min_count=1 and no max_vocab, or pass its source"
             )
-        ends = self.sentence_ends, self.document_ends
-        return words.utf8, words.offsets, self.counts, self.ids, *ends
 
     def joined(
         self,
@@ -97,11 +98,10 @@ class IdStream:
         max_vocab: int | None = None,
     ) -> IdStream:
         """The same sentences with the table's phrases joined, counted afresh."""
-        arrays = self.arrays_for_phrases()
+        self.check_for_phrases()
         if not len(self.ids):
             return self
         with resources.progress.phase("joining phrases", len(self.ids)) as phase:
-            limits = resources.workers, resources.memory_limit, resources.temp_dir
-            encoder = _core.Encoder(Tokenizer(), None, *limits, phase.advance)
-            encoder.add_joined(arrays, table)
+            encoder = _core.Encoder(Tokenizer(), None, resources, phase.advance)
+            encoder.add_joined(self, table)
             return replace(IdStream.of(encoder.finish(min_count, max_vocab)), nulls=self.nulls)

@@ -106,16 +106,22 @@ class Phrases:
     def _find(
         self, stream: IdStream, score: Callable[..., Any], threshold: float, resources: Resources
     ) -> Scores:
-        arrays, min_count = stream.arrays_for_phrases(), self._options["min_count"]
+        stream.check_for_phrases()
+        min_count = self._options["min_count"]
         connectors = np.zeros(len(stream.vocabulary), bool)
         rows = stream.vocabulary.find_all(self.connector_words)
         connectors[rows[rows >= 0]] = True
-        limits = resources.workers, resources.memory_limit, resources.temp_dir
         with resources.progress.phase("counting phrases", len(stream.ids)) as phase:
-            ids, lengths, counts, distinct = _core.count_phrases(
-                arrays, connectors, self.delimiter, min_count, limits, phase.advance
+            found = _core.count_phrases(
+                stream,
+                connectors=connectors,
+                delimiter=self.delimiter,
+                min_count=min_count,
+                resources=resources,
+                advance=phase.advance,
             )
-        first, last, together = counts.reshape(-1, 3).T.astype(np.float64)
+        ids, lengths, distinct = found["ids"], found["lengths"], found["distinct"]
+        first, last, together = found["counts"].reshape(-1, 3).T.astype(np.float64)
         scores = np.asarray(score(first, last, together, distinct, min_count, len(stream.ids)))
         if scores.shape != together.shape:
             raise ValueError("a scoring function must return an array with one score for each pair")

@@ -1,7 +1,5 @@
 //! Passes text, token lists, arrays and columns from Python to the encoder.
 
-use std::path::PathBuf;
-
 use numpy::PyReadonlyArray1;
 use pyo3::exceptions::{PyMemoryError, PyOverflowError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -22,7 +20,7 @@ use crate::corpus::{BLOCK_BYTES, BLOCK_TOKENS, MAX_TOKEN_BYTES};
 use crate::memory::Buffer;
 use crate::python::arrays::int64;
 use crate::python::strings::to_utf8;
-use crate::python::supervise::supervise;
+use crate::python::supervise::{Resources, supervise};
 
 #[derive(FromPyObject)]
 enum Padding {
@@ -53,12 +51,11 @@ impl Encoder {
     fn new(
         tokenizer: Tokenizer,
         padding: Option<Padding>,
-        workers: usize,
-        memory: usize,
-        temp_dir: PathBuf,
+        resources: Resources,
         advance: Py<PyAny>,
     ) -> PyResult<Self> {
-        let encoder = encoder::Encoder::new(workers, memory, &temp_dir);
+        let Resources { workers, memory_limit, temp_dir } = resources;
+        let encoder = encoder::Encoder::new(workers, memory_limit, &temp_dir);
         Ok(Self {
             blocks_at_once: encoder.blocks_at_once,
             encoder: Some(encoder),
@@ -93,20 +90,9 @@ impl Encoder {
         Ok(unfinished(self.encoder.as_ref())?.documents())
     }
 
-    /// Each chunk comes with whether it ends its file, and whether its lines are documents.
-    fn add_text(
-        &mut self,
-        py: Python<'_>,
-        chunks: Vec<(PyReadonlyArray1<u8>, bool, bool)>,
-        strict: bool,
-    ) -> PyResult<Added> {
+    fn add_text(&mut self, py: Python<'_>, chunks: Vec<Text>, strict: bool) -> PyResult<Added> {
         self.flush(py)?;
-        let chunks: Vec<TextChunk> = chunks
-            .iter()
-            .map(|&(ref text, ends_file, lines_are_documents)| {
-                Ok(TextChunk { text: text.as_slice()?, ends_file, lines_are_documents })
-            })
-            .collect::<PyResult<_>>()?;
+        let chunks: Vec<_> = chunks.iter().map(Text::view).collect::<PyResult<_>>()?;
         let bytes: usize = chunks.iter().map(|chunk| chunk.text.len()).sum();
         let (workers, tokenizer) = (self.workers.min(bytes.div_ceil(BLOCK_BYTES)), self.tokenizer);
         let encoder = unfinished(self.encoder.as_mut())?;
@@ -232,11 +218,42 @@ impl Encoder {
     }
 }
 
-/// The number of tokens, and any error as (chunk, offset, whether it is bad UTF-8).
-type Added = (u64, Option<(usize, usize, bool)>);
+#[derive(FromPyObject)]
+struct Piece<'py> {
+    text: PyReadonlyArray1<'py, u8>,
+    ends_file: bool,
+}
+
+#[derive(FromPyObject)]
+struct Text<'py> {
+    piece: Piece<'py>,
+    lines_are_documents: bool,
+}
+
+impl Text<'_> {
+    fn view(&self) -> PyResult<TextChunk<'_>> {
+        let Self { piece: Piece { ref text, ends_file }, lines_are_documents } = *self;
+        Ok(TextChunk { text: text.as_slice()?, ends_file, lines_are_documents })
+    }
+}
+
+#[derive(IntoPyObject)]
+struct TextFault {
+    part: usize,
+    place: usize,
+    is_undecodable: bool,
+}
+
+/// The number of tokens, and the first fault.
+type Added = (u64, Option<TextFault>);
 
 fn added(tokens: u64, error: Option<TextError>) -> Added {
-    (tokens, error.map(|error| (error.chunk, error.offset, error.kind == TextErrorKind::NotUtf8)))
+    let fault = |TextError { chunk, offset, kind }| TextFault {
+        part: chunk,
+        place: offset,
+        is_undecodable: kind == TextErrorKind::NotUtf8,
+    };
+    (tokens, error.map(fault))
 }
 
 const ONE_KIND: &str = "tokens must be all strings or all integers";

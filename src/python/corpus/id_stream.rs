@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 
 use numpy::PyReadonlyArray1;
+use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use crate::corpus::selection::Selection;
 use crate::corpus::{IdStream, IdStreamView};
-use crate::keys::Keys;
-use crate::python::arrays::read_only;
+use crate::python::arrays::{KeyArrays, read_only};
 use crate::python::supervise::supervise;
 
 /// The stream's fields by name. Without `offsets`, the words are integers.
@@ -27,50 +27,54 @@ pub fn to_dict(py: Python<'_>, stream: IdStream, is_text: bool) -> PyResult<Boun
     Ok(fields)
 }
 
-/// `keys` is bytes and offsets, and `ends` those of sentences and of documents.
-#[pyfunction]
-pub fn select_documents<'py>(
-    py: Python<'py>,
-    keys: (PyReadonlyArray1<u8>, Option<PyReadonlyArray1<u64>>),
-    dropped_words: u64,
-    ids: PyReadonlyArray1<u32>,
-    ends: (PyReadonlyArray1<u64>, PyReadonlyArray1<u64>),
-    documents: Option<PyReadonlyArray1<i64>>,
-    temp_dir: PathBuf,
-) -> PyResult<Bound<'py, PyDict>> {
-    let offsets = keys.1.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-    let selection = Selection {
-        keys: Keys { bytes: keys.0.as_slice()?, offsets },
-        dropped_words,
-        ids: ids.as_slice()?,
-        sentence_ends: ends.0.as_slice()?,
-        document_ends: ends.1.as_slice()?,
-        documents: documents.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
-    };
-    let stream = supervise(py, 1, None, |pool| selection.encode(&temp_dir, pool))?;
-    to_dict(py, stream, offsets.is_some())
+#[derive(FromPyObject)]
+struct Vocabulary<'py> {
+    counts: Option<PyReadonlyArray1<'py, i64>>,
 }
 
-/// The fields of an [`IdStreamView`], in order.
 #[derive(FromPyObject)]
-pub struct IdStreamArrays<'py>(
-    PyReadonlyArray1<'py, u8>,
-    PyReadonlyArray1<'py, u64>,
-    PyReadonlyArray1<'py, i64>,
-    PyReadonlyArray1<'py, u32>,
-    PyReadonlyArray1<'py, u64>,
-    PyReadonlyArray1<'py, u64>,
-);
+pub struct IdStreamArrays<'py> {
+    keys: KeyArrays<'py>,
+    vocabulary: Vocabulary<'py>,
+    ids: PyReadonlyArray1<'py, u32>,
+    sentence_ends: PyReadonlyArray1<'py, u64>,
+    document_ends: PyReadonlyArray1<'py, u64>,
+}
 
 impl IdStreamArrays<'_> {
+    /// For phrases.
     pub fn view(&self) -> PyResult<IdStreamView<'_>> {
+        let unfit = || PyTypeError::new_err("phrases need counted words");
+        let keys = self.keys.view()?;
         Ok(IdStreamView {
-            words: self.0.as_slice()?,
-            offsets: self.1.as_slice()?,
-            counts: self.2.as_slice()?,
-            ids: self.3.as_slice()?,
-            sentence_ends: self.4.as_slice()?,
-            document_ends: self.5.as_slice()?,
+            words: keys.bytes,
+            offsets: keys.offsets.ok_or_else(unfit)?,
+            counts: self.vocabulary.counts.as_ref().ok_or_else(unfit)?.as_slice()?,
+            ids: self.ids.as_slice()?,
+            sentence_ends: self.sentence_ends.as_slice()?,
+            document_ends: self.document_ends.as_slice()?,
         })
     }
+}
+
+#[pyfunction]
+#[pyo3(signature = (stream, documents, *, dropped_words, temp_dir))]
+pub fn select_documents<'py>(
+    py: Python<'py>,
+    stream: IdStreamArrays<'py>,
+    documents: Option<PyReadonlyArray1<i64>>,
+    dropped_words: u64,
+    temp_dir: PathBuf,
+) -> PyResult<Bound<'py, PyDict>> {
+    let keys = stream.keys.view()?;
+    let selection = Selection {
+        keys,
+        dropped_words,
+        ids: stream.ids.as_slice()?,
+        sentence_ends: stream.sentence_ends.as_slice()?,
+        document_ends: stream.document_ends.as_slice()?,
+        documents: documents.as_ref().map(PyReadonlyArray1::as_slice).transpose()?,
+    };
+    let selected = supervise(py, 1, None, |pool| selection.encode(&temp_dir, pool))?;
+    to_dict(py, selected, keys.offsets.is_some())
 }

@@ -1,7 +1,6 @@
 //! Counting and joining phrases.
 
 use std::borrow::Cow;
-use std::path::PathBuf;
 
 use numpy::{PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::PyTypeError;
@@ -12,35 +11,41 @@ use super::id_stream::IdStreamArrays;
 use crate::corpus::BLOCK_TOKENS;
 use crate::corpus::phrases::{self, Candidates};
 use crate::memory::Buffer;
+use crate::python::arrays::Array;
 use crate::python::strings::{from_utf8, new_list, to_utf8};
-use crate::python::supervise::supervise;
+use crate::python::supervise::{Resources, supervise};
 
-type Array<T> = Py<PyArray1<T>>;
+#[derive(IntoPyObject)]
+pub struct CandidateArrays<'py> {
+    ids: Array<'py, u32>,
+    lengths: Array<'py, u32>,
+    counts: Array<'py, u64>,
+    distinct: u64,
+}
 
-/// Returns the fields of [`Candidates`].
 #[pyfunction]
-#[allow(clippy::type_complexity)]
-pub fn count_phrases(
-    py: Python<'_>,
+#[pyo3(signature = (stream, *, connectors, delimiter, min_count, resources, advance))]
+pub fn count_phrases<'py>(
+    py: Python<'py>,
     stream: IdStreamArrays,
     connectors: PyReadonlyArray1<bool>,
     delimiter: &str,
     min_count: u64,
-    resources: (usize, usize, PathBuf),
+    resources: Resources,
     advance: Py<PyAny>,
-) -> PyResult<(Array<u32>, Array<u32>, Array<u64>, u64)> {
+) -> PyResult<CandidateArrays<'py>> {
     let (stream, connectors) = (stream.view()?, connectors.as_slice()?);
-    let (workers, memory, temp_dir) = resources;
+    let Resources { workers, memory_limit: memory, temp_dir } = resources;
     let workers = workers.min(stream.ids.len().div_ceil(BLOCK_TOKENS));
     let found = supervise(py, workers, Some(&advance), |pool| {
         Candidates::count(&stream, connectors, delimiter, min_count, memory, &temp_dir, pool)
     })?;
-    Ok((
-        found.ids.into_numpy(py).unbind(),
-        found.lengths.into_numpy(py).unbind(),
-        PyArray1::from_vec(py, found.counts.into_vec().into_flattened()).unbind(),
-        found.distinct,
-    ))
+    Ok(CandidateArrays {
+        ids: found.ids.into_numpy(py),
+        lengths: found.lengths.into_numpy(py),
+        counts: PyArray1::from_vec(py, found.counts.into_vec().into_flattened()),
+        distinct: found.distinct,
+    })
 }
 
 #[pyclass(frozen, module = "wordvec_rs._core")]

@@ -109,7 +109,7 @@ class JsonLines(_Objects):
                         f"{run.where(error[0])}: this record is malformed ({error[1]}); "
                         "in JSON Lines, each line holds one whole JSON object"
                     )
-                packed = {key: Packed(*each) for key, each in zip(distinct, arrays, strict=True)}
+                packed = {key: Packed(**each) for key, each in zip(distinct, arrays, strict=True)}
                 seen = {key for key in sought if (packed[key].kinds != Kind.ABSENT).any()}
                 where = partial(_line_at, run, starts)
                 if len(starts):
