@@ -18,7 +18,6 @@ import numpy as np
 
 from .. import _core
 from .._io.atomic import discard_temporaries
-from .._io.lock import FileLock
 from .._io.tensorfile import CHECKSUM, Blocks, checked, checksum_holds, read_tensors, write_tensors
 from .._utils.arrays import blocks
 from .._utils.progress import log
@@ -73,7 +72,6 @@ def checkpoint_in(folder: Path | None, seconds: float) -> Iterator["Checkpoint |
     if folder is None:
         yield None
         return
-    lock = None
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=folder) as probe:
@@ -81,17 +79,31 @@ def checkpoint_in(folder: Path | None, seconds: float) -> Iterator["Checkpoint |
     except OSError as error:
         reason = f"cannot write to the checkpoint folder ({error.strerror})"
         raise OSError(error.errno, reason, str(folder)) from None
+    with _locked(folder):
+        yield Checkpoint(folder / FILE_NAME, seconds)
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Keep other runs out, by a lock that the operating system releases when its process ends."""
+    import filelock  # slow to import
+
+    # A soft lock would outlive a killed run, and keep it from resuming on another machine.
+    lock = filelock.FileLock(folder / LOCK_NAME, fallback_to_soft=False)
     try:
-        lock = FileLock(folder / LOCK_NAME)
-    except BlockingIOError:
+        lock.acquire(blocking=False)
+    except filelock.Timeout:
         reason = "another run is using this checkpoint folder; wait for it, or name another"
         raise BlockingIOError(errno.EAGAIN, reason, str(folder)) from None
     except OSError as error:  # some cluster file systems have no locks
         warn(f"{folder} is not locked against a second run: {error}")
     try:
-        yield Checkpoint(folder / FILE_NAME, seconds)
+        yield
     finally:
-        if lock:
+        if lock.is_locked:  # which it is not in a forked child
+            # Deleting it first is safe, since filelock refuses a lock on a file without a name.
+            with suppress(OSError):
+                (folder / LOCK_NAME).unlink()
             lock.release()
 
 
