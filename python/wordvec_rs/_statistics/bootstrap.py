@@ -27,9 +27,9 @@ from .._utils.warning import warn
 from .._vocabulary import Key
 from ..corpus import Corpus
 from .bootstrap_result import Bootstrap, summarize
-from .groups import encode_units
+from .groups import encode_units, field_labels
 from .measurement import Measurement, Measurer
-from .reading import field_labels, read_once
+from .reading import read_once
 from .threads import THREAD_NAME, map_on_threads
 
 

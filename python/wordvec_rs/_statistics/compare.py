@@ -32,8 +32,8 @@ from ..corpus import Corpus
 from . import permutation
 from .comparison import Comparison, WordComparison
 from .contrast import neighbors_apart
-from .groups import Labels, encode_labels, encode_units
-from .reading import RESOURCES, field_labels, read_once
+from .groups import Labels, encode_labels, encode_units, field_labels
+from .reading import RESOURCES, read_once
 from .threads import map_on_threads
 
 _PERMUTATIONS = 1000

@@ -1,13 +1,16 @@
-"""A user's label for each document, as numbers."""
+"""A user's label for each document, from a list or a field, as numbers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Set
+import re
+from collections.abc import Iterable, Iterator, Mapping, Set
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._utils.arrays import Rows
+from ..corpus import Corpus
+from ..corpus._records import Field, Layout, missing_among, read_columns, same_ids
 
 
 class Labels(NamedTuple):
@@ -57,6 +60,34 @@ def encode_units(units: Any, documents: int) -> Rows:
     if codes.min() < 0:
         raise ValueError(f"units has no label for document {codes.argmin()}")
     return codes
+
+
+def field_labels(source: Any, field: Field, options: Mapping[str, Any]) -> list[Any]:
+    """Each record's value in a field, in a second pass over the source."""
+    if options.get("field") is None or isinstance(source, Corpus | Iterator):
+        raise TypeError(
+            f"give a label for each document. {field!r} can name a field only of records that are "
+            "read with field=, from a table or a file that can be read twice"
+        )
+    given = {name: options[name] for name in ("format", "encoding", "errors") if options.get(name)}
+    batches = read_columns(source, [field], Layout(**given))
+    return as_labels([value for [column] in batches for value in column.to_list()])
+
+
+def as_labels(values: list[Any]) -> list[Any]:
+    """Values from a file, with None for an empty cell or NA, and one spelling for each label."""
+    texts = dict.fromkeys(value for value in values if isinstance(value, str))
+    known = sorted(texts.keys() - missing_among(texts) - {""})
+    labels = dict(zip(known, numbered(same_ids(known)), strict=True))
+    return [labels.get(value) if isinstance(value, str) else value for value in values]
+
+
+def numbered(labels: list[Any]) -> list[Any]:
+    """Text that is all whole numbers as integers, so that 9 sorts before 10."""
+    texts = {label for label in labels if isinstance(label, str)}
+    if all(re.fullmatch(r"(0|-?[1-9][0-9]{0,17})(\.0)?", text) for text in texts):
+        return [int(each.removesuffix(".0")) if each in texts else each for each in labels]
+    return labels
 
 
 def _plain(label: Any) -> Any:

@@ -17,12 +17,14 @@ from .._query.in_context import read_for_model
 from .._query.word_lists import MISSING
 from .._statistics.bootstrap import bootstrap
 from .._statistics.compare import compare
-from .._statistics.reading import RESOURCES, as_labels, concatenate, field_labels, numbered
+from .._statistics.groups import as_labels, field_labels, numbered
+from .._statistics.reading import RESOURCES
 from .._utils.tables import Columns, Table, plain, stacked
 from ..bias import single_category_weat, weat
 from ..bias._single_category import Alternative
 from ..bias._word_lists import read_tests, read_words
 from ..corpus import Corpus
+from ..corpus._concatenation import concatenate
 from ._common import Commands, add_command, add_model, add_option, given, keys, open_model, positive
 from ._corpora import add_corpus, column, corpus_options, corpus_source
 from ._files import Writes
