@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from .._io.cells import NO_VALUE, NUMBER
-from .._io.cells import counts_up as counts_up
+from .._io.cells import NO_VALUE, NUMBER, counts_up
 
 KEY_NAME = re.compile(
     r"(?i:(word|token|term|key|item|node|name|label|entity|vocab|lemma|index|id)s?"

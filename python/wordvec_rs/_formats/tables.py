@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .. import _core
+from .._io.cells import counts_up
 from .._io.open_files import PathOrFile
 from .._io.spreadsheet import escape_formula, unescape_formula
 from .._model.arrays import ModelArrays
@@ -20,7 +21,7 @@ from . import keys
 from .key_files import NO_KEYS, OWN_KEYS, KeyList
 from .keys import Decoding, RawKeys
 from .streams import Source, loadable_blocks, write_blocks
-from .table_layout import Roles, counts_up, is_header, roles_of_cells, roles_of_types, split_list
+from .table_layout import Roles, is_header, roles_of_cells, roles_of_types, split_list
 
 _OWN_HEADER = ["word", "dim_0"]
 _ROWS_SEEN = 50
@@ -47,7 +48,6 @@ def read(
         header=partial(_is_header, name) if header is None else header,
         spaces=True,
         trim=False,
-        is_held=limit is None,
     )
     limit = None if labels else limit
     cells: list[Column] = []

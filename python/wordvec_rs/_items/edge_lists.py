@@ -55,7 +55,6 @@ def edge_tables(source: Any, options: EdgeOptions) -> Iterator[EdgeTable]:
         comments="#%",
         ragged=options.weighted is False,
         prepare=_without_networkx_syntax,
-        is_held=True,
     )
     for table in tables_of(source, layout):
         if _has_comment(table, "%%MatrixMarket"):

@@ -51,7 +51,7 @@ def sessions(
     with extra("arrow", "sessions"):
         import pyarrow  # noqa: F401
 
-    batches = read_columns(events, fields, Layout(encoding=encoding, header=header, is_held=True))
+    batches = read_columns(events, fields, Layout(encoding=encoding, header=header))
     columns = list(map(list, zip(*batches, strict=True)))
     if not columns or not sum(map(len, columns[0])):
         raise ValueError("there are no events: the table has 0 rows")

@@ -4,33 +4,30 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from ..._io import arrow
 from ..._utils.extras import extra
 from .._files import CHUNK_BYTES, File, seekable
+from .._tables import BATCH_BYTES
 from .table import Frame
 
-_HELD_ROWS = 1 << 17
-
-_PROBED_ROWS, _MOST_ROWS = 1 << 12, 1 << 17
+_PROBED_ROWS, _MOST_ROWS = 64, 1 << 17
 
 
 class _Parquet(Frame):
-    def __init__(self, file: Any, name: str, is_held: bool) -> None:
+    def __init__(self, file: Any, name: str) -> None:
         super().__init__(file.schema_arrow.empty_table(), name)
-        self._file, self._is_held = file, is_held
+        self._file = file
 
     def _batches(self, labels: list[Any]) -> Iterator[Any]:
-        facts, rows = self._file.metadata, _PROBED_ROWS
+        facts = self._file.metadata
         size = sum(facts.row_group(at).total_byte_size for at in range(facts.num_row_groups))
-        most = int(np.clip(facts.num_rows * CHUNK_BYTES // (size + 1), 1, _MOST_ROWS))
+        rows = min(facts.num_rows * CHUNK_BYTES // (size + 1), _MOST_ROWS)
         with arrow.explained(self.name):
             # The stored size understates long texts that repeat, so the first rows are measured.
-            if most > rows < facts.num_rows:
-                probe = next(self._file.iter_batches(rows, columns=labels, use_threads=False))
-                rows = max(rows, 4 * CHUNK_BYTES * rows // (probe.get_total_buffer_size() + 1))
-            yield from self._file.iter_batches(min(rows, most), columns=labels)
+            if min(rows, facts.num_rows) > _PROBED_ROWS:
+                first = next(self._file.iter_batches(_PROBED_ROWS, columns=labels))
+                rows = min(rows, BATCH_BYTES * len(first) // (first.get_total_buffer_size() + 1))
+            yield from self._file.iter_batches(max(1, rows), columns=labels)
 
 
 class _Ipc(Frame):
@@ -43,7 +40,7 @@ class _Ipc(Frame):
 
 
 @contextmanager
-def arrow_table(file: File, format: str, is_held: bool) -> Iterator[Frame]:
+def arrow_table(file: File, format: str) -> Iterator[Frame]:
     with extra("arrow", f"Reading {file.name}"):
         import pyarrow as pa
         import pyarrow.parquet as pq
@@ -54,7 +51,7 @@ def arrow_table(file: File, format: str, is_held: bool) -> Iterator[Frame]:
             if format == "parquet":
                 # These options stop pyarrow from reading a whole row group ahead.
                 parquet = pq.ParquetFile(stream, pre_buffer=False, buffer_size=CHUNK_BYTES)
-                table = _Parquet(parquet, file.name, is_held)
+                table = _Parquet(parquet, file.name)
             else:
                 is_stream = file.head.startswith(arrow.STREAM_START)
                 table = _Ipc(

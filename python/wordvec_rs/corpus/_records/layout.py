@@ -31,8 +31,6 @@ class Layout:
     """If not, cells lose the spaces around them only in a table that is padded, as `a, b` is."""
     prepare: Callable[[bytes], bytes] | None = None
     """Rewrites a caller's own syntax in runs of whole lines, and keeps their line breaks."""
-    is_held: bool = False
-    """Whether the caller keeps every row, so that small batches would save no memory."""
 
     @property
     def names(self) -> list[str]:

@@ -116,7 +116,7 @@ def _opened(
     file: File, format: str, layout: Layout, resources: Resources
 ) -> AbstractContextManager[Table]:
     if format in ("parquet", "arrow"):
-        return arrow_table(file, format, layout.is_held)
+        return arrow_table(file, format)
     if format == "jsonl":
         return nullcontext(JsonLines(file, layout, resources))
     if format == "json":
