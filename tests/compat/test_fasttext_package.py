@@ -88,7 +88,38 @@ def test_mistakes_raise_what_fasttext_raises(train):
     with pytest.raises(NotImplementedError, match="autotune"):
         ours.train_supervised(train, autotuneValidationFile=train)
     model = ours.train_supervised(train, **SMALL)
-    with pytest.raises(NotImplementedError, match="retrain=False"):
+    with pytest.raises(FileNotFoundError):
+        model.quantize("absent", retrain=True, cutoff=20)
+    model.quantize(train, retrain=True, cutoff=100)
+    with pytest.raises(ValueError, match="already quantised"):
         model.quantize(train, retrain=True, cutoff=20)
-    model.quantize(train, retrain=True, cutoff=100_000)
-    assert model.is_quantized()
+
+
+@pytest.mark.parametrize("loss", ["softmax", "hs", "ova", "ns"])
+def test_retraining_recovers_what_pruning_lost(train, tmp_path, loss):
+    """Each label has many rare words. The second file ranks the labels in another order."""
+    random = np.random.default_rng(0)
+
+    def write(name, shares):
+        topics = random.choice(4, 600, p=shares)
+        words = topics[:, None] * 20 + random.integers(0, 20, (600, 12))
+        words = np.where(
+            random.random(words.shape) < 0.4, random.integers(0, 80, words.shape), words
+        )
+        texts = [" ".join(f"w{word}" for word in text) for text in words]
+        (tmp_path / name).write_text(lines(texts, topics[:, None]) + "__label__new w1\n")
+
+    write("first", [0.7, 0.15, 0.1, 0.05])
+    write("second", [0.2, 0.2, 0.3, 0.3])
+    write("test", [0.25] * 4)
+    whole = ours.train_supervised("first", lr=0.5, loss=loss, dim=8, thread=1, minCountLabel=2)
+    whole.save_model("whole")
+    plain, again, still = (ours.load_model("whole") for _ in range(3))
+    plain.quantize(cutoff=40)
+    again.quantize("second", retrain=True, cutoff=40, epoch=10, lr=0.5, thread=1)
+    still.quantize("second", retrain=True, cutoff=40, epoch=1, lr=1e-9, thread=1)
+    again.save_model("small.ftz")
+    assert (again.words, again.labels) == (plain.words, plain.labels)
+    assert ours.load_model("small.ftz").test("test") == again.test("test")
+    assert still.test("test") == pytest.approx(plain.test("test"), abs=0.01)
+    assert again.test("test")[1] > plain.test("test")[1] + 0.03

@@ -8,7 +8,7 @@ from .._model.subwords import END_OF_SENTENCE
 from .._quantization.int8 import Int8Matrix
 from .._quantization.matrix import Vectors
 from .._quantization.product import ProductMatrix
-from .._utils.arrays import Floats, Rows
+from .._utils.arrays import Floats
 from .._utils.validation import check_count, check_integer
 from .arrays import ClassifierArrays
 from .features import TextFeatures
@@ -22,28 +22,29 @@ _MANY_OUTPUT_ROWS = 256
 def quantized(
     arrays: ClassifierArrays, bytes_per_row: int | None, max_features: int | None, workers: int
 ) -> ClassifierArrays:
-    if arrays.quantization:
-        raise ValueError(
-            "this classifier is already quantised, and doing it twice would add the errors; "
-            "quantise the original"
-        )
     dim = arrays.inputs.shape[1]
     if bytes_per_row is None:
         bytes_per_row = min(_BYTES_PER_ROW, 1 + -(-dim // 2))
     parts = check_integer("bytes_per_row", bytes_per_row, 2, dim + 1) - 1
     if max_features is None:
         max_features = _BYTES_OF_FEATURES // (bytes_per_row + 8)
-    most, dense = check_count("max_features", max_features), arrays.dense_inputs
-    features, rows = _pruned(arrays.features, np.einsum("ij,ij->i", dense, dense), most)
+    arrays = pruned(arrays, max_features)
     outputs: Vectors = arrays.outputs
     if len(outputs) >= _MANY_OUTPUT_ROWS:
         outputs = Int8Matrix.fit(outputs)
-    inputs = _product_quantized(arrays.inputs[rows], parts, workers)
-    return replace(arrays, features=features, inputs=inputs, outputs=outputs)
+    inputs = _product_quantized(arrays.dense_inputs, parts, workers)
+    return replace(arrays, inputs=inputs, outputs=outputs)
 
 
-def _pruned(features: TextFeatures, importance: Floats, most: int) -> tuple[TextFeatures, Rows]:
-    """The features with the longest rows, words first as in a fastText file, and those rows."""
+def pruned(arrays: ClassifierArrays, max_features: int) -> ClassifierArrays:
+    """Only the features with the longest rows, words first as in a fastText file."""
+    if arrays.quantization:
+        raise ValueError(
+            "this classifier is already quantised, and doing it twice would add the errors; "
+            "quantise the original"
+        )
+    most, features = check_count("max_features", max_features), arrays.features
+    importance = np.einsum("ij,ij->i", arrays.dense_inputs, arrays.dense_inputs)
     if (end := features.words.find(END_OF_SENTENCE)) >= 0:
         importance[features.rows_of(np.array([end]))] = np.inf
     rows = np.argsort(-importance, kind="stable")[:most]
@@ -56,7 +57,8 @@ def _pruned(features: TextFeatures, importance: Floats, most: int) -> tuple[Text
     if not rule.is_tfidf:
         rule = replace(rule, weighting="mean_of_kept")
     idf = None if features.idf is None else features.idf[rows]
-    return TextFeatures(rule, words, used.astype(np.uint32), idf), rows
+    kept = TextFeatures(rule, words, used.astype(np.uint32), idf)
+    return replace(arrays, features=kept, inputs=arrays.dense_inputs[rows])
 
 
 def _product_quantized(rows: Floats, parts: int, workers: int) -> ProductMatrix:

@@ -3,6 +3,7 @@
 from .. import Classifier, Embeddings
 from .._classifier.fasttext_files import is_supervised
 from .._classifier.fasttext_tables import FastTextTables
+from .._classifier.retraining import retrained
 from .._core import incomplete_beta, usable_cpus
 from .._documents.options import inference_options
 from .._documents.paragraph_vectors import Inference
@@ -27,6 +28,7 @@ __all__ = [
     "open_decompressed",
     "options_of",
     "parse_json",
+    "retrained",
     "tensorfile",
     "text_inference",
     "together",

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from ... import Classifier, ClassifierEvaluation, Embeddings, load
-from .._internals import fasttext_tables, is_supervised
+from .._internals import fasttext_tables, is_supervised, retrained
 from .._types import AnyPath, Array
 
 EOS, BOW, EOW = "</s>", "<", ">"
@@ -35,6 +35,9 @@ OPTIONS = {
 }
 """Our name for each of fastText's settings."""
 
+_RETRAINING_RATE = 0.05
+"""fastText's for a loaded model. A high rate of the first run would undo that run, or diverge:
+a mean of fewer rows moves further in a step."""
 _TOKEN = re.compile(r"[^ \t\n\v\f\r\0]+|\n")
 
 
@@ -251,18 +254,27 @@ class _FastText:
         dsub: int = 2,
         qnorm: bool = False,
     ) -> None:
-        """In place. Norms are always quantised apart."""
+        """In place. With `retrain`, the rows that `cutoff` keeps are first trained on `input`."""
         if not isinstance(self.native, Classifier):
             raise ValueError("For now we only support quantization of supervised models")
         if retrain and not input:
             raise ValueError("Need input file path if retraining")
-        if retrain and 0 < cutoff < len(self._tables.features):
-            raise NotImplementedError(
-                "the rows that cutoff keeps cannot be trained again; pass retrain=False, and "
-                "compare test() before and after"
-            )
-        size, most = 1 + math.ceil(self.native.dim / dsub), cutoff or len(self._tables)
-        self._hold(self.native.quantize(size, max_features=most, workers=thread or None))
+        native, workers = self.native, thread or None
+        if input and retrain and 0 < cutoff < len(self._tables):
+            settings = vars(self)
+            verbose = settings.get("verbose", 2) if verbose is None else verbose
+            with ignoring_empty_texts():
+                native = retrained(
+                    native,
+                    Path(input),
+                    cutoff,
+                    epochs=epoch or settings["epoch"],
+                    learning_rate=lr or _RETRAINING_RATE,
+                    workers=workers or settings.get("thread") or None,
+                    progress=None if verbose > 1 else False,
+                )
+        size, most = 1 + math.ceil(native.dim / dsub), cutoff or len(self._tables)
+        self._hold(native.quantize(size, max_features=most, workers=workers))
 
     def save_model(self, path: AnyPath) -> None:
         """Write fastText's own format."""
