@@ -10,31 +10,33 @@ DEV := .venv/$(SCRIPTS)
 PROFILE ?= checks
 CARGO_FLAGS := --locked --features python,pyo3/extension-module
 CARGO := PYO3_NO_PYTHON=1 cargo
+# Clippy compiles the Rust tests as it lints, since `cargo clippy` would check every dependency
+# again. Optimising them takes longer than it saves, and the Python tests run the optimised code.
+LINTING := RUSTC_WORKSPACE_WRAPPER=clippy-driver CLIPPY_ARGS=-Dwarnings $(CARGO)
+LINTED := $(CARGO_FLAGS) --profile $(PROFILE) --config profile.$(PROFILE).package.wordvec_rs.opt-level=0
 MATURIN := VIRTUAL_ENV="$(CURDIR)/.venv" $(DEV)/maturin develop --uv --locked
 
 # Without cached bytecode, each process that a test starts would compile SciPy or Dask again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test before-tests tests lint lint-rust lint-python lint-stubs docs test-rust \
+.PHONY: demo test checks lint lint-rust lint-python lint-stubs docs test-rust \
 	test-python develop format cross cross-lint cross-test
 
 demo: .venv-demo/pyvenv.cfg
 	$(DEMO)/python -m pip install --quiet --disable-pip-version-check .
 	$(DEMO)/wordvec-rs demo
 
-# Cargo builds one thing at a time. In two stages, the Python tests do not wait for the Rust tests.
+# The dependencies compile while the environment is installed. No step waits for more than it needs.
 test:
-	$(MAKE) -j before-tests
-	$(MAKE) -j tests
+	$(MAKE) -j checks
 
-before-tests: lint-rust lint-python docs .venv/extension
-tests: test-rust test-python lint-stubs
+checks: test-rust lint docs test-python
 
 lint: lint-rust lint-python lint-stubs
 
 lint-rust:
 	cargo fmt --check
-	$(CARGO) clippy $(CARGO_FLAGS) --profile $(PROFILE) --all-targets -- -D warnings
+	$(LINTING) build $(LINTED) --all-targets
 
 lint-python: .venv/installed
 	$(DEV)/ruff format --check .
@@ -48,17 +50,26 @@ lint-stubs: .venv/extension
 docs: .venv/installed
 	$(DEV)/mkdocs build --strict
 
-test-rust:
-	$(CARGO) test $(CARGO_FLAGS) --profile $(PROFILE) --lib
+test-rust: lint-rust
+	$(LINTING) test $(LINTED) --lib
 
 # Many tests wait for a child process, so three workers keep two cores busy. BLAS's own threads
 # would only spin beside them.
-test-python: .venv/extension
+test-python: .venv/extension .venv/bytecode
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(DEV)/python -m pytest \
 		--numprocesses 3 --dist loadfile --no-loadscope-reorder --benchmark-disable
 
-# The extension that the checks use. Its own code behaves as in a release.
-.venv/extension: .venv/installed Cargo.toml Cargo.lock $(shell find src -name '*.rs')
+# Otherwise each of pytest's workers compiles these at the same moment. A failure only costs time.
+.venv/bytecode: .venv/installed
+	-$(DEV)/python -c "import distributed, matplotlib.pyplot, networkx, pandas, polars, \
+		pyarrow.compute, pyarrow.parquet, sklearn.linear_model, sklearn.manifold, gensim"
+	touch $@
+
+# The extension that the checks use. Its own code behaves as in a release. Clippy leaves an
+# unoptimised library of the same name, which Cargo would take for this one.
+.venv/extension: .venv/installed Cargo.toml Cargo.lock $(shell find src -name '*.rs') | lint-rust
+	rm -f target/$(PROFILE)/deps/libwordvec_rs.so target/$(PROFILE)/deps/libwordvec_rs.dylib \
+		target/$(PROFILE)/deps/wordvec_rs.dll
 	$(MATURIN) --profile $(PROFILE) -- -C debug-assertions=off -C overflow-checks=off
 	touch $@
 
