@@ -78,7 +78,7 @@ def test_a_table_read_in_chunks():
         return pd.read_csv(io.StringIO("id,text\n1,a b\n2,\n3,c"), chunksize=2)
 
     assert_holds(chunks(), ["a b", None, "c"], field="text")
-    with pytest.raises(TypeError, match=r"item 0 is a table.*field="):
+    with pytest.raises(TypeError, match=r"whole table.*fields are .id., .text.*field="):
         wv.Corpus(chunks())
 
 

@@ -50,10 +50,10 @@ def test_a_file_that_shrinks_while_it_is_read_is_an_error(tmp_path):
 import os
 from wordvec_rs._utils.resources import Resources
 from wordvec_rs.corpus import Reading
-from wordvec_rs.corpus._sources import checked, parts_of
+from wordvec_rs.corpus._parts import checked, parts_of
 path = os.path.join(sys.argv[1], "text")
 open(path, "w").write("a b\\n" * 1_000_000)
-for part in parts_of(checked(path, Reading()), Reading(), Resources.resolve()):
+for part in parts_of(checked(path), Reading(), Resources.resolve()):
     os.truncate(path, 0)
 """
     assert "text shrank while" in start(code, tmp_path).communicate()[0].splitlines()[-1]

@@ -13,10 +13,9 @@ from .._utils.resources import Resources
 from .._utils.validation import check_choice, check_flag
 from .._utils.warning import warn
 from ..corpus import Column, Reading, read_columns
-from ..corpus import _tables as tables
-from ..corpus._files import is_file_source
 from ..corpus._reading import ASCII_WHITESPACE
 from ..corpus._records import listed, missing_among
+from ..corpus._sources import SourceKind, kind_of
 from . import mistakes
 from .mistakes import Label
 from .texts import PREFIX, blank_texts, is_null, label_pattern, text_batches, with_nulls
@@ -109,7 +108,7 @@ def _all_batches(
     source: Any, labels: Any, labeling: Labeling, reading: Reading, resources: Resources
 ) -> Iterator[LabeledTexts]:
     is_pair = isinstance(source, tuple) and len(source) == 2
-    if labels is None and is_pair and not is_file_source(source[1]):
+    if labels is None and is_pair and kind_of(source[1]) is not SourceKind.FILES:
         source, labels = source
     fields = [field for field in (reading.field, labeling.label) if field is not None]
     if labels is not None:
@@ -120,7 +119,7 @@ def _all_batches(
         if labeling.label == reading.field:
             raise ValueError(f"field= and label= are both {reading.field!r}")
         return _of_records(read_columns(source, fields, reading, resources), labeling)
-    if fields or tables.is_table(source) or isinstance(source, Mapping):
+    if fields or kind_of(source) is SourceKind.TABLE:
         raise TypeError("records need both field=, which names the text, and label=")
     return (_of_lines(lines, labeling) for lines in text_batches(source, reading, resources))
 
@@ -166,7 +165,7 @@ def _of_lines(lines: Column, labeling: Labeling) -> LabeledTexts:
 
 
 def _in_order(labels: Any) -> Iterator[Any]:
-    if isinstance(labels, str | bytes | os.PathLike | Mapping | Set) or tables.is_table(labels):
+    if isinstance(labels, str | bytes | os.PathLike | Set) or kind_of(labels) is SourceKind.TABLE:
         raise TypeError(
             f"labels must have an entry for each text, in order, and not be {reprlib.repr(labels)}"
             "; name a field of records with label="

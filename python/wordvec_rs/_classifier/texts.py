@@ -5,14 +5,15 @@ import numbers
 import re
 from collections.abc import Iterator, Sized
 from operator import length_hint
-from typing import Any
+from typing import Any, cast
 
 from .._utils.resources import Resources
 from ..corpus import Column, Corpus, Reading, read_columns
 from ..corpus._columns import numbered
-from ..corpus._files import files_of, is_file_source
+from ..corpus._files import File
 from ..corpus._new_texts import plain_texts
 from ..corpus._records import check_is_text
+from ..corpus._sources import SourceKind, contents, is_a_source, kind_of
 from ..corpus._text import file_lines
 
 PREFIX = "__label__"
@@ -31,27 +32,19 @@ def text_batches(source: Any, reading: Reading, resources: Resources) -> Iterato
         if source.phrases is not None:
             raise ValueError("a classifier takes no Corpus with phrases; use word_ngrams=")
         yield from _batched(source.token_lists(), "text", 0, resources)
-    elif isinstance(source, str) and (not source or "\n" in source):
-        raise ValueError(f"a lone string is a path, and {source[:40]!r} is not one; pass a list")
-    elif is_file_source(source):
-        yield from _lines(source, reading, resources)
-    elif isinstance(source, list | tuple) and source and all(map(_is_file, source)):
-        for item in source:
-            yield from _lines(item, reading, resources)
+    elif _are_files(source):
+        for file in cast(Iterator[File], contents(source, resources.memory_limit)):
+            if PREFIX.encode() not in file.head:
+                check_is_text(file, reading)
+            yield from _batched(file_lines(file, reading), f"{file.name}, line", 1, resources)
     else:
         yield from _batched(plain_texts(source), "text", 0, resources)
 
 
-def _is_file(item: Any) -> bool:
-    """In a list, a string is a text."""
-    return not isinstance(item, str) and is_file_source(item)
-
-
-def _lines(source: Any, reading: Reading, resources: Resources) -> Iterator[Column]:
-    for file in files_of(source, resources.memory_limit):
-        if PREFIX.encode() not in file.head:
-            check_is_text(file, reading)
-        yield from _batched(file_lines(file, reading), f"{file.name}, line", 1, resources)
+def _are_files(source: Any) -> bool:
+    if isinstance(source, list | tuple):
+        return bool(source) and all(is_a_source(item) and _are_files(item) for item in source)
+    return kind_of(source) is SourceKind.FILES
 
 
 def _batched(texts: Iterator[Any], name: str, first: int, resources: Resources) -> Iterator[Column]:

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from .._utils.resources import Resources
 from ..corpus._columns import Packed
 from ..corpus._id_stream import IdStream
+from ..corpus._parts import Text
 from ..corpus._reading import Tokenizer
-from ..corpus._sources import Text
 
 MAX_TOKEN_BYTES: int
 

@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 
 from .._utils.arrays import Doubles
 from ..corpus._columns import Array, Column
-from ..corpus._files import is_file_source
 from ..corpus._records import encode_ids, numbers, where_in
-from ..corpus._tables import is_table
+from ..corpus._sources import SourceKind, kind_of
 from .edge_lists import EdgeOptions, EdgeTable, edge_tables
 
 _UNIX_TIMES = 6e8, 2.2e9
@@ -31,9 +30,11 @@ class Graph:
 
 def read_graph(edges: Any, options: EdgeOptions) -> Graph:
     directed, weighted = options.directed, options.weighted
-    if options.header is not None and not is_file_source(edges):
+    kind = kind_of(edges)
+    if options.header is not None and kind is not SourceKind.FILES:
         raise ValueError("header applies only to a text file")
-    if is_file_source(edges) or is_table(edges) or (isinstance(edges, Mapping) and options.columns):
+    is_table = kind is SourceKind.TABLE and (options.columns or not isinstance(edges, Mapping))
+    if kind is SourceKind.FILES or is_table:
         return _from_tables(list(edge_tables(edges, options)), options)
     if options.columns is not None or options.bipartite:
         raise ValueError("columns and bipartite apply only to a file or a table")

@@ -17,8 +17,9 @@ from . import _text as text
 from ._columns import Column, Kind, Packed, as_int64, mended
 from ._files import to_utf8
 from ._id_stream import IdStream
+from ._parts import Lines, Lists, Mark, Part, Records, Text
 from ._reading import ASCII_WHITESPACE, Reading, as_token_list
-from ._sources import Lines, Lists, Mark, Matrix, Part, Records, Text
+from ._sources import Matrix
 
 _MOST_WAITING = 4096
 

@@ -47,17 +47,6 @@ class File:
         return iter(partial(self.stream.read, CHUNK_BYTES), b"")
 
 
-def is_stream(source: Any) -> bool:
-    # A pandas Series may have the label "read", and the readers of tables have such a method.
-    is_tabular = any(hasattr(type(source), name) for name in ("iloc", "schema", "get_chunk"))
-    return not is_tabular and callable(getattr(source, "read", None))
-
-
-def is_file_source(source: Any) -> bool:
-    """Whether `files_of` takes it."""
-    return is_path(source) or is_stream(source)
-
-
 def paths_at(path: Path) -> Iterator[Path]:
     """The file itself, or a folder's files at any depth, by name and without hidden ones."""
     if not stat.S_ISDIR(path.stat().st_mode):

@@ -1,6 +1,6 @@
 """New texts for a trained model, read as its corpus was: one list of tokens for each, in order."""
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator
 from itertools import chain, islice
 from typing import Any
 
@@ -8,7 +8,14 @@ from . import _tables as tables
 from ._corpus import Corpus
 from ._reading import Reading
 from ._sample import SAMPLE_LISTS, refuse_sentences
-from ._sources import has_files, names_a_file, refuse_file_names
+from ._sources import (
+    SourceKind,
+    is_a_source,
+    kind_of,
+    names_a_file,
+    refuse_file_names,
+    refuse_table,
+)
 
 
 def split_texts(
@@ -21,11 +28,11 @@ def split_texts(
     """
     if isinstance(source, Corpus):
         return map(reading.split, source.token_lists())
-    if reading.field is None and not isinstance(source, str) and not has_files(source):
+    if reading.field is None and kind_of(source) is not SourceKind.FILES:
         texts = plain_texts(source)
         first = [text[:] if type(text) is list else text for text in islice(texts, SAMPLE_LISTS)]
         source = chain(first, texts)
-        if not (first and has_files(first[0])):
+        if not (first and is_a_source(first[0])):
             _refuse_mistakes(first, reading, words)
             return map(reading.split, source)
     return Corpus.read_new(source, reading).token_lists()
@@ -43,14 +50,11 @@ def plain_texts(texts: Any) -> Iterator[Any]:
     """The elements of any iterable or column, as Python's own values."""
     if type(texts) is list and set(map(type, texts)) <= {str}:
         return iter(texts)
-    if isinstance(texts, Mapping) or tables.is_table(texts):
-        raise TypeError(
-            "a table or a mapping is not a list of sentences; name the field that holds the text "
-            "with field=, or pass one column or the .values()"
-        )
+    if (kind := kind_of(texts)) is SourceKind.TABLE:
+        refuse_table(texts)
     if hasattr(type(texts), "tocsr") and texts.ndim != 2:
         raise TypeError(f"a sparse array needs a row for each basket, not the shape {texts.shape}")
-    return map(_plain, _values(texts) if tables.is_column(texts) else texts)
+    return map(_plain, _values(texts) if kind is SourceKind.COLUMN else texts)
 
 
 def _values(source: Any) -> Iterator[Any]:

@@ -15,10 +15,11 @@ from ._columns import Kind, Packed
 from ._feeder import Feeder
 from ._files import open_plain
 from ._id_stream import IdStream
+from ._parts import Lists, Mark, Part, Records, Text, checked, parts_of
 from ._reading import Reading
 from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_sentences
 from ._shards import Shard
-from ._sources import Lists, Mark, Part, Records, Source, Text, checked, parts_of
+from ._sources import Source
 from ._text import is_utf8
 
 _STRETCHES, _STRETCH_TOKENS = 64, 128
@@ -32,7 +33,7 @@ def read_source(
     max_vocab: int | None = None,
 ) -> tuple[IdStream, Reading]:
     """The ids, and the reading with what was left open chosen."""
-    source = checked(source, reading)
+    source = checked(source)
     sample, parts = _sampled(parts_of(source, reading, resources), reading)
     if reading.tokenize is None and isinstance(source, Shard) and source.count > 1:
         # Every shard must choose alike, so each looks at the start of the whole.

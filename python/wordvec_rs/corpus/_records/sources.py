@@ -4,14 +4,13 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
-from itertools import groupby
 from typing import Any
 
 from ..._utils.resources import Resources
 from .._fields import Field, choose_a_field, listing
-from .._files import File, files_of, is_file_source
-from .._shards import Shard
-from .._tables import is_table, readable
+from .._files import File
+from .._sources import Items, WholeTable, contents
+from .._tables import readable
 from .._text import Decoding
 from .annotated import Annotated
 from .arrow_files import arrow_table
@@ -74,37 +73,36 @@ def _folded(names: Sequence[str]) -> set[str]:
 
 
 def _tables(source: Any, layout: Layout, resources: Resources) -> Iterator[Table]:
-    if isinstance(source, Shard) or is_file_source(source):
-        for file in _files(source, layout, resources.memory_limit):
-            if not file.head:
-                continue
-            with _opened(file, format_of(file, layout, has_field=True), layout, resources) as table:
-                if not isinstance(table, TextTable):
-                    table.partitions = {key: _typed(v) for key, v in file.partitions.items()}
-                    yield table
-                elif table.width:
-                    table.partitions = file.partitions
-                    yield table
-    elif is_table(source) or isinstance(source, Mapping):
-        yield Frame(readable(source))
-    else:
-        for are_dicts, items in groupby(source, lambda item: isinstance(item, Mapping)):
-            if are_dicts:
-                yield Dicts(items, "the corpus", layout.errors)
-                continue
-            for item in items:
-                if isinstance(item, str) or not (is_file_source(item) or is_table(item)):
-                    raise TypeError(
-                        f"field={[*layout.fields, 'NAME'][0]!r} names a field of records, and "
-                        f"{item!r:.60} is not a dict, a table, an open file or a pathlib.Path"
-                    )
-                yield from _tables(item, layout, resources)
+    def is_divisible(file: File) -> bool:
+        return format_of(file, layout, has_field=True) == "jsonl"
+
+    memory = resources.memory_limit
+    for content in contents(source, memory, lambda s: s.record_files(layout, memory, is_divisible)):
+        match content:
+            case File():
+                yield from _tables_in(content, layout, resources)
+            case WholeTable(table):
+                yield Frame(readable(table))
+            case Items(kind, records) if issubclass(kind, Mapping):
+                yield Dicts(records, "the corpus", layout.errors)
+            case _:
+                item = next(content.items) if isinstance(content, Items) else source
+                raise TypeError(
+                    f"field={[*layout.fields, 'NAME'][0]!r} names a field of records, and "
+                    f"{item!r:.60} is not a dict, a table, an open file or a pathlib.Path"
+                )
 
 
-def _files(source: Any, layout: Layout, memory: int) -> Iterator[File]:
-    if not isinstance(source, Shard):
-        return files_of(source, memory)
-    return source.record_files(layout, memory, lambda f: format_of(f, layout, True) == "jsonl")
+def _tables_in(file: File, layout: Layout, resources: Resources) -> Iterator[Table]:
+    if not file.head:
+        return
+    with _opened(file, format_of(file, layout, has_field=True), layout, resources) as table:
+        if not isinstance(table, TextTable):
+            table.partitions = {key: _typed(value) for key, value in file.partitions.items()}
+            yield table
+        elif table.width:
+            table.partitions = file.partitions
+            yield table
 
 
 def _typed(value: str | None) -> str | int | None:
