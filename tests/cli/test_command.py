@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from wordvec_rs.cli import build_parser, main
+from wordvec_rs.cli._flags import as_flags
+from wordvec_rs.cli._output import Output
 
 COMMAND = [sys.executable, "-m", "wordvec_rs"]
 WEAT = "-X a0 a1 -Y b0 b1 -A a2 a3 -B b2 b3"
@@ -47,6 +49,20 @@ def model(folder):
 
 def listed(neighbors):
     return [{"word": word, "score": pytest.approx(score)} for word, score in neighbors]
+
+
+def test_advice_is_spelled_as_flags_that_exist():
+    args = build_parser().parse_args(["train", "corpus", "-o", "model"])
+    advice = "pass lowercase=False, grow=True or min_count=1, not on_epoch=f"
+    expected = "pass --no-lowercase, --grow or --min-count 1, not on_epoch=f"
+    assert as_flags(advice, args) == expected
+    args = build_parser().parse_args(["convert", "model", "new"])
+    assert as_flags('pass format="glove"', args, wv.load) == "pass --input-format glove"
+
+
+def test_nan_is_printed_as_no_value():
+    output = Output({"a": [(np.nan, 1)]}, "", columns={"a": np.array([np.nan]), "b": [1]})
+    assert (json.loads(output.json()), output.csv()) == ({"a": [[None, 1]]}, "a,b\n,1")
 
 
 def test_train_has_a_flag_for_every_option():

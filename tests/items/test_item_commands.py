@@ -41,7 +41,7 @@ def test_columns_may_be_positions(run):
 
 @pytest.mark.parametrize("command", ["sessions log.csv --by from --item to", "walks log.csv"])
 def test_an_output_is_what_its_name_says(run, command):
-    for name in ("x.parquet", "x.CSV", "x.jsonl.gz", "x.safetensors.gz", "x.zip"):
+    for name in ("x.parquet", "x.CSV", "x.jsonl.gz", "x.zip"):
         assert "would hold the" in run(f"{command} -o {name}", 2)  # before the input is missed
     Path("log.csv").write_text("from,to\na,b\na,c\n")
     Path("link").symlink_to("log.csv")

@@ -4,7 +4,6 @@ import argparse
 import io
 import logging
 import os
-import re
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
@@ -27,6 +26,7 @@ from . import (
     _training,
 )
 from ._files import check_files
+from ._flags import as_flags
 from ._output import Exit, UsageError
 
 _EXIT_CODES: dict[type[Exception], Exit] = {
@@ -69,6 +69,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a word that the console cannot show
     args = build_parser().parse_args(argv)
+    if args.quiet:
+        args.progress = False
     if args.csv and isinstance(sys.stdout, io.TextIOWrapper):
         # The same bytes on every platform, with a line break inside a word left as it is.
         sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", newline="")
@@ -113,16 +115,7 @@ def _messages_on_stderr(args: argparse.Namespace) -> Iterator[None]:
 
 
 def _describe(error: Exception | str, args: argparse.Namespace) -> str:
-    """The error's message, with advice such as `min_count=1` spelled as this command's flag."""
     if isinstance(error, OSError):
         return f"{error.filename}: {error.strerror}" if error.filename else str(error)
-
-    def as_flag(match: re.Match[str]) -> str:
-        name, value = match[1], (match[2] or "").strip("\"'")
-        if (name, value) == ("format", "text") and "corpus_format" in args:
-            name = "corpus_format"
-        flag = f"--{name.replace('_', '-')}"
-        return match[0] if name not in args else f"{flag} {value}".removesuffix(" True").strip()
-
-    message = str(error.args[0] if isinstance(error, KeyError) else error) or "out of memory"
-    return re.sub(r"""(?<![^ (])([a-z_]+)=("[^"]*"|'[^']*'|\w+(?:[.-]\w+)*)?""", as_flag, message)
+    message = str(error.args[0] if isinstance(error, KeyError) else error)
+    return as_flags(message, args) or "out of memory"

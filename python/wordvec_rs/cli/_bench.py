@@ -26,11 +26,10 @@ from .._train.training import check_options, train
 from .._utils.resources import Resources
 from .._utils.tables import Table, columns_of, markdown_text
 from ..corpus import Corpus
-from ._common import Commands, add_command, given, positive
-from ._corpora import CORPUS_FLAGS, flag_for
+from ._common import Commands, add_command
+from ._flags import add_flags, given, positive
 from ._output import Output, UsageError, checking_flags
 
-_READING = ("field", "tokenize", "lowercase", "temp_dir")
 _OURS = "wordvec_rs"
 _GENSIM_DEFAULTS = {"window": 5, "min_count": 5, "sample": 1e-3, "learning_rate": 0.025}
 _GENSIM_NAMES = {"dim": "vector_size", "learning_rate": "alpha"}
@@ -68,14 +67,14 @@ def register(commands: Commands) -> None:
     add("--dim", type=positive, default=100, metavar="N", help="default: %(default)s")
     add("--epochs", type=positive, default=5, metavar="N", help="default: %(default)s")
     add("--tokens", type=positive, metavar="N", help="use about this many tokens")
-    for name in _READING:
-        add(flag_for(name), **CORPUS_FLAGS[name])
+    add_flags(parser, Corpus, "field", "tokenize", "lowercase", "temp_dir")
 
 
 def run_bench(args: argparse.Namespace) -> Output:
     """Measure training on this machine at 1, 2, 4, ... threads, and race gensim."""
     counts = sorted(set(args.workers or thread_counts(_core.usable_cpus())))
-    options = given(args, "method", "loss", "dim", "epochs") | _GENSIM_DEFAULTS
+    options = {name: getattr(args, name) for name in ("method", "loss", "dim", "epochs")}
+    options |= _GENSIM_DEFAULTS
     if args.loss == "negative":
         options |= {"negative": 5, "ns_exponent": 0.75}
     with checking_flags():
@@ -126,7 +125,7 @@ def _write_text(path: Path, args: argparse.Namespace, threads: int) -> int:
         sentences = _zipf_sentences()
         limit = args.tokens or max(_LEAST_TOKENS, _TOKENS_PER_THREAD * threads)
     else:
-        sentences = corpus = Corpus(Path(args.corpus), progress=False, **given(args, *_READING))
+        sentences = corpus = Corpus(Path(args.corpus), progress=False, **given(args, Corpus))
         limit = args.tokens or corpus.tokens
     tokens = 0
     with path.open("w", encoding="utf-8", newline="\n") as file:

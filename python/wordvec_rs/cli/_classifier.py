@@ -16,63 +16,64 @@ from .._classifier.options import (
 )
 from .._classifier.training import train_classifier
 from .._io.compression import suffix_of
+from .._statistics.reading import RESOURCES
 from .._train.running import Destination
 from .._utils.tables import Table, printable
-from ..corpus._reading import FORMATS
-from ._common import Commands, add_checkpoint, add_command, add_output, given, positive
-from ._corpora import CORPUS_FLAGS, column, corpus_source, flag_for
+from ._common import Commands, add_command, add_commands, add_output
+from ._corpora import corpus_source
 from ._files import Writes
+from ._flags import COLUMN, How, add_flags, declared, given, positive
 from ._output import Output, UsageError, checking_flags
-from ._training import add_flag
+from ._training import add_no_subwords
 
-_READING = ("field", "encoding", "errors", "workers")
-_TRAINING = ("tokenize", "lowercase", "stop_words", "memory", "temp_dir", "progress")
-_LABELING: dict[str, dict[str, Any]] = {
-    "label": {"type": column, "metavar": "COLUMN", "help": "holds a label, or a list of them"},
+_READING = ("field", "format", "encoding", "errors")
+_LABELING: dict[str, str | How] = {
+    "label": {**COLUMN, "help": "holds a label, or a list of them"},
     "label_separator": {"metavar": "TEXT", "help": "what divides several labels in one cell"},
     "label_prefix": {"metavar": "TEXT", "help": "marks a label in a line (default: __label__)"},
-    "unlabeled": {"choices": ("error", "skip", "keep"), "help": "for a text with no label"},
-    "check_labels": {
-        "action": argparse.BooleanOptionalAction,
-        "help": "refuse labels that look like a mistake (default: on)",
-    },
-}
-_RUNNING: dict[str, dict[str, Any]] = {
-    "init": {"metavar": "VECTORS", "help": "pretrained word vectors to start from"},
-    "validation": {"metavar": "FILE", "help": "examples for early stopping, or a share, as 0.1"},
-    "patience": {"type": positive, "metavar": "N", "help": f"in epochs (default: {PATIENCE})"},
-}
-_HELP = {
-    "tokenize": "default: punctuated; with --preset fasttext, whitespace",
-    "lowercase": "default: on; with --preset fasttext, off",
+    "unlabeled": "for a text with no label",
+    "check_labels": "refuse labels that look like a mistake",
 }
 _LABELS_SHOWN = 10
 _OUTPUT = "where to write: fastText's format if it ends in .bin or .ftz, else the native one"
 
 
 def register(commands: Commands) -> None:
-    about = "Train and use a text classifier."
-    group = commands.add_parser("classifier", help=about, description=about)
-    commands = group.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    commands = add_commands(commands, "classifier", "Train and use a text classifier.")
 
     parser = add_command(commands, "train", run_train)
-    _add_texts(parser, _LABELING | {name: CORPUS_FLAGS[name] for name in _TRAINING} | _RUNNING)
+    _add_texts(parser)
     add_output(parser, _format, _OUTPUT)
-    add_checkpoint(parser)
+    add_flags(
+        parser,
+        train_classifier,
+        *(*_READING, "stop_words", *RESOURCES, "checkpoint", "checkpoint_every"),
+        tokenize="default: punctuated; with --preset fasttext, whitespace",
+        lowercase="default: on; with --preset fasttext, off",
+        init={"metavar": "VECTORS", "help": "pretrained word vectors to start from"},
+        validation={"metavar": "FILE", "help": "examples for early stopping, or a share, as 0.1"},
+        patience=f"in epochs (default: {PATIENCE})",
+        **_LABELING,
+    )
     _add_quantize(parser)
-    options = parser.add_argument_group("what to train")
-    for name, option in CLASSIFIER_OPTIONS.items():
-        if name in FROM_THE_DATA:
-            option = replace(option, default="chosen from the data")
-        add_flag(options, name, option)
-    options.add_argument("--no-subwords", dest="subwords", action="store_const", const=False)
+    chosen = {
+        n: replace(CLASSIFIER_OPTIONS[n], default="chosen from the data") for n in FROM_THE_DATA
+    }
+    group = parser.add_argument_group("what to train")
+    add_flags(group, train_classifier, **declared({**CLASSIFIER_OPTIONS, **chosen}))
+    add_no_subwords(group)
 
-    for name, run, flags in ("predict", run_predict, {}), ("evaluate", run_evaluate, _LABELING):
-        parser = add_command(commands, name, run)
+    for function, run, own in (
+        (Classifier.predict, run_predict, {}),
+        (Classifier.evaluate, run_evaluate, _LABELING),
+    ):
+        parser = add_command(commands, function.__name__, run)
         _add_classifier(parser)
-        _add_texts(parser, flags)
-        parser.add_argument("-k", type=int, default=1, help="labels for each text; -1 is all")
-        parser.add_argument("--threshold", type=float, default=0.0, help="the least probability")
+        _add_texts(parser)
+        k = {"type": int, "help": "labels for each text; -1 is all"}
+        add_flags(
+            parser, function, *_READING, "workers", k=k, threshold="the least probability", **own
+        )
 
     _add_classifier(add_command(commands, "info", run_info))
 
@@ -92,19 +93,8 @@ def _add_classifier(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("classifier", help="a saved classifier, or fastText's .bin or .ftz")
 
 
-def _add_texts(parser: argparse.ArgumentParser, flags: dict[str, Any]) -> None:
+def _add_texts(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("texts", nargs="+", help="files of lines or records; - is standard input")
-    flags = {name: CORPUS_FLAGS[name] for name in _READING} | flags
-    flags["format"] = {"choices": FORMATS, "help": "default: told by the content"}
-    for name, how in flags.items():
-        parser.add_argument(
-            flag_for(name), **how | ({"help": _HELP[name]} if name in _HELP else {})
-        )
-    parser.set_defaults(passed_on=list(flags))
-
-
-def _options(args: argparse.Namespace, *more: str) -> dict[str, Any]:
-    return given(args, *args.passed_on, *more)
 
 
 def _format(path: str, _: argparse.Namespace) -> str:
@@ -131,9 +121,7 @@ def _destination(args: argparse.Namespace, options: dict[str, Any], is_small: bo
 
 def run_train(args: argparse.Namespace) -> Output:
     """Train a classifier on __label__ lines, or on records with --field and --label."""
-    options = _options(args, *CLASSIFIER_OPTIONS, "checkpoint", "checkpoint_every")
-    if args.quiet:
-        options["progress"] = False
+    options = given(args, train_classifier)
     if args.validation and args.validation.replace(".", "", 1).isdecimal():
         options["validation"] = float(args.validation)
     with checking_flags():
@@ -151,7 +139,7 @@ def run_train(args: argparse.Namespace) -> Output:
 def run_predict(args: argparse.Namespace) -> Output:
     """Print the likeliest labels of each line or record, with their probabilities."""
     classifier, texts = Classifier.load(args.classifier), corpus_source(args.texts)
-    found = classifier.predict(texts, **_options(args, "k", "threshold"))
+    found = classifier.predict(texts, **given(args, Classifier.predict))
     lines = (
         "\t".join(f"{printable(str(label))}\t{chance:.5g}" for label, chance in own)
         for own in found
@@ -163,11 +151,10 @@ def run_predict(args: argparse.Namespace) -> Output:
 def run_evaluate(args: argparse.Namespace) -> Output:
     """Print precision, recall and F1 on labelled texts, in all and for each label."""
     classifier, texts = Classifier.load(args.classifier), corpus_source(args.texts)
-    result = classifier.evaluate(texts, **_options(args, "k", "threshold"))
+    result = classifier.evaluate(texts, **given(args, Classifier.evaluate))
     data = {**result.totals, "labels": [each._asdict() for each in result.labels]}
     tables = result.tables()[0], Table.of(result.to_columns(), len(result.labels))
-    text = "\n\n".join(table.text() for table in tables)
-    return Output(data | {"unseen": result.unseen}, text, columns=result.to_columns())
+    return Output.of(result, data | {"unseen": result.unseen}, tables)
 
 
 def run_info(args: argparse.Namespace) -> Output:
@@ -181,9 +168,7 @@ def run_info(args: argparse.Namespace) -> Output:
         "quantization": classifier._arrays.quantization,
     }
     run = None if classifier._arrays.from_fasttext else classifier.report
-    report = None if run is None else asdict(run)
-    data = {**summary, "options": classifier.options, "report": report}
-    return Output.of_facts(data, summary, classifier.options, report)
+    return Output.of_model(summary, classifier.options, run)
 
 
 def run_convert(args: argparse.Namespace) -> Output:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import argparse
-import inspect
 import tempfile
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -14,29 +13,15 @@ import numpy as np
 from .._embeddings import Embeddings, load
 from .._formats import FORMAT_BY_SUFFIX, READABLE, WRITABLE
 from .._io.compression import suffix_of
-from .._train.running import Destination, Running
+from .._train.running import Destination
 from .._utils.extras import extra
 from .._vocabulary import Key
 from ..bias._word_lists import read_words
 from ._files import Writes
+from ._flags import KEY_TYPE, add_flags, as_flags, given
 from ._output import Output, UsageError
 
 Commands: TypeAlias = "argparse._SubParsersAction[argparse.ArgumentParser]"
-
-_FORMAT_BY_SUFFIX = {
-    ".txt": "word2vec",
-    ".vec": "word2vec",
-    ".bin": "word2vec-binary",
-    **FORMAT_BY_SUFFIX,
-}
-_KEY_TYPES = {"int": int, "str": str}
-_READING_FLAGS = {
-    "format=": "--input-format ",
-    "words=": "--input-words",
-    "keys=": "--keys ",
-    "header=False": "--no-header",
-}
-"""Arguments of `load` whose flags have other names."""
 
 
 def add_command(
@@ -53,7 +38,7 @@ def add_command(
     """
     help = help or run.__doc__
     parser = commands.add_parser(name, help=help, description=help, allow_abbrev=False)
-    parser.set_defaults(run=run, parser=parser, csv=False)
+    parser.set_defaults(run=run, parser=parser, passed_on={}, csv=False, progress=None)
     forms = parser.add_mutually_exclusive_group()
     forms.add_argument("--json", action="store_true", help="print the result as JSON")
     if table:
@@ -62,56 +47,34 @@ def add_command(
     return parser
 
 
-def add_option(
-    parser: argparse._ActionsContainer,
-    function: Callable[..., Any],
-    flag: str,
-    help: str,
-    **how: Any,
-) -> None:
-    """A flag for the parameter of `function` that has its name, with the same default."""
-    name = how.get("dest", flag.lstrip("-").replace("-", "_"))
-    default = inspect.signature(function).parameters[name].default
-    if default is not None and "action" not in how:
-        help += " (default: %(default)s)"
-    parser.add_argument(flag, default=default, help=help, **how)
+def add_commands(commands: Commands, name: str, help: str, kind: str = "command") -> Commands:
+    parser = commands.add_parser(name, help=help, description=help)
+    return parser.add_subparsers(title=f"{kind}s", metavar=kind.upper(), required=True)
 
 
 def add_model(parser: argparse.ArgumentParser, *names: str) -> None:
     for name in names or ("model",):
         parser.add_argument(name, help="a model, or a file of vectors in any known format")
-    group = parser.add_argument_group("reading vectors")
-    add = group.add_argument
-    add("--input-format", choices=READABLE, help="default: told from the content")
-    add("--limit", type=positive, metavar="N", help="read only the first N rows")
-    add("--encoding", default="utf-8", metavar="NAME", help="of a foreign file's words")
-    add("--errors", default="strict", metavar="NAME", help="as in Python's open")
-    add("--input-words", metavar="FILE", help="the keys of a matrix that has none")
-    add("--keys", dest="key_type", choices=_KEY_TYPES, help="the type of the keys")
-    add("--member", metavar="NAME", help="the file to read in a zip archive")
-    add("--header", action=argparse.BooleanOptionalAction, help="whether a table starts with one")
+    add_flags(
+        parser.add_argument_group("reading vectors"),
+        load,
+        "errors",
+        "header",
+        format={"flag": "--input-format", "choices": READABLE},
+        limit="read only the first N rows",
+        encoding="of a foreign file's words",
+        words={"flag": "--input-words", "metavar": "FILE", "help": "the keys of a bare matrix"},
+        keys={**KEY_TYPE, "help": "the type of the keys"},
+        member={"metavar": "NAME", "help": "the file to read in a zip archive"},
+    )
 
 
 def open_model(args: argparse.Namespace, name: str = "model") -> Embeddings:
     path = getattr(args, name)
     try:
-        return load(
-            path,
-            mmap=may_map(path, args),
-            format=args.input_format,
-            limit=args.limit,
-            encoding=args.encoding,
-            errors=args.errors,
-            words=args.input_words,
-            keys=_KEY_TYPES.get(args.key_type),
-            member=args.member,
-            header=args.header,
-        )
+        return load(path, mmap=may_map(path, args), **given(args, load))
     except ValueError as error:
-        message = str(error)
-        for argument, flag in _READING_FLAGS.items():
-            message = message.replace(f" {argument}", f" {flag}")
-        raise ValueError(message) from None
+        raise ValueError(as_flags(str(error), args, load)) from None
 
 
 def may_map(path: str, args: argparse.Namespace) -> bool:
@@ -133,23 +96,15 @@ def add_output(
     parser.add_argument("-o", "--output", action=Writes, metavar="FILE", help=help, **how)
 
 
-def add_checkpoint(parser: argparse._ActionsContainer) -> None:
-    help = "the same command resumes from it"
-    how: dict[str, Any] = {"action": Writes, "format": "checkpoint", "metavar": "FOLDER"}
-    parser.add_argument("--checkpoint", help=help, **how)
-    help = f"default: {Running.checkpoint_every:g}"
-    parser.add_argument("--checkpoint-every", type=float, metavar="SECONDS", help=help)
-
-
 def add_output_format(parser: argparse.ArgumentParser) -> None:
-    by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in _FORMAT_BY_SUFFIX.items())
+    by_suffix = ", ".join(f"{name} for {suffix}" for suffix, name in FORMAT_BY_SUFFIX.items())
     parser.add_argument("--format", choices=WRITABLE, help=f"default: {by_suffix}, else native")
     parser.add_argument("--float16", action="store_true", help="halve a native file")
     parser.add_argument("--replace-spaces", metavar="TEXT", help="write this for a space in a key")
 
 
 def model_format(path: str, args: argparse.Namespace) -> str:
-    format: str = args.format or _FORMAT_BY_SUFFIX.get(suffix_of(path), "native")
+    format: str = args.format or FORMAT_BY_SUFFIX.get(suffix_of(path), "native")
     if args.float16 and format != "native":
         raise UsageError(f"--float16 applies only to the native format, not to {format}")
     if args.replace_spaces is not None and format == "native":
@@ -180,11 +135,6 @@ def write_model(model: Embeddings, args: argparse.Namespace) -> None:
         model.export(args.output, format, replace_spaces=args.replace_spaces)
 
 
-def given(args: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """These arguments by name, but for those that are None."""
-    return {name: value for name in names if (value := getattr(args, name)) is not None}
-
-
 def keys(model: Embeddings, words: Iterable[str]) -> list[Key]:
     """The words of a command line as the model's keys, which may be integers."""
     if model._arrays.vocabulary.is_text:
@@ -195,9 +145,3 @@ def keys(model: Embeddings, words: Iterable[str]) -> list[Key]:
 def listed_keys(model: Embeddings, path: str) -> list[Key]:
     """The same for a file of words."""
     return keys(model, map(str, read_words(path)))
-
-
-def positive(text: str) -> int:
-    if not text.isdecimal() or not int(text):
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")
-    return int(text)

@@ -21,16 +21,8 @@ def register(commands: Commands) -> None:
 def run_demo(args: argparse.Namespace) -> Output:
     """Train on the prose in Python's standard library, and print some neighbours."""
     sentences, started = standard_library_prose(), time.perf_counter()
-    progress = False if args.quiet else None
     # A corpus this small needs many passes, and strong subsampling of its frequent words.
-    model = train(
-        sentences,
-        dim=64,
-        epochs=20,
-        sample=1e-4,
-        min_count=10,
-        progress=progress,
-    )
+    model = train(sentences, dim=64, epochs=20, sample=1e-4, min_count=10, progress=args.progress)
     seconds, tokens = time.perf_counter() - started, sum(map(len, sentences))
     if args.output:
         model.save(args.output)

@@ -3,18 +3,15 @@
 import argparse
 from dataclasses import asdict
 from pathlib import Path
-from typing import get_args
 
 from .._embeddings import Embeddings
 from .._evaluate.evaluation import evaluate
 from .._evaluate.updates import check_update
-from .._query.search import AnalogyMethod
-from .._query.word_lists import MISSING
 from .._utils.tables import Columns, stacked
 from ..bias import Weat, weat
 from ..bias._word_lists import ROLES, WordList, WordLists, read_tests, read_word_lists
-from ._common import Commands, add_command, add_model, add_option, open_model, positive
-from ._corpora import column
+from ._common import Commands, add_command, add_model, open_model
+from ._flags import COLUMN, add_flags, given
 from ._output import Output, UsageError
 
 
@@ -22,27 +19,31 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "evaluate", run_evaluate)
     add_model(parser)
     parser.add_argument("file", nargs="+", help="analogies, rated word pairs, or a BATS folder")
-    add_option(parser, evaluate, "--among", "the N most frequent words", type=positive, metavar="N")
-    add_option(
-        parser, evaluate, "--missing", "a row with an unknown word", choices=("skip", "zero")
-    )
-    add_option(parser, evaluate, "--method", "3CosAdd or 3CosMul", choices=get_args(AnalogyMethod))
     help = "two words and a rating, or four words: names, or positions from 0"
-    add_option(parser, evaluate, "--columns", help, type=column, nargs="+", metavar="COLUMN")
+    add_flags(
+        parser,
+        evaluate,
+        among="the N most frequent words",
+        missing="a row with an unknown word",
+        method="3CosAdd or 3CosMul",
+        columns={**COLUMN, "nargs": "+", "help": help},
+    )
     parser.add_argument("--match-case", action="store_true", help="do not fold case")
 
     parser = add_command(commands, "check", run_check)
     add_model(parser, "model", "old")
     measure = parser.add_mutually_exclusive_group(required=True)
-    measure.add_argument("--held-out", type=Path, metavar="FILE", help="sessions, for the hit rate")
-    measure.add_argument("--test-set", metavar="FILE", help="rated word pairs, or analogies")
-    add_option(parser, check_update, "--tolerance", "the loss to allow", type=float, metavar="X")
-    add_option(parser, check_update, "-k", "neighbours for the hit rate", type=positive)
+    add_flags(
+        measure,
+        check_update,
+        held_out={"type": Path, "metavar": "FILE", "help": "sessions, for the hit rate"},
+        test_set={"metavar": "FILE", "help": "rated word pairs, or analogies"},
+    )
+    add_flags(parser, check_update, tolerance="the loss to allow", k="neighbours for the hit rate")
 
     parser = add_command(commands, "weat", run_weat)
     add_model(parser)
     add_weat_flags(parser)
-    add_option(parser, weat, "--seed", "for sampled figures", type=int)
 
 
 def add_weat_flags(parser: argparse.ArgumentParser) -> None:
@@ -51,31 +52,27 @@ def add_weat_flags(parser: argparse.ArgumentParser) -> None:
     for role, meaning in zip(ROLES, ["targets"] * 2 + ["attributes"] * 2, strict=True):
         flags = f"-{role}", f"-{role.lower()}"
         parser.add_argument(*flags, nargs="+", metavar="WORD", help=f"{meaning}, without a file")
-    parser.add_argument("--names", nargs=4, metavar="NAME", help="what to call X, Y, A and B")
-    add_option(parser, weat, "--missing", "unknown words", choices=MISSING)
+    names = {"nargs": 4, "metavar": "NAME", "help": "what to call X, Y, A and B"}
+    add_flags(parser, weat, "missing", names=names, seed="for sampled figures")
 
 
 def run_evaluate(args: argparse.Namespace) -> Output:
     """Score a model on analogy and word-similarity files."""
-    model = open_model(args)
-    options = {name: getattr(args, name) for name in ("among", "missing", "method", "columns")}
+    model, options = open_model(args), given(args, evaluate)
     results = [evaluate(model, f, ignore_case=not args.match_case, **options) for f in args.file]
-    data = [result.to_dict() for result in results]
     columns = stacked(result.to_columns() for result in results)
-    text = "\n\n".join(map(repr, results))
-    return Output(data[0] if len(data) == 1 else data, text, columns=columns)
+    return Output.of_each(results, [result.to_dict() for result in results], columns)
 
 
 def run_check(args: argparse.Namespace) -> Output:
     """Fail if an updated model scores worse than the old one."""
-    options = {name: getattr(args, name) for name in ("test_set", "tolerance", "k")}
-    result = check_update(open_model(args), open_model(args, "old"), args.held_out, **options)
+    result = check_update(open_model(args), open_model(args, "old"), **given(args, check_update))
     failure = (
         f"the score fell from {result.before:.3f} to {result.after:.3f}, "
         f"by more than --tolerance {result.tolerance:g}"
     )
     data = asdict(result) | {"passed": result.passed}
-    return Output(data, repr(result), "" if result else failure, columns=result.to_columns())
+    return Output.of(result, data, failure="" if result else failure)
 
 
 def run_weat(args: argparse.Namespace) -> Output:
@@ -83,8 +80,7 @@ def run_weat(args: argparse.Namespace) -> Output:
     results = weat_results(open_model(args), args)
     data = [{"test": name, **result.to_dict()} for name, result in results.items()]
     columns = stacked(_weat_row(name, result) for name, result in results.items())
-    text = "\n\n".join(map(repr, results.values()))
-    return Output(data[0] if len(data) == 1 else data, text, columns=columns)
+    return Output.of_each(list(results.values()), data, columns)
 
 
 def _weat_row(test: str, result: Weat) -> Columns:
@@ -101,16 +97,13 @@ def _weat_row(test: str, result: Weat) -> Columns:
 
 
 def weat_results(model: Embeddings, args: argparse.Namespace) -> dict[str, Weat]:
-    given = [getattr(args, role) for role in ROLES]
-    if any(given) if args.lists else not all(given):
+    typed = [getattr(args, role) for role in ROLES]
+    if any(typed) if args.lists else not all(typed):
         raise UsageError("give either a file of word lists, or all of -X, -Y, -A and -B")
     if not args.lists:
-        tests = {"1": WordLists(*map(WordList, given))}
+        tests = {"1": WordLists(*map(WordList, typed))}
     elif args.test:
         tests = {args.test: read_word_lists(args.lists, args.test)}
     else:
         tests = read_tests(args.lists)
-    return {
-        name: weat(model, *lists, args.missing, args.seed, names=args.names)
-        for name, lists in tests.items()
-    }
+    return {name: weat(model, *lists, **given(args, weat)) for name, lists in tests.items()}

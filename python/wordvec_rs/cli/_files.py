@@ -27,9 +27,8 @@ from ._output import UsageError
 Identity: TypeAlias = tuple[int, int]
 """The device and the inode, which every link to a file shares."""
 
-_NOT_PATHS = {"COLUMN", "FIELD", "FORMAT", "LABEL", "NAME", "SIZE", "TEXT", "TOKEN", "WORD"}
+_NOT_PATHS = {"ADDRESS", "COLUMN", "FORMAT", "LABEL", "NAME", "SIZE", "TEXT", "TOKEN", "WORD"}
 """The metavars of free text."""
-_NOT_READ = {"encoding", "errors", "scheduler", "temp_dir"}
 _FOLDERS = {
     "projector": (projector.VECTORS, projector.LABELS, projector.CONFIG),
     "checkpoint": (CHECKPOINT_FILE,),
@@ -73,7 +72,7 @@ class Writes(argparse.Action):
 
 def is_input(action: argparse.Action) -> bool:
     is_text = action.type in (None, str, Path) and action.nargs != 0 and not action.choices
-    is_path = action.metavar not in _NOT_PATHS and action.dest not in _NOT_READ
+    is_path = action.metavar not in _NOT_PATHS and action.dest != "temp_dir"
     return is_text and is_path and not isinstance(action, Writes)
 
 

@@ -1,7 +1,6 @@
 """The commands for model files: info, convert, quantize and align."""
 
 import argparse
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,18 +12,17 @@ from ._common import (
     Commands,
     add_command,
     add_model,
-    add_option,
     add_output,
     add_output_format,
     listed_keys,
     may_map,
     model_format,
     open_model,
-    positive,
     write_model,
 )
 from ._files import Writes, unread_parts
-from ._output import Output, UsageError
+from ._flags import add_flags, given, positive
+from ._output import Output, UsageError, text_of
 
 _WORDS_SHOWN = 10
 
@@ -44,8 +42,12 @@ def register(commands: Commands) -> None:
     add = (parser := add_command(commands, "quantize", run_quantize, table=False)).add_argument
     add_model(parser)
     add("output", action=Writes, format="native", replaces=("model",), help="the file to write")
-    add("--bytes-per-row", type=positive, metavar="N", help="use product quantisation, not int8")
-    add("--bytes-per-ngram", type=positive, metavar="N", help="default: half of --bytes-per-row")
+    add_flags(
+        parser,
+        Embeddings.quantize,
+        bytes_per_row="use product quantisation, not int8",
+        bytes_per_ngram="default: half of --bytes-per-row",
+    )
 
     add = (parser := add_command(commands, "align", run_align)).add_argument
     add_model(parser, "model", "to")
@@ -58,9 +60,8 @@ def register(commands: Commands) -> None:
     among = parser.add_mutually_exclusive_group()
     among.add_argument("--among", type=positive, metavar="N", help="compare the N most frequent")
     among.add_argument("--among-words", metavar="FILE", help="compare the words in a file")
-    help = "compare words with N uses in both"
-    add_option(parser, align, "--min-count", help, type=int, metavar="N")
-    add_option(parser, align, "-k", "neighbours for the overlap", type=positive)
+    min_count = {"type": int, "help": "compare words with N uses in both"}
+    add_flags(parser, align, min_count=min_count, k="neighbours for the overlap")
     help = "list the N that moved most"
     add("--moved", type=positive, default=_WORDS_SHOWN, metavar="N", help=help)
     help = "below this, fail and write nothing"
@@ -81,9 +82,7 @@ def run_info(args: argparse.Namespace) -> Output:
         "subword_rows": None if ngrams is None else len(ngrams.vectors),
         "phrases": None if model.phrases is None else len(model.phrases),
     }
-    report = None if model.report is None else asdict(model.report)
-    data = {**summary, "options": model.options, "report": report}
-    return Output.of_facts(data, summary, model.options, report)
+    return Output.of_model(summary, model.options, model.report)
 
 
 def run_convert(args: argparse.Namespace) -> Output:
@@ -109,7 +108,7 @@ def run_quantize(args: argparse.Namespace) -> Output:
             f"writing over {args.model} would lose its training state; give the output another "
             "name, or drop that state first with convert --slim"
         )
-    small = model.quantize(args.bytes_per_row, bytes_per_ngram=args.bytes_per_ngram)
+    small = model.quantize(**given(args, Embeddings.quantize))
     small.save(args.output)
     size = Path(args.output).stat().st_size
     data = {"output": args.output, "words": len(small), "quantization": small.quantization}
@@ -135,7 +134,7 @@ def run_align(args: argparse.Namespace) -> Output:
     model, to = open_model(args), open_model(args, "to")
     anchors = listed_keys(model, args.anchor_words) if args.anchor_words else args.anchors
     among = listed_keys(model, args.among_words) if args.among_words else args.among
-    result = align(model, to, anchors, among=among, min_count=args.min_count, k=args.k)
+    result = align(model, to, anchors, among=among, **given(args, align))
     passed = result.overlap >= args.min_overlap
     if args.output and passed:
         write_model(result.model, args)
@@ -148,7 +147,8 @@ def run_align(args: argparse.Namespace) -> Output:
         "drift": [each._asdict() for each in result.drift[: args.moved]],
         "counts": None if result.counts is None else result.counts[: args.moved].tolist(),
     }
-    text = "\n\n".join(table.text() for table in result.tables(args.moved))
     failure = f"the overlap, {result.overlap:.3f}, is below --min-overlap {args.min_overlap:g}"
     columns = {name: column[: args.moved] for name, column in result.to_columns().items()}
-    return Output(data, text, "" if passed else failure, columns=columns)
+    return Output(
+        data, text_of(result.tables(args.moved)), "" if passed else failure, columns=columns
+    )

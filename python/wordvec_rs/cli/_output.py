@@ -1,14 +1,15 @@
 """What a command ends with: a result to print, or an exit code."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from enum import IntEnum
 from typing import Any
 
 from .._io.spreadsheet import csv_lines
-from .._utils.tables import Columns, Table, columns_of, plain
+from .._utils.tables import Columns, Table, Tabular, columns_of, plain
 
 
 class Exit(IntEnum):
@@ -49,20 +50,65 @@ class Output:
     """What --csv prints."""
 
     @classmethod
+    def of(
+        cls, result: Tabular, data: Any = None, tables: Sequence[Table] = (), failure: str = ""
+    ) -> "Output":
+        """A result of the library. By default the JSON is its rows, and the text its own tables."""
+        columns = result.to_columns()
+        data = records(columns) if data is None else data
+        return cls(data, text_of(tables or result.tables()), failure, columns=columns)
+
+    @classmethod
+    def of_each(cls, results: Sequence[Tabular], data: list[Any], columns: Columns) -> "Output":
+        """The JSON is an array only if there are several."""
+        text = text_of([table for result in results for table in result.tables()])
+        return cls(data[0] if len(data) == 1 else data, text, columns=columns)
+
+    @classmethod
     def of_facts(cls, data: dict[str, Any], *shown: dict[str, Any] | None) -> "Output":
         """Named values. The text is a table for each of `shown`, or else of them all."""
-        text = "\n\n".join(facts(values) for values in shown or [data] if values)
-        return cls(data, text, columns=fact_columns(data))
+        text = text_of([_facts(values) for values in shown or [data] if values])
+        return cls(data, text, columns=_fact_columns(data))
+
+    @classmethod
+    def of_file(cls, path: str, found: dict[str, Any], **in_json: Any) -> "Output":
+        """What a command wrote. The details of a run's report are not shown."""
+        shown = {"wrote": path, **found, "details": None}
+        return cls.of_facts({"output": path, **found, **in_json}, shown)
+
+    @classmethod
+    def of_model(cls, summary: dict[str, Any], options: dict[str, Any], run: Any) -> "Output":
+        report = None if run is None else asdict(run)
+        data = {**summary, "options": options, "report": report}
+        return cls.of_facts(data, summary, options, report)
 
     def json(self) -> str:
-        return json.dumps(self.data, indent=2)
+        return json.dumps(_without_nan(self.data), indent=2)
 
     def csv(self) -> str:
-        rows = zip(*map(plain, self.columns.values()), strict=True)
+        rows = zip(*(_without_nan(plain(each)) for each in self.columns.values()), strict=True)
         return "\n".join(csv_lines([list(self.columns), *rows]))
 
 
-def fact_columns(values: dict[str, Any]) -> Columns:
+def text_of(tables: Sequence[Table]) -> str:
+    return "\n\n".join(table.text() for table in tables)
+
+
+def records(columns: Columns) -> list[dict[str, Any]]:
+    rows = zip(*map(plain, columns.values()), strict=True)
+    return [dict(zip(columns, row, strict=True)) for row in rows]
+
+
+def _without_nan(value: Any) -> Any:
+    """JSON has no NaN, and a spreadsheet wants an empty cell."""
+    if isinstance(value, dict):
+        return {name: _without_nan(each) for name, each in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and math.isnan(value) else value
+
+
+def _fact_columns(values: dict[str, Any]) -> Columns:
     """Nested values as a row for each, with names such as report.loss.0."""
 
     def leaves(name: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -75,7 +121,7 @@ def fact_columns(values: dict[str, Any]) -> Columns:
     return columns_of(("name", "value"), leaves("", values))
 
 
-def facts(values: dict[str, Any]) -> str:
+def _facts(values: dict[str, Any]) -> Table:
     """Nested values as rows of a name and a value."""
 
     def show(value: Any) -> str:
@@ -89,4 +135,4 @@ def facts(values: dict[str, Any]) -> str:
         return f"{value:,}" if type(value) is int else str(value)
 
     rows = [(name, show(value)) for name, value in values.items() if value not in (None, [], {})]
-    return Table(rows, "<<").text()
+    return Table(rows, "<<")

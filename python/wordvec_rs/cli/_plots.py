@@ -4,25 +4,16 @@ from __future__ import annotations
 
 import argparse
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from .. import plot
 from .._embeddings import Embeddings
 from .._io.atomic import replacing
 from .._utils.extras import extra
 from .._utils.validation import check_choice
-from ..bias import weat
-from ._common import (
-    Commands,
-    add_command,
-    add_model,
-    add_option,
-    add_output,
-    keys,
-    open_model,
-    positive,
-)
+from ._common import Commands, add_command, add_commands, add_model, add_output, keys, open_model
 from ._evaluation import add_weat_flags, weat_results
+from ._flags import add_flags, given, positive
 from ._output import Output, UsageError
 
 if TYPE_CHECKING:
@@ -31,9 +22,7 @@ if TYPE_CHECKING:
 
 def register(commands: Commands) -> None:
     help = "Draw a map of words, analogies, a scree plot, the loss or a bias test."
-    kinds = commands.add_parser("plot", help=help, description=help).add_subparsers(
-        title="pictures", metavar="PICTURE", required=True
-    )
+    kinds = add_commands(commands, "plot", help, "picture")
     parsers = {}
     for draw in (words, neighborhoods, analogies, scree, loss, bias):
         name = "weat" if draw is bias else draw.__name__
@@ -44,25 +33,16 @@ def register(commands: Commands) -> None:
         parser.add_argument("--dpi", type=positive, default=150, help="default: %(default)s")
 
     parsers["words"].add_argument("word", nargs="*", metavar="WORD")
-    add_option(
-        parsers["words"],
-        plot.words,
-        "--top",
-        "without words, the N most frequent",
-        dest="words",
-        type=positive,
-        metavar="N",
-    )
+    shared = {"method": "projection", "seed": "for t-SNE"}
+    help = "without words, the N most frequent"
+    top = {"flag": "--top", "type": positive, "metavar": "N", "help": help}
+    add_flags(parsers["words"], plot.words, words=top, **shared)
     parsers["neighborhoods"].add_argument("word", nargs="+", metavar="WORD")
-    add_option(parsers["neighborhoods"], plot.neighborhoods, "-k", "for each word", type=positive)
-    for parser in (parsers["words"], parsers["neighborhoods"]):
-        add_option(parser, plot.words, "--method", "projection", choices=get_args(plot.Projection))
-        add_option(parser, plot.words, "--seed", "for t-SNE", type=int)
+    add_flags(parsers["neighborhoods"], plot.neighborhoods, k="for each word", **shared)
     parsers["analogies"].add_argument(
         "word", nargs="+", metavar="WORD", help="each arrow's tail, then its head"
     )
     add_weat_flags(parsers["weat"])
-    add_option(parsers["weat"], weat, "--seed", "for a sampled p", type=int)
 
 
 def picture_format(path: str, _: argparse.Namespace) -> str:
@@ -99,14 +79,13 @@ def run_plot(args: argparse.Namespace) -> Output:
 
 def words(model: Embeddings, args: argparse.Namespace) -> Axes:
     """A map of some words."""
-    chosen = keys(model, args.word) or args.words
-    return plot.words(model, chosen, method=args.method, seed=args.seed)
+    chosen: dict[str, Any] = {"words": keys(model, args.word)} if args.word else {}
+    return plot.words(model, **given(args, plot.words) | chosen)
 
 
 def neighborhoods(model: Embeddings, args: argparse.Namespace) -> Axes:
     """A map of some words and their neighbours."""
-    centres = keys(model, args.word)
-    return plot.neighborhoods(model, centres, k=args.k, method=args.method, seed=args.seed)
+    return plot.neighborhoods(model, keys(model, args.word), **given(args, plot.neighborhoods))
 
 
 def analogies(model: Embeddings, args: argparse.Namespace) -> Axes:

@@ -1,6 +1,7 @@
 """The command nearest, which writes a table of neighbours for serving."""
 
 import argparse
+import inspect
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -13,18 +14,9 @@ from .._formats import neighbor_table
 from .._io.compression import COMPRESSORS
 from .._io.text_files import read_text
 from .._query import prediction, search
-from .._query.filters import MISSING
 from .._utils.progress import Phase, Progress
-from ._common import (
-    Commands,
-    add_command,
-    add_model,
-    add_option,
-    add_output,
-    keys,
-    open_model,
-    positive,
-)
+from ._common import Commands, add_command, add_model, add_output, keys, open_model
+from ._flags import add_flags, positive
 from ._output import Output, UsageError
 
 _NEIGHBORS_PER_BATCH = 1 << 17
@@ -35,16 +27,18 @@ def register(commands: Commands) -> None:
     add_model(parser)
     add_output(parser, _format, "a .parquet or .csv")
     parser.add_argument("--format", choices=neighbor_table.FORMATS, help="default: by the suffix")
-    add_option(parser, Embeddings.nearest, "-k", "how many neighbours", type=positive)
+    add_flags(parser, Embeddings.nearest, "missing", k="how many neighbours")
     scores = parser.add_mutually_exclusive_group()
-    add_option(scores, Embeddings.nearest, "--metric", "the score", choices=search.METRICS)
+    add_flags(scores, Embeddings.nearest, metric="the score")
     scores.add_argument("--predict", action="store_true", help="list what occurs beside each word")
     parser.add_argument("--words", metavar="FILE", help="search for these, a key on each line")
     among = parser.add_mutually_exclusive_group()
     among.add_argument("--among", type=positive, metavar="N", help="the N most frequent only")
     among.add_argument("--among-words", metavar="FILE", help="only these, a key on each line")
     parser.add_argument("--exclude", nargs="+", default=[], metavar="WORD", help="never these")
-    add_option(parser, Embeddings.nearest, "--missing", "for unknown keys", choices=MISSING)
+    # The search goes batch by batch, below `nearest`, and so needs its defaults.
+    parameters = inspect.signature(Embeddings.nearest).parameters
+    parser.set_defaults(**{name: parameters[name].default for name in ("k", "metric", "missing")})
 
 
 def _format(path: str, args: argparse.Namespace) -> str:
@@ -60,7 +54,7 @@ def run_nearest(args: argparse.Namespace) -> Output:
     format = _format(args.output, args)
     model = open_model(args)
     queries = model if args.words is None else _read_keys(model, args.words, args.missing)
-    with Progress(False if args.quiet else None).phase("searching", len(queries), "words") as phase:
+    with Progress(args.progress).phase("searching", len(queries), "words") as phase:
         batches = _batches(model, iter(queries), args, phase)
         rows = neighbor_table.write(args.output, format, model._arrays.vocabulary, batches)
     data = {"output": args.output, "queries": len(queries), "rows": rows}

@@ -3,32 +3,30 @@
 from __future__ import annotations
 
 import argparse
-import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from .. import plot
 from .._embeddings import Embeddings, load
 from .._io.text_files import read_text
-from .._options import OPTIONS
 from .._query.axis import Axis
 from .._query.in_context import read_for_model
-from .._query.word_lists import MISSING
 from .._statistics.bootstrap import bootstrap
 from .._statistics.compare import compare
 from .._statistics.groups import as_labels, field_labels, numbered
 from .._statistics.reading import RESOURCES
-from .._utils.tables import Columns, Table, plain, stacked
+from .._train.training import train
+from .._utils.tables import stacked
 from ..bias import single_category_weat, weat
-from ..bias._single_category import Alternative
 from ..bias._word_lists import read_tests, read_words
 from ..corpus import Corpus
 from ..corpus._concatenation import concatenate
-from ._common import Commands, add_command, add_model, add_option, given, keys, open_model, positive
-from ._corpora import add_corpus, column, corpus_options, corpus_source
+from ._common import Commands, add_command, add_model, keys, open_model
+from ._corpora import add_corpus, corpus_source
 from ._files import Writes
-from ._output import Output, UsageError
+from ._flags import COLUMN, Function, add_flags, given, positive
+from ._output import Output, UsageError, records, text_of
 from ._plots import picture_format, save_picture
 from ._training import add_training_options, connect
 
@@ -53,7 +51,7 @@ def register(commands: Commands) -> None:
     add_corpus(parser)
     _add_words(parser, "the words or quoted phrases to embed")
     parser.add_argument("--documents", nargs="+", metavar="PATH", help="find the uses in these")
-    parser.add_argument("--window", type=positive, metavar="N", help="words on each side")
+    add_flags(parser, Embeddings.in_context, window="words on each side")
     parser.add_argument("-k", type=positive, default=10, help="neighbours (default: %(default)s)")
     parser.add_argument("--lines", type=positive, default=10, help="default: %(default)s")
 
@@ -61,18 +59,20 @@ def register(commands: Commands) -> None:
     add_corpus(parser)
     labels = parser.add_mutually_exclusive_group()
     labels.add_argument("--groups", metavar="FILE", help="a line with a label for each document")
-    labels.add_argument(
-        "--by", type=column, metavar="FIELD", help="the records' field that holds the label"
-    )
+    labels.add_argument("--by", help="the records' field that holds the label", **COLUMN)
     parser.add_argument("--order", nargs="+", metavar="LABEL", help="these groups, in this order")
     _add_units(parser)
     _add_words(parser, "default: all that are frequent in every group", required=False)
     parser.add_argument("--model", help="default: train one on the whole corpus")
-    add_option(parser, compare, "--min-count", "uses in every group, for a scan", type=positive)
-    add_option(parser, compare, "--permutations", "default: 1,000 or more", type=positive)
-    add_option(parser, compare, "--window", "words on each side", type=positive)
-    add_option(parser, compare, "-k", "neighbours for each group", type=positive)
-    add_option(parser, compare, "--seed", "for training and the permutations", type=int)
+    add_flags(
+        parser,
+        compare,
+        min_count="uses in every group, for a scan",
+        permutations="default: 1,000 or more",
+        window="words on each side",
+        k="neighbours for each group",
+        seed="for training and the permutations",
+    )
     parser.add_argument("--top", type=positive, default=20, metavar="N", help="words to show")
     parser.add_argument(
         "--picture",
@@ -87,15 +87,13 @@ def register(commands: Commands) -> None:
     _add_words(parser, "the words to place on the axis", required=False)
     parser.add_argument("--documents", nargs="+", metavar="PATH", help="place these instead")
     parser.add_argument("--unpaired", action="store_true", help="the poles are not pairs")
-    add_option(parser, Axis.project, "--confidence", "of the intervals", type=float)
+    add_flags(parser, Axis.project, "confidence")
 
     parser = add("sc-weat", run_sc_weat)
     add_model(parser)
     _add_poles(parser, single_category_weat)
     _add_words(parser, "the words to test")
-    sides = get_args(Alternative)
-    add_option(parser, single_category_weat, "--alternative", "A against B", choices=sides)
-    add_option(parser, single_category_weat, "--seed", "for sampled figures", type=int)
+    add_flags(parser, single_category_weat, alternative="A against B", seed="for sampled figures")
 
     parser = add("bootstrap", run_bootstrap)
     add_corpus(parser)
@@ -107,18 +105,24 @@ def register(commands: Commands) -> None:
     _add_poles(parser, weat, required=False)
     _add_words(parser, "the words to place on the axis from -B to -A", required=False)
     _add_units(parser)
-    add_option(parser, bootstrap, "--runs", "resamples to train on", type=positive)
-    add_option(parser, bootstrap, "-k", "neighbours of each word", type=positive)
-    add_option(parser, bootstrap, "--confidence", "of the intervals", type=float)
-    add_option(parser, bootstrap, "--threads-per-run", "more take less memory", type=positive)
+    add_flags(
+        parser,
+        bootstrap,
+        "confidence",
+        runs="resamples to train on",
+        k="neighbours of each word",
+        threads_per_run="more take less memory",
+    )
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add_training_options(parser)
 
 
 def run_in_context(args: argparse.Namespace) -> Output:
     """Embed words, phrases or unseen terms by their uses in a corpus, and show the lines."""
-    model, reading = load(args.model), corpus_options(args)
-    context = model.in_context(corpus_source(args.corpus), window=args.window, **reading)
+    model, reading = load(args.model), given(args, Corpus)
+    context = model.in_context(
+        corpus_source(args.corpus), **given(args, Embeddings.in_context), **reading
+    )
     documents = args.documents and read_for_model(
         corpus_source(args.documents), model._arrays, reading
     )
@@ -130,13 +134,14 @@ def run_in_context(args: argparse.Namespace) -> Output:
             "count": usage.count,
             "documents": len(usage.documents),
             "vector": usage.vector.tolist(),
-            "neighbors": _records(usage.neighbors(args.k).to_columns()),
-            "lines": _records(found),
+            "neighbors": records(usage.neighbors(args.k).to_columns()),
+            "lines": records(found),
         }
         for usage, found in zip(usages, lines, strict=True)
     ]
     tables = [table for usage in usages for table in usage.tables(args.k, args.lines)]
-    return _output(args, tables, stacked(lines), lambda: plot.usages(usages, k=args.k), data)
+    _draw(args, lambda: plot.usages(usages, k=args.k))
+    return Output(data, text_of(tables), columns=stacked(lines))
 
 
 def run_compare(args: argparse.Namespace) -> Output:
@@ -145,7 +150,7 @@ def run_compare(args: argparse.Namespace) -> Output:
     Without --groups or --by, each file or folder that is named is a group.
     """
     words, model = _words(args) or None, load(args.model) if args.model else None
-    reading, arrays = corpus_options(args), None if model is None else model._arrays
+    reading, arrays = given(args, Corpus), None if model is None else model._arrays
     if args.groups or args.by is not None:
         corpus = read_for_model(corpus_source(args.corpus), arrays, reading)
         groups, order = _labels(args, args.groups, args.by, corpus), None
@@ -168,7 +173,7 @@ def run_compare(args: argparse.Namespace) -> Output:
         model=model,
         order=order,
         units=_labels(args, args.units, args.units_by, corpus),
-        **given(args, "min_count", "permutations", "window", "k", "seed"),
+        **given(args, compare),
         **{name: reading[name] for name in RESOURCES if name in reading},
     )
 
@@ -179,7 +184,8 @@ def run_compare(args: argparse.Namespace) -> Output:
             result, (words or result.words)[0]
         )
 
-    return _output(args, result.tables(args.top), result.to_columns(), draw)
+    _draw(args, draw)
+    return Output.of(result, tables=result.tables(args.top))
 
 
 def run_axis(args: argparse.Namespace) -> Output:
@@ -188,27 +194,28 @@ def run_axis(args: argparse.Namespace) -> Output:
         raise UsageError("give either --words, --words-file or --documents")
     model = open_model(args)
     paired = False if args.unpaired else None
-    axis = model.axis(args.A, args.B, paired=paired, names=args.names, missing=args.missing)
+    axis = model.axis(args.A, args.B, paired=paired, **given(args, Embeddings.axis))
     items: list[Any] | Corpus = keys(model, words)
     if args.documents:
         items = read_for_model(corpus_source(args.documents), model._arrays, {})
-    scores = axis.project(items, confidence=args.confidence)
+    scores = axis.project(items, **given(args, Axis.project))
     data = {
         "A": axis.A,
         "B": axis.B,
-        "agreement": _without_nan(axis.agreement),
+        "agreement": axis.agreement,
         "dropped": axis.dropped,
-        "scores": _records(scores.to_columns()),
+        "scores": records(scores.to_columns()),
     }
-    tables = [axis.summary(), *scores.tables(len(scores))]
-    return _output(args, tables, scores.to_columns(), lambda: plot.axis(scores), data)
+    _draw(args, lambda: plot.axis(scores))
+    return Output.of(scores, data, [axis.summary(), *scores.tables(len(scores))])
 
 
 def run_sc_weat(args: argparse.Namespace) -> Output:
     """Run the single-category WEAT: is each word nearer to the words -A than to the words -B?"""
-    options = given(args, "alternative", "missing", "seed", "names")
+    options = given(args, single_category_weat)
     result = single_category_weat(open_model(args), _words(args), args.A, args.B, **options)
-    return _output(args, result.tables(), result.to_columns(), lambda: plot.weat(result))
+    _draw(args, lambda: plot.weat(result))
+    return Output.of(result)
 
 
 def run_bootstrap(args: argparse.Namespace) -> Output:
@@ -219,39 +226,40 @@ def run_bootstrap(args: argparse.Namespace) -> Output:
     if not (args.similarity or tests or words or args.neighbors):
         raise UsageError("give --similarity, --weat, --neighbors, or an axis and --words")
 
+    missing = given(args, weat)
+
     def statistic(model: Embeddings) -> dict[str, Any]:
         found: dict[str, Any] = {
             f"cos({a}, {b})": model.similarity(keys(model, [a])[0], keys(model, [b])[0])
             for a, b in args.similarity
         }
         for name, lists in tests.items():
-            found[f"WEAT {name}"] = weat(model, *lists, args.missing, permutations=1, resamples=1)
+            found[f"WEAT {name}"] = weat(model, *lists, permutations=1, resamples=1, **missing)
         if words:
-            axis = model.axis(args.A, args.B, missing=args.missing)
+            axis = model.axis(args.A, args.B, **missing)
             found |= zip(words, axis.project(keys(model, words)).scores, strict=True)
         return found
 
-    reading = corpus_options(args)
+    reading = given(args, Corpus)
     corpus = read_for_model(corpus_source(args.corpus), None, reading)
-    options = given(args, *OPTIONS, "k", "confidence", "threads_per_run")
+    options = given(args, train) | given(args, bootstrap)
     options |= {name: reading[name] for name in RESOURCES if name in reading}
     with connect(args.scheduler) as cluster:
         result = bootstrap(
             corpus,
             statistic if args.similarity or tests or words else None,
-            args.runs,
             neighbors=args.neighbors and _keys(corpus, args.neighbors),
             units=_labels(args, args.units, args.units_by, corpus),
             cluster=cluster,
             **options,
         )
     data = {
-        "statistics": _records(result.to_columns()) if result.labels else [],
-        "neighbors": {word: _records(each.to_columns()) for word, each in result.neighbors.items()},
+        "statistics": records(result.to_columns()) if result.labels else [],
+        "neighbors": {word: records(each.to_columns()) for word, each in result.neighbors.items()},
         "missing": result.missing,
     }
-    draw = plot.bootstrap if result.labels else plot.recurrence
-    return _output(args, result.tables(), result.to_columns(), lambda: draw(result), data)
+    _draw(args, lambda: (plot.bootstrap if result.labels else plot.recurrence)(result))
+    return Output.of(result, data)
 
 
 def _add_words(parser: argparse.ArgumentParser, help: str, required: bool = True) -> None:
@@ -260,23 +268,19 @@ def _add_words(parser: argparse.ArgumentParser, help: str, required: bool = True
     words.add_argument("--words-file", metavar="FILE", help="the same, from a file")
 
 
-def _add_poles(
-    parser: argparse.ArgumentParser, function: Callable[..., Any], required: bool = True
-) -> None:
+def _add_poles(parser: argparse.ArgumentParser, function: Function, required: bool = True) -> None:
     for role, side in (("A", "positive"), ("B", "negative")):
         flags, help = (f"-{role}", f"-{role.lower()}"), f"the words of the {side} side"
         parser.add_argument(*flags, nargs="+", required=required, metavar="WORD", help=help)
     if required:
-        parser.add_argument("--names", nargs=2, metavar="NAME", help="what to call A and B")
-    add_option(parser, function, "--missing", "unknown words", choices=MISSING)
+        add_flags(parser, function, names={"nargs": 2, "metavar": "NAME", "help": "of A and B"})
+    add_flags(parser, function, "missing")
 
 
 def _add_units(parser: argparse.ArgumentParser) -> None:
     units = parser.add_mutually_exclusive_group()
     units.add_argument("--units", metavar="FILE", help="a line with, say, each document's author")
-    units.add_argument(
-        "--units-by", type=column, metavar="FIELD", help="the same, from the records' field"
-    )
+    units.add_argument("--units-by", help="the same, from the records' field", **COLUMN)
 
 
 def _words(args: argparse.Namespace) -> list[Any]:
@@ -286,7 +290,7 @@ def _words(args: argparse.Namespace) -> list[Any]:
 def _labels(args: argparse.Namespace, path: str | None, field: Any, corpus: Corpus) -> Any:
     """A label for each document, from the lines of a file or a field of the corpus's records."""
     if field is not None:
-        return field_labels(corpus_source(args.corpus), field, corpus_options(args))
+        return field_labels(corpus_source(args.corpus), field, given(args, Corpus))
     if not path:
         return None
     lines = [line.strip() for line in read_text(path, "utf-8").removesuffix("\n").split("\n")]
@@ -299,25 +303,6 @@ def _keys(corpus: Corpus, words: list[Any]) -> list[Any]:
     return words if corpus.vocabulary.is_text else numbered(words)
 
 
-def _output(
-    args: argparse.Namespace,
-    tables: list[Table],
-    columns: Columns,
-    draw: Callable[[], Axes],
-    data: Any = None,
-) -> Output:
+def _draw(args: argparse.Namespace, draw: Callable[[], Axes]) -> None:
     if args.plot:
         save_picture(draw(), args.plot, args.dpi)
-    cleaned = {name: list(map(_without_nan, plain(each))) for name, each in columns.items()}
-    text = "\n\n".join(table.text() for table in tables)
-    return Output(_records(columns) if data is None else data, text, columns=cleaned)
-
-
-def _records(columns: Columns) -> list[dict[str, Any]]:
-    rows = zip(*map(plain, columns.values()), strict=True)
-    return [dict(zip(columns, map(_without_nan, row), strict=True)) for row in rows]
-
-
-def _without_nan(value: Any) -> Any:
-    """JSON has no NaN, and a spreadsheet wants an empty cell."""
-    return None if isinstance(value, float) and math.isnan(value) else value

@@ -1,35 +1,31 @@
 """The commands that read a corpus: train and phrases."""
 
 import argparse
-from collections.abc import Collection
 from contextlib import nullcontext
 from dataclasses import asdict
 from typing import Any
 
 from .._embeddings import load
 from .._io.atomic import replacing
-from .._options import METHODS, OPTIONS, Option
+from .._options import METHODS, OPTIONS
 from .._train.training import check_options, train
 from .._utils.extras import extra
 from .._utils.resources import Resources
 from .._utils.tables import Table
-from ..corpus import ENGLISH_CONNECTOR_WORDS, Phrases
+from ..corpus import ENGLISH_CONNECTOR_WORDS, Corpus, Phrases
 from ._common import (
     Commands,
-    add_checkpoint,
     add_command,
-    add_option,
     add_output,
     add_output_format,
-    given,
     listed_keys,
     may_map,
     model_destination,
     model_format,
-    positive,
 )
-from ._corpora import add_corpus, corpus_options, corpus_source, flag_for
+from ._corpora import add_corpus, corpus_source
 from ._files import Writes
+from ._flags import add_flags, declared, given
 from ._output import Output, UsageError, checking_flags
 
 _PHRASES_SHOWN = 10
@@ -42,43 +38,44 @@ def register(commands: Commands) -> None:
     add_output_format(parser)
     help = "also write the report there, as JSON"
     parser.add_argument("--report", action=Writes, format="json", metavar="FILE", help=help)
-    group = add_training_options(parser)
-    group.add_argument("--phrases", metavar="FILE", help="a table made by the command phrases")
+    add_flags(add_training_options(parser), train, "phrases")
 
     group = parser.add_argument_group("going on from another model")
-    group.add_argument("--init", metavar="MODEL", help="start from its vectors and options")
+    init = {"metavar": "MODEL", "help": "start from its vectors and options"}
+    add_flags(group, train, init=init, grow="add new words")
     frozen = group.add_mutually_exclusive_group()
-    frozen.add_argument("--freeze", action="store_const", const=True, help="fix all its vectors")
+    add_flags(
+        frozen, train, freeze={"action": "store_const", "const": True, "help": "fix them all"}
+    )
     frozen.add_argument("--freeze-words", metavar="FILE", help="fix those of the words in a file")
-    group.add_argument("--grow", action=argparse.BooleanOptionalAction, help="add new words")
     group.add_argument(
         "--retire-words", metavar="FILE", help="first take out those of a file's words that it has"
     )
 
     group = parser.add_argument_group("long runs")
-    add_checkpoint(group)
+    add_flags(group, train, "checkpoint", "checkpoint_every")
     group.add_argument("--scheduler", metavar="ADDRESS", help="train on this Dask cluster")
 
     parser = add_command(commands, "phrases", run_phrases)
     add_corpus(parser)
     add_output(parser, "native")
-    add_option(parser, Phrases, "--min-count", "ignore pairs seen fewer times", type=positive)
-    add_option(parser, Phrases, "--scoring", "how pairs are scored", choices=("mikolov", "npmi"))
-    add_option(parser, Phrases, "--threshold", "the score that a phrase must exceed", type=float)
-    add_option(parser, Phrases, "--passes", "more passes find longer phrases", type=positive)
+    add_flags(
+        parser,
+        Phrases,
+        min_count="ignore pairs seen fewer times",
+        scoring="how pairs are scored",
+        threshold={"type": float, "metavar": "X", "help": "the score that a phrase must exceed"},
+        passes="more passes find longer phrases",
+    )
     parser.add_argument("--connectors", action="store_true", help="allow 'of', 'the' and the like")
 
 
 def run_train(args: argparse.Namespace) -> Output:
     """Train vectors on a corpus."""
-    options = given(args, *OPTIONS)
+    options = given(args, train) | given(args, Corpus)
     with checking_flags():
         Resources.resolve(args.workers, args.memory, args.temp_dir)
-        check_options(options | {"init": args.init})
-
-    options |= corpus_options(args) | given(
-        args, "freeze", "grow", "checkpoint", "checkpoint_every"
-    )
+        check_options({name: options[name] for name in options.keys() & {*OPTIONS, "init"}})
     if args.init:
         options["init"] = init = load(args.init, mmap=may_map(args.init, args))
         if args.retire_words:
@@ -96,8 +93,7 @@ def run_train(args: argparse.Namespace) -> Output:
     # An empty update gives back the old model, whose report is of another run.
     is_new = not args.init or model.report is not options["init"].report
     report = asdict(model.report) if model.report and is_new else {"unchanged": True}
-    data = {"output": args.output, **report, "options": model.options}
-    result = Output.of_facts(data, {"wrote": args.output, **report, "details": None})
+    result = Output.of_file(args.output, report, options=model.options)
     if args.report:
         with replacing(args.report) as file:
             file.write(f"{result.json()}\n".encode())
@@ -109,7 +105,7 @@ def run_phrases(args: argparse.Namespace) -> Output:
     phrases = Phrases(
         corpus_source(args.corpus),
         connector_words=ENGLISH_CONNECTOR_WORDS if args.connectors else (),
-        **given(args, "min_count", "scoring", "threshold", "passes") | corpus_options(args),
+        **given(args, Phrases) | given(args, Corpus),
     )
     phrases.save(args.output)
     columns = phrases.to_columns()
@@ -131,47 +127,11 @@ def connect(scheduler: str | None) -> Any:
 
 def add_training_options(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("what to train")
-    for name, option in OPTIONS.items():
-        add_flag(group, name, option, METHODS)
-    group.add_argument(
-        "--no-subwords",
-        dest="subwords",
-        action="store_const",
-        const=False,
-        help="leave out a preset's n-grams",
-    )
+    add_flags(group, train, **declared(OPTIONS, METHODS))
+    add_no_subwords(group)
     return group
 
 
-def add_flag(
-    group: argparse._ArgumentGroup, name: str, option: Option, methods: Collection[str] = ()
-) -> None:
-    group.add_argument(flag_for(name), help=_explain(option, methods), **parsing_of(name, option))
-
-
-def parsing_of(name: str, option: Option) -> dict[str, Any]:
-    """No flag has a default of its own: an option that is left out stays None."""
-    if name == "loss":
-        return {"type": lambda text: text.split(",") if "," in text else text}
-    if option.kind is bool:
-        return {"action": argparse.BooleanOptionalAction}
-    if option.kind is tuple:
-        return {"type": int, "nargs": 2, "metavar": ("MIN", "MAX")}
-    return {"type": option.kind, "metavar": {int: "N", float: "X"}.get(option.kind, "NAME")}
-
-
-def _explain(option: Option, methods: Collection[str]) -> str:
-    def spell(value: Any) -> str:
-        if isinstance(value, bool) or value is None:
-            return "on" if value else "off"
-        return " ".join(map(str, value)) if isinstance(value, tuple) else str(value)
-
-    notes = [f"default: {spell(option.default)}"]
-    notes += [
-        f"{method}: {spell(value)}"
-        for method, value in option.defaults.items()
-        if value != option.default
-    ]
-    if 0 < len(option.defaults) < len(methods):
-        notes.append(f"only for {', '.join(option.defaults)}")
-    return f"{option.help} ({'; '.join(notes)})".replace("%", "%%")
+def add_no_subwords(group: argparse._ArgumentGroup) -> None:
+    how: dict[str, Any] = {"dest": "subwords", "action": "store_const", "const": False}
+    group.add_argument("--no-subwords", help="leave out character n-grams", **how)
