@@ -1,4 +1,4 @@
-"""gensim's similarity, distance and ranking methods.
+"""gensim's lookup, similarity, distance and ranking methods.
 
 Its `vectors` may be written at any time, so every query measures the rows anew.
 """
@@ -53,15 +53,34 @@ class Queries:
     vectors: Array
     vector_size: int
     index_to_key: list[Any]
+    key_to_index: dict[Any, int]
 
-    def get_index(self, key: Any, default: int | None = None) -> int:
-        raise NotImplementedError
-
-    def get_vector(self, key: Any, norm: bool = False) -> Array:
-        raise NotImplementedError
+    def __len__(self) -> int:
+        return len(self.index_to_key)
 
     def __contains__(self, key: object) -> bool:
-        raise NotImplementedError
+        return key in self.key_to_index
+
+    def has_index_for(self, key: Any) -> bool:
+        return self.get_index(key, -1) >= 0
+
+    def get_index(self, key: Any, default: int | None = None) -> int:
+        """The key's row. Where the keys are not integers, an integer stands for its row."""
+        if (row := self.key_to_index.get(key)) is not None:
+            return row
+        is_row = isinstance(key, int | np.integer) and 0 <= key < len(self)
+        if is_row and not isinstance(self.index_to_key[0], int | np.integer):
+            return int(key)
+        if default is None:
+            raise KeyError(f"Key '{key}' not present")
+        return default
+
+    def get_vector(self, key: Any, norm: bool = False) -> Array:
+        """A read-only view of the key's row, or with `norm` its direction."""
+        vector: Array = self.vectors[self.get_index(key)]
+        vector = unit(vector) if norm else vector
+        vector.flags.writeable = False
+        return vector
 
     def __getitem__(self, key_or_keys: Any) -> Array:
         if isinstance(key_or_keys, KEY_TYPES):

@@ -1,22 +1,17 @@
 """`save` and `load`, without pickles. Models are native files, with gensim's attributes among their
 options."""
 
-import os
-import shutil
-import tempfile
-from collections.abc import Container, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
-from typing import IO, Any, ClassVar, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
 from .. import Embeddings
 from ..weights import Weights
 from ._internals import tensorfile
-from ._types import AnyPath, Array
+from ._types import AnyPath, Array, PathOrFile
 from .attachments import detach, reattach, storable
 
 _Self = TypeVar("_Self", bound="SaveLoad")
@@ -44,15 +39,14 @@ class SaveLoad:
 
     def save(
         self,
-        fname_or_handle: AnyPath | IO[bytes],
+        fname_or_handle: PathOrFile,
         separately: object = None,
         sep_limit: object = None,
         ignore: Any = (),
         pickle_protocol: object = None,
     ) -> None:
         """Write one file, without the attributes in `ignore`. The other arguments tune pickling."""
-        with path_for(fname_or_handle) as path:
-            self._write(path, (ignore,) if isinstance(ignore, str) else tuple(ignore or ()))
+        self._write(fname_or_handle, (ignore,) if isinstance(ignore, str) else tuple(ignore or ()))
 
     @classmethod
     def load(
@@ -67,7 +61,7 @@ class SaveLoad:
         loaded: _Self = reader._read(fname, mmap == "r")
         return loaded
 
-    def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
+    def _write(self, path: PathOrFile, ignore: tuple[str, ...]) -> None:
         attributes = plain_attributes(self, ignore) | {n: None for n in ignore if n in vars(self)}
         state, attachments = detach({"class": type(self).__name__, "attributes": attributes})
         tensorfile.write_tensors(path, self._kind, _VERSION, attachments, state)
@@ -116,7 +110,7 @@ class StoredModel(SaveLoad):
         """A copy of a native model."""
         return cls._restore(Weights.of(model, combined=not cls._is_trainable).writable(), {})
 
-    def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
+    def _write(self, path: PathOrFile, ignore: tuple[str, ...]) -> None:
         weights = self._weights()
         state, attachments = detach({"class": type(self).__name__, **self._state(ignore)})
         options = {**weights.options, "gensim": state}
@@ -151,18 +145,6 @@ def overwritten(old: Array | None, new: Array) -> Array:
         return np.array(new)
     old[...] = new
     return old
-
-
-@contextmanager
-def path_for(target: AnyPath | IO[bytes]) -> Iterator[Path]:
-    """A path to write to. What is written there reaches `target`, which may be an open file."""
-    if isinstance(target, str | os.PathLike):
-        yield Path(target)
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        yield (path := Path(folder) / "model")
-        with path.open("rb") as file:
-            shutil.copyfileobj(file, target)
 
 
 def plain_attributes(owner: object, skip: Container[str]) -> dict[str, Any]:

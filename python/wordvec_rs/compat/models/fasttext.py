@@ -5,16 +5,16 @@ from __future__ import annotations
 import codecs
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import IO, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ...weights import Subwords, Weights, composed, ngram_buckets
-from .._types import AnyPath, Array
+from .._types import AnyPath, Array, PathOrFile
 from ..queries import unit
 from ..sentences import MAX_WORDS_IN_BATCH
-from ..storage import overwritten, path_for
+from ..storage import overwritten
 from ._vocabulary import TrimRule
 from .keyedvectors import KeyedVectors, with_random_rows
 from .word2vec import FAST_VERSION as FAST_VERSION
@@ -260,7 +260,7 @@ def load_facebook_model(path: AnyPath, encoding: str = "utf-8") -> FastText:
 
 def save_facebook_model(
     model: FastText,
-    path: AnyPath | IO[bytes],
+    path: PathOrFile,
     encoding: str = "utf-8",
     lr_update_rate: int = 100,
     word_ngrams: int = 1,
@@ -270,5 +270,4 @@ def save_facebook_model(
         raise NotImplementedError(
             f"n-grams are hashed as UTF-8, so encoding cannot be {encoding!r}"
         )
-    with path_for(path) as target:
-        model._weights().to_embeddings(copy=False).export(target, "fasttext")
+    model._weights().to_embeddings(copy=False).export(path, "fasttext")

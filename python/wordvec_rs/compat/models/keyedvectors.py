@@ -13,7 +13,7 @@ from .. import trees, vectorfiles
 from .._internals import together
 from .._types import AnyPath, Array
 from ..evaluations import Evaluations
-from ..queries import KEY_TYPES, row_norms, unit
+from ..queries import KEY_TYPES, row_norms
 from ..storage import StoredModel, overwritten, plain_attributes
 
 REAL = np.float32
@@ -45,35 +45,6 @@ class KeyedVectors(Evaluations, StoredModel):
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}<vector_size={self.vector_size}, {len(self)} keys>"
-
-    # Lookup
-
-    def __len__(self) -> int:
-        return len(self.index_to_key)
-
-    def __contains__(self, key: object) -> bool:
-        return key in self.key_to_index
-
-    def has_index_for(self, key: Any) -> bool:
-        return self.get_index(key, -1) >= 0
-
-    def get_index(self, key: Any, default: int | None = None) -> int:
-        """The key's row. Where the keys are not integers, an integer stands for its row."""
-        if (row := self.key_to_index.get(key)) is not None:
-            return row
-        is_row = isinstance(key, int | np.integer) and 0 <= key < len(self)
-        if is_row and not isinstance(self.index_to_key[0], int | np.integer):
-            return int(key)
-        if default is None:
-            raise KeyError(f"Key '{key}' not present")
-        return default
-
-    def get_vector(self, key: Any, norm: bool = False) -> Array:
-        """A read-only view of the key's row, or with `norm` its direction."""
-        vector: Array = self.vectors[self.get_index(key)]
-        vector = unit(vector) if norm else vector
-        vector.flags.writeable = False
-        return vector
 
     def word_vec(self, key: Any, norm: bool = False) -> Array:
         return self.get_vector(key, norm)

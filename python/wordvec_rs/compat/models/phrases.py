@@ -11,7 +11,6 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, combinations_with_replacement, islice
-from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
@@ -22,7 +21,7 @@ from ... import Phrases as NativePhrases
 from ...corpus import ENGLISH_CONNECTOR_WORDS
 from .. import sentences as corpora
 from .._internals import Vocabulary, open_decompressed, parse_json, tensorfile
-from .._types import AnyPath, Array
+from .._types import AnyPath, Array, PathOrFile
 from ..scorers import SCORERS, checked_scorer, name_of, npmi_scorer, original_scorer, scorer_named
 from ..storage import SaveLoad
 
@@ -91,7 +90,7 @@ class _PhrasesTransformation(SaveLoad):
         return {token: score for token, score in analysed if score is not None}
 
     def _write_table(
-        self, path: Path, table: Mapping[str, Any], tensors: dict[str, Array], **more: Any
+        self, path: PathOrFile, table: Mapping[str, Any], tensors: dict[str, Array], **more: Any
     ) -> None:
         names = ("min_count", "threshold", "delimiter")
         settings = {name: np.asarray(getattr(self, name)).item() for name in names} | more
@@ -274,7 +273,7 @@ class Phrases(_PhrasesTransformation):
     def freeze(self) -> FrozenPhrases:
         return FrozenPhrases(self)
 
-    def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
+    def _write(self, path: PathOrFile, ignore: tuple[str, ...]) -> None:
         if name_of(self.scoring) is None:
             raise NotImplementedError(
                 "a scoring function is saved by its name, so it must be at the top level of a "
@@ -317,7 +316,7 @@ class FrozenPhrases(_PhrasesTransformation):
         is_accepted = phrase not in self._ends or [word_a, word_b] in self._ends[phrase]
         return (phrase, score) if is_accepted else (None, None)
 
-    def _write(self, path: Path, ignore: tuple[str, ...]) -> None:
+    def _write(self, path: PathOrFile, ignore: tuple[str, ...]) -> None:
         ends = np.frombuffer(json.dumps(dict(self._ends)).encode(), np.uint8)
         self._write_table(path, self.phrasegrams, {"ends": ends})
 
