@@ -125,7 +125,7 @@ def test_file_names_are_not_text(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("table", [dict, pd.DataFrame, pl.DataFrame, pa.table])
 def test_a_whole_table_is_refused(table):
-    with pytest.raises(TypeError, match="not a list of texts, and its fields are .text"):
+    with pytest.raises(TypeError, match="not a list of texts, and its fields are 'text"):
         TEXT.mean_vectors(table({"text": ["17 4"]}))
 
 
