@@ -58,6 +58,12 @@ def test_advice_is_spelled_as_flags_that_exist():
     assert as_flags(advice, args) == expected
     args = build_parser().parse_args(["convert", "model", "new"])
     assert as_flags('pass format="glove"', args, wv.load) == "pass --input-format glove"
+    args = build_parser().parse_args(["walks", "edges", "-o", "new"])
+    assert (
+        as_flags("null_values=[] or columns=(0, 'b').", args) == "--null-values or --columns 0 b."
+    )
+    args = build_parser().parse_args(["sessions", "log", "-o", "new", "--by", "0", "--item", "1"])
+    assert as_flags('time_format="%d %H:%M"', args) == "--time-format '%d %H:%M'"
 
 
 def test_nan_is_printed_as_no_value():

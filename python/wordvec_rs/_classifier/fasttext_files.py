@@ -164,8 +164,8 @@ def check_options(options: Mapping[str, Any]) -> None:
     if found := [name for name, is_used in obstacles.items() if is_used]:
         raise ValueError(
             f"a fastText file cannot hold this classifier's {', '.join(found)}: fastText averages "
-            'the rows of words that it splits at whitespace. Train with preset="fasttext" '
-            "(--preset fasttext), and leave those options alone; or save a .safetensors file"
+            'the rows of words that it splits at whitespace. Train with preset="fasttext", '
+            "and leave those options alone; or save a .safetensors file"
         )
 
 

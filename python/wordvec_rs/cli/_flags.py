@@ -6,6 +6,7 @@ Such a flag has no default of its own. One that is left out stays None, and is n
 import argparse
 import inspect
 import re
+import shlex
 from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from types import SimpleNamespace, UnionType
@@ -42,6 +43,8 @@ def _key_type(text: str) -> type:
 
 COLUMN: How = {"type": column, "metavar": "COLUMN"}
 KEY_TYPE: How = {"type": _key_type, "metavar": "{int,str}"}
+_ADVICE = re.compile(r"""(?<![^ (])([a-z_]+)=("[^"]*"|'[^']*'|\w+(?:[.-]\w+)*|([(\[].*?[)\]]))?""")
+"""A name and its value, which may be a list."""
 _PARSING: dict[tuple[type, ...], How] = {
     (bool,): {"action": argparse.BooleanOptionalAction},
     (int,): {"type": positive, "metavar": "N"},
@@ -140,9 +143,11 @@ def as_flags(message: str, args: argparse.Namespace, function: Function | None =
             return match[0]
         if isinstance(flags[name], argparse.BooleanOptionalAction):
             return str(spellings[value == "False"])
-        return f"{max(spellings, key=len)} {value}".removesuffix(" True").strip()
+        values = re.findall(r"""[^\s,'"()\[\]]+""", value) if match[3] else [value]
+        typed = shlex.join(each for each in values if each not in ("", "True"))
+        return f"{max(spellings, key=len)} {typed}".strip()
 
-    return re.sub(r"""(?<![^ (])([a-z_]+)=("[^"]*"|'[^']*'|\w+(?:[.-]\w+)*)?""", as_flag, message)
+    return _ADVICE.sub(as_flag, message)
 
 
 def _parsing(function: Function, parameter: inspect.Parameter) -> How:
