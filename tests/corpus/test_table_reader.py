@@ -176,6 +176,21 @@ def test_two_plausible_readings_are_asked_about(text, message):
         whole(text, spaces=True, comments="#")
 
 
+@pytest.mark.parametrize(
+    ("header", "body"),
+    [
+        ("text,label\n", "good,pos\nbad,neg\n"),
+        ("userId, item_id\n", "user_a,item_b\nuser_c,item_d\n"),
+        ("kunde,artikel\n", "17,85123A\n17,71053\n18,22752\n"),
+        ("text,score\n", "review,NA\ngood,1\nbad,0\ndull,0\n"),
+    ],
+)
+def test_positions_read_the_same_records_with_a_plain_header_or_without(header, body):
+    expected = [line.split(",") for line in body.splitlines()]
+    assert rows(header + body, [0, 1]) == rows(body, [0, 1]) == expected
+    assert len(rows(header + body, [0, 1], Layout(header=False))) == len(expected) + 1
+
+
 def test_a_folder_is_read_as_spark_and_hive_mean_it(tmp_path):
     files = {
         "_SUCCESS": "",

@@ -31,9 +31,9 @@ def sessions(
     """Each user's items in order of time, from a data frame, or from files of records.
 
     `by` is the column or columns that tell users or orders apart, and sessions come in their
-    sorted order. A column is a name or a position from 0; positions alone mean that a text file
-    has no `header`. Events at the same time, or all if there is no `time`, keep the order of their
-    rows. A pause longer than `gap`, such as "30min", starts a new session.
+    sorted order. A column is a name or a position from 0; with positions alone a text file
+    needs no `header`. Events at the same time, or all if there is no `time`, keep the order of
+    their rows. A pause longer than `gap`, such as "30min", starts a new session.
 
     A row with a null in one of these columns is left out, and counted in the corpus's `nulls`. In
     a CSV file, `null_values` replaces the usual spellings of a null, such as NA. Its items are

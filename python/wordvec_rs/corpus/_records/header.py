@@ -11,6 +11,11 @@ from .layout import Layout, Row
 
 _MOST_TITLES = 20
 _SERIAL = re.compile(r"\d{3,}")
+_USUAL_NAME = re.compile(
+    r"(id|text|sentence|review|content|body|message|title|label|class|category|intent|sentiment"
+    r"|target|tag|user|customer|session|item|product|track|time|timestamp|date)s?([ _]?(id|name))?",
+    re.IGNORECASE,
+)
 
 
 class Header(NamedTuple):
@@ -58,7 +63,8 @@ def find_header(rows: list[Row], layout: Layout, is_quoted: bool, name: str) -> 
     """The first row below any titles, if the caller says it is a header or the rows show it."""
     said = layout.header_rule
     if said is False or not rows:
-        return None
+        is_plain = layout.header is None and rows and _is_plainly_a_header(rows)
+        return Header(0, rows[0]) if is_plain else None
     width = usual_width(rows)
     starts = [at for at, row in enumerate(rows[:_MOST_TITLES]) if len(filled(row)) > 1] or [0]
     header = header_at(rows, starts[0], is_quoted)
@@ -77,6 +83,19 @@ def find_header(rows: list[Row], layout: Layout, is_quoted: bool, name: str) -> 
             "hold data; pass header=True or header=False"
         )
     return header if verdict else None
+
+
+def _is_plainly_a_header(rows: list[Row]) -> bool:
+    """Positions are for files without a header, so only names that no record would have count."""
+    names, below = [name.strip() for name in rows[0]], rows[1:]
+    if not all(re.fullmatch(r"([^\W\d][\w .-]*)?", name) for name in names):
+        return False
+    if sum(bool(_USUAL_NAME.fullmatch(name)) for name in names) >= min(2, len(names)):
+        return True
+    return any(
+        name and not NO_VALUE.fullmatch(name) and sum(map(bool, cells)) > 2 and _are_numbers(cells)
+        for name, *cells in zip(names, *below, strict=False)
+    )
 
 
 def _by_evidence(header: Header, rows: list[Row]) -> bool | None:

@@ -19,7 +19,7 @@ class Layout:
     encoding: str = "utf-8"
     errors: str = "strict"
     fields: Sequence[Field] = ()
-    """The header is the row that has these names. Positions alone mean that there is none."""
+    """The header is the row that has these names. With positions alone, it must be plain."""
     header: bool | HeaderRule | None = None
     spaces: bool = False
     """Whether runs of spaces and tabs may be the separator."""

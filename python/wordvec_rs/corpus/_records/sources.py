@@ -39,8 +39,8 @@ def read_columns(
     resources: Resources | None = None,
 ) -> Batches:
     """Batch by batch, a column for each field: of files, a table, or an iterable of those or of
-    dicts. A field is a name or a position from 0, and positions alone mean that delimited text has
-    no header. Of `reading`, only `format`, `encoding` and `errors` matter here."""
+    dicts. A field is a name or a position from 0, and with positions alone delimited text needs no
+    header. Of `reading`, only `format`, `encoding` and `errors` matter here."""
     for table in tables_of(source, replace(_as_layout(reading), fields=fields), resources):
         yield from table.columns(fields)
 
