@@ -168,6 +168,7 @@ def nodes(text, **options):
         ("user1 user2\nuser7 user8\n", "header=", {"header": True}, "user7|user8"),
         ("a b\nc d\n", "header=", {"header": False}, "a|b|c|d"),
         ("from,to,year\na,b,2020\n", "'year'.* may hold weights", {"weighted": False}, "a|b"),
+        ("a likes b\nb knows c\n", "not a number.* columns=", {"columns": (0, 2)}, "a|b|c"),
         ("1 2 1400000000\n2 3 1400000060\n", "Unix times", {"weighted": False}, "1|2|3"),
         ('"from","to"\n"ann",NA\n', "line 2 lacks its source", {"null_values": []}, "ann|NA"),
         ("user,item\n1,1\n2,1\n", "two kinds", {"bipartite": True}, "user:1|user:2|item:1"),

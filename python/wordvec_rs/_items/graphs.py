@@ -92,7 +92,7 @@ def _from_tables(tables: list[EdgeTable], options: EdgeOptions) -> Graph:
                 f"{first.kinds[0]!r} and the {first.kinds[1]!r}; pass bipartite=True if those are "
                 "different nodes, and otherwise bipartite=False"
             )
-    weights = _checked_weights(numbers(third[0]), where) if third else None
+    weights = _checked_weights(_as_weights(third[0]), where) if third else None
     is_unnamed = options.columns is None and not first.has_names
     if is_unnamed and len(ends) == len(first.columns) and not sources[0].is_cells:
         raise ValueError(
@@ -110,6 +110,16 @@ def _from_tables(tables: list[EdgeTable], options: EdgeOptions) -> Graph:
             "does, and weighted=True if it holds weights"
         )
     return _renumbered(nodes, ends, weights, bool(options.directed))
+
+
+def _as_weights(cells: list[Column]) -> Doubles:
+    try:
+        return numbers(cells)
+    except ValueError as error:
+        raise ValueError(
+            f"{error}. If that column holds no weights, say which hold the source and the target, "
+            "as with columns=(0, 1)"
+        ) from None
 
 
 def _look_like_times(weights: Doubles) -> bool:
