@@ -151,6 +151,8 @@ def test_a_generator_may_reuse_its_list():
         [("The film was dull.", "bad"), ("I loved all of it!", "good")],
         [["It rained all day.", "We stayed at home.", "It was dull."], ["Then the sun rose."]],
         [("你喜欢什么音乐？", "我喜欢古典音乐。")],
+        [["It rained all day and so we stayed at home"], ["Then", "the sun rose " * 4]],
+        [(f"The film was dull {n} times.", "bad", "2024", "ann", "7") for n in range(3)],
     ],
 )
 def test_sentences_are_not_tokens(pairs):
@@ -161,6 +163,18 @@ def test_sentences_are_not_tokens(pairs):
         with pytest.raises(ValueError, match=f"{pairs[0][0][:10]}.*whole sentences"):
             call(iter(pairs))
     assert list(wv.Corpus(pairs, tokenize="whitespace")) == list(map(list, pairs))
+
+
+@pytest.mark.parametrize("lists", [[["the", "cat"], ["sat"]], [[17, 4], [4, 9]]])
+def test_printed_lists_are_not_text(tmp_path, lists):
+    texts = list(map(str, lists))
+    (lines := tmp_path / "lists.txt").write_text("\n".join(texts))
+    (table := tmp_path / "lists.csv").write_text("id,t\n" + "".join(f'1,"{t}"\n' for t in texts))
+    for source, field in [(texts, None), (lines, None), (table, "t")]:
+        with pytest.raises(ValueError, match="is a printed list"):
+            wv.Corpus(source, field=field)
+    assert wv.Corpus(texts, tokenize="words").words[0] in ("the", "4")
+    assert list(wv.Corpus(["[1] a note", "[2]"])) == [["[1]", "a", "note"], ["[2]"]]
 
 
 @pytest.mark.parametrize(

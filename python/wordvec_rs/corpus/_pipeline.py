@@ -17,7 +17,7 @@ from ._files import open_plain
 from ._id_stream import IdStream
 from ._parts import Lists, Mark, Part, Records, Text, checked, parts_of
 from ._reading import Reading
-from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_sentences
+from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_printed_lists, refuse_sentences
 from ._shards import Shard
 from ._sources import Source
 from ._text import is_utf8
@@ -38,7 +38,9 @@ def read_source(
     if reading.tokenize is None and isinstance(source, Shard) and source.count > 1:
         # Every shard must choose alike, so each looks at the start of the whole.
         sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources), reading)[0]
-    chosen = reading.chosen(reading.tokenize is None and is_prose(sample.decode(errors="ignore")))
+    start = sample.decode(errors="ignore") if reading.tokenize is None else ""
+    refuse_printed_lists(start)
+    chosen = reading.chosen(is_prose(start))
 
     total = _size_to_show(source, reading)
     with resources.progress.phase("reading", total, "bytes" if total else "tokens") as phase:

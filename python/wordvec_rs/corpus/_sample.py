@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from .. import _core
 from ._reading import Tokenizer
+from ._records.values import listed
 
 SAMPLE_BYTES = 1 << 18
 SAMPLE_LISTS = 100
@@ -15,6 +17,9 @@ _LEAST_MARKS = 0.01
 _LEAST_WORDS = 0.4
 _LEAST_UNSPACED = 0.2
 _TOKENS_SEEN = 2000
+_LINES_SEEN = 20
+_LONGEST_NAME = 9
+"""In words. What is longer, and mostly in lower case, is a sentence even without a full stop."""
 
 # Unlike \w, this takes in the combining marks that end many words of Hindi or Thai.
 _LETTER = r"[^\x00-@\[-`{-\xbf\d\s]"
@@ -62,6 +67,18 @@ def _lacks_spaces(text: str) -> bool:
     return sum(bool(_UNSPACED.match(word)) for word in words) > 2 * len(runs)
 
 
+def refuse_printed_lists(text: str) -> None:
+    """Refuse token lists that were saved as text, as pandas' `to_csv` saves them."""
+    lines = [line for line in text.split("\n", _LINES_SEEN)[:_LINES_SEEN] if line.strip()]
+    printed = [line for line in lines if listed(line)]
+    if 2 * len(printed) > len(lines):
+        raise ValueError(
+            f"the text {printed[0]!r:.80} is a printed list, whose brackets and commas would be "
+            "parts of words. Turn each back into a list, as with map(ast.literal_eval, texts), or "
+            'pass tokenize="words"'
+        )
+
+
 def refuse_sentences(lists: Sequence[Sequence[Any]]) -> None:
     """Refuse lists of whole sentences, such as (question, answer) pairs, as lists of tokens.
 
@@ -69,9 +86,7 @@ def refuse_sentences(lists: Sequence[Sequence[Any]]) -> None:
     """
     texts = [each for items in lists for each in items[:_TOKENS_SEEN] if isinstance(each, str)]
     spaced = [text for text in texts if " " in text or not text.isascii()]
-    if 3 * len(spaced) < len(texts) or not spaced:
-        return
-    if 3 * sum(bool(_SENTENCE.fullmatch(text)) for text in spaced) > len(texts) or _are_rows(lists):
+    if spaced and (3 * sum(map(_is_sentence, spaced)) > len(texts) or _are_rows(lists)):
         example = next(items for items in lists if any(each in spaced for each in items))
         raise ValueError(
             f"{list(example)!r:.120} holds whole sentences, each of which would be one word. Pass "
@@ -80,15 +95,23 @@ def refuse_sentences(lists: Sequence[Sequence[Any]]) -> None:
         )
 
 
+def _is_sentence(text: str) -> bool:
+    is_long = text.count(" ") >= _LONGEST_NAME
+    return bool(_SENTENCE.fullmatch(text)) or (is_long and _are_clauses([text]))
+
+
+def _are_clauses(texts: Sequence[str]) -> bool:
+    words = " ".join(texts).split()
+    return len(words) >= 3 * len(texts) and 2 * sum(map(str.islower, words)) > len(words)
+
+
 def _are_rows(lists: Sequence[Sequence[Any]]) -> bool:
-    """Whether the lists are rows of a table that has a column of sentences without full stops."""
-    if {len(items) for items in lists} not in ({1}, {2}, {3}):
+    """Whether the lists are rows of a table that has a column of sentences."""
+    if len(set(map(len, lists))) != 1:
         return False
-    columns = [list(map(str, column)) for column in zip(*lists, strict=True)]
+    columns = [list(map(str, column)) for column in islice(zip(*lists, strict=True), _TOKENS_SEEN)]
+    if len(columns) > 3:
+        return len(lists) > 2 and any(2 * sum(map(_is_sentence, c)) > len(c) for c in columns)
     if sum(len(set(column)) for column in columns) > len(set().union(*columns)):
         return False  # items stand in any place, and questions only in their own
-    for column in columns:
-        words = " ".join(column).split()
-        if len(words) >= 3 * len(column) and 2 * sum(map(str.islower, words)) > len(words):
-            return True
-    return False
+    return any(map(_are_clauses, columns))
