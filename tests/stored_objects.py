@@ -8,6 +8,7 @@ import json
 import pickle
 import sys
 import warnings
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -145,6 +146,21 @@ KINDS = {
 }
 """For each kind: what makes it, what opens its file if it has one, and what gives its values."""
 
+FOREIGN = wv.Embeddings(["is", "big"], np.eye(2), counts=[9, 8])
+RUNS = {
+    "prose": lambda **run: wv.train(LINES, dim=3, min_count=1, **run),
+    "corpus": lambda **run: wv.train(wv.Corpus(LINES[:2], **READING), dim=3, min_count=1, **run),
+    "update": lambda **run: wv.train(LINES, init=FOREIGN, **run),
+    "boundary": lambda **run: wv.train(
+        LINES, init=wv.train(TOKENS, dim=3, min_count=1, epochs=0, boundary="file"), **run
+    ),
+}
+"""Calls that must go on from a checkpoint of their first epoch, whatever defaults have changed."""
+
+
+def interrupt(epoch):
+    raise KeyboardInterrupt
+
 
 def as_json(values):
     return json.loads(json.dumps(values, default=lambda array: np.asarray(array).tolist()))
@@ -159,5 +175,9 @@ if __name__ == "__main__":
         (folder / f"{name}.pickle").write_bytes(pickle.dumps(made))
         if load:
             made.save(folder / f"{name}.safetensors")
+    for name, run in RUNS.items():
+        with suppress(KeyboardInterrupt):
+            run(epochs=2, workers=1, checkpoint=folder, on_epoch=interrupt)
+        (folder / "checkpoint.safetensors").rename(folder / f"checkpoint-{name}.safetensors")
     rounded = json.loads(json.dumps(expected), parse_float=lambda text: float(f"{float(text):.7g}"))
     (folder / "expected.json").write_text(json.dumps(rounded, separators=(",", ":")), "utf-8")

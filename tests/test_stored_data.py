@@ -8,6 +8,7 @@ import importlib
 import io
 import json
 import pickle
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -16,7 +17,7 @@ import numpy as np
 import pytest
 import wordvec_rs as wv
 from numpy.testing import assert_allclose
-from stored_objects import KINDS, as_json
+from stored_objects import KINDS, RUNS, as_json
 from wordvec_rs import compat
 from wordvec_rs._io.tensorfile import read_tensors, write_tensors
 
@@ -146,6 +147,15 @@ def test_each_kind_gives_the_values_that_it_gave(name):
     opened = [load(LATER / f"{name}.safetensors")] if load else []
     for each in (old, pickle.loads(pickle.dumps(old)), *opened):
         assert_same(as_json(values_of(each)), LATER_VALUES[name])
+
+
+@pytest.mark.parametrize("name", RUNS)
+def test_an_interrupted_run_resumes(name, tmp_path):
+    path = tmp_path / "checkpoint.safetensors"
+    shutil.copy(LATER / f"checkpoint-{name}.safetensors", path)
+    loss, predictions, _ = read_tensors(path, "checkpoint", 2)[1]["tallies"][0]
+    model = RUNS[name](epochs=2, workers=1, checkpoint=tmp_path)
+    assert model.report.loss[0] == loss / predictions
 
 
 def test_files_of_version_3_split_texts_into_dictionary_words():

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, TypeAlias, TypeVar, cast
@@ -61,12 +62,13 @@ class ModelArrays(Generic[Storage]):
     def context_vectors(self) -> Floats | None:
         return self.states[0].context_vectors if self.states else None
 
-    def reading(self, **given: Any) -> Reading:
-        """How new text is read for this model: as its corpus was, but for what is `given`."""
+    def reading(self, settled: Mapping[str, Any] = {}, /, **given: Any) -> Reading:
+        """How new text is read for this model: as its corpus was, but for what a checkpoint has
+        `settled` and what is `given`."""
         # Vectors from a file may store no options. Text keeps its case if their keys did.
         keeps_case = "lowercase" not in self.options and self.is_cased
         options = self.options | {"lowercase": False} if keeps_case else self.options
-        return Reading.of(options, self.phrases, **given)
+        return Reading.of({**options, **settled}, self.phrases, **given)
 
     @cached_property
     def is_cased(self) -> bool:

@@ -45,8 +45,11 @@ _KEYS_OF_VERSION_1 = {
 }
 _DEFAULTS_SINCE_VERSION_2 = {"combine": "input"}
 """A release that lacked an option ran as its default does."""
-_FACTS_SINCE_VERSION_3 = ("validation_hash", "patience")
-"""Earlier files hold no scores, so any validation may go on from them."""
+_FACTS_SINCE_VERSION_3 = ("validation_hash", "patience", "segmenter")
+"""Earlier files hold no scores, so any validation may go on from them. Where the segmenter cuts
+their text otherwise, the corpus's fingerprint tells."""
+_READ_BEFORE_VERSION_3 = ("tokenize", "lowercase", "boundary")
+"""Earlier runs had other defaults for these than the same call has now."""
 
 
 class Best(NamedTuple):
@@ -116,8 +119,7 @@ class Checkpoint:
     @property
     def settled(self) -> dict[str, Any]:
         """What the call that resumes takes from the file, unless it says otherwise."""
-        # Runs before version 3 split text by other defaults than the same call would now.
-        names = ("shards", "tokenize", "lowercase") if self._version < 3 else ("shards",)
+        names = ("shards", *(_READ_BEFORE_VERSION_3 if self._version < 3 else ()))
         return {name: self._stored[name] for name in names if name in self._stored}
 
     def identify(self, facts: Mapping[str, Any]) -> None:

@@ -53,7 +53,7 @@ class Request:
             return _as_for(old, source, host) if old and isinstance(source, Corpus) else source
         if old:
             # Its words train however rare they are now, so none may be dropped yet.
-            return host.read(source, old.reading(**reading))
+            return host.read(source, old.reading(host.settled, **reading))
         how = Reading.of(host.settled, **reading)
         return host.read(source, how, options.min_count, options.max_vocab)
 
