@@ -85,9 +85,7 @@ def read(
             if chosen in _TABLES:
                 arrays = tables.read(source, source.decoding, labels, has_keys, header, limit)
             elif chosen == "native":
-                is_whole = source.plain_path or native.kind_at(
-                    path
-                )  # and not a zip archive's member
+                is_whole = source.plain_path or native.kind_at(path)  # and not in a zip archive
                 arrays = native.read(path if is_whole else source.as_file(), mmap)
             elif chosen == "fasttext":
                 arrays = fasttext.read(source, limit)

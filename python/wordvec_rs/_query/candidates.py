@@ -1,8 +1,8 @@
 """Ranking the rows that a search may return, as blocked matrix products in bounded memory."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cache, partial
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -37,8 +37,7 @@ class Candidates:
     rows: Rows | None
     """None stands for the first `count` rows, which are read in place."""
     excluded: Exclusions
-    inverse_norms: Callable[[], Floats]
-    """Measured once for a search at most."""
+    _measured: list[Floats] = field(default_factory=list)
 
     @classmethod
     def select(
@@ -50,7 +49,13 @@ class Candidates:
     ) -> "Candidates":
         count, rows = choose(index.vocabulary, among, "among", missing)
         excluded = Exclusions.of(index.vocabulary, exclude)
-        return cls(index, count, rows, excluded, cache(index.inverse_norms))
+        return cls(index, count, rows, excluded)
+
+    def inverse_norms(self) -> Floats:
+        """Measured once for a search at most, however many runs of queries it has."""
+        if not self._measured:
+            self._measured.append(self.index.inverse_norms())
+        return self._measured[0]
 
     def batches(
         self, queries: int, k: int, most: int | None = None
@@ -109,14 +114,14 @@ class Candidates:
             found = matrix.cosines(direction, rows)
             return scorer(rows) if found is None else found
 
-        rows, scores = self.best(
-            measuring if self.index.is_lent else scorer, queries, k + _SPARE_ROWS
-        )
+        if self.index.is_lent:
+            return self.best(measuring, queries, k)
+        rows, scores = self.best(scorer, queries, k + _SPARE_ROWS)
         winners = rows[rows >= 0]
-        if len(winners) and (found := matrix.cosines(direction, winners)) is not None:
-            order = np.lexsort((winners, -found[0]))
-            rows[0, : len(order)], scores[0, : len(order)] = winners[order], found[0, order]
-        return Ranked(rows[:, :k], scores[:, :k])
+        if len(winners) < k or (found := matrix.cosines(direction, winners)) is None:
+            return self.best(measuring, queries, k)
+        order = np.lexsort((winners, -found[0]))[None, :k]
+        return Ranked(winners[order], found[0][order].astype(scores.dtype))
 
     def best(self, scorer: Scorer, queries: Queries, k: int, copies: bool = False) -> Ranked:
         """Each query's best rows. A scorer that `copies` its vectors gets fewer at a time."""

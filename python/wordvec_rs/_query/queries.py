@@ -36,6 +36,8 @@ class Queries:
 
 def weighted(index: VectorIndex, query: Any) -> Weighted:
     """Each term with its weight, which a mapping or a (word, weight) pair gives, and is else 1."""
+    if query is None or is_word(query):
+        return [] if query is None else [(query, 1)]
     if isinstance(query, Mapping):
         return [_checked(*pair) for pair in query.items()]
     return [_checked(*term) if _is_pair(index, term) else (term, 1) for term in index.terms(query)]
@@ -56,6 +58,11 @@ def combine(
     index: VectorIndex, queries: Sequence[Weighted], pooling: Pooling, missing: Missing
 ) -> Queries:
     """A vector for each list of weighted terms."""
+    match queries:
+        case [[(word, 1)]] if is_word(word) and (row := index.vocabulary.find(word)) >= 0:
+            # The commonest query would spend a quarter of its time on the arrays below.
+            vector, rows = index.matrix.rows(row), np.array([[0], [row]])
+            return Queries(vector[None].astype(np.float64), (rows[0], rows[1]), np.zeros(1, bool))
     vectors, given = np.zeros((len(queries), index.dim)), []
     for vector, terms in zip(vectors, queries, strict=True):
         if missing == "skip":
