@@ -61,8 +61,8 @@ def combine(
     match queries:
         case [[(word, 1)]] if is_word(word) and (row := index.vocabulary.find(word)) >= 0:
             # The commonest query would spend a quarter of its time on the arrays below.
-            vector, rows = index.matrix.rows(row), np.array([[0], [row]])
-            return Queries(vector[None].astype(np.float64), (rows[0], rows[1]), np.zeros(1, bool))
+            own, pair = index.matrix.rows(row), np.array([[0], [row]])
+            return Queries(own[None].astype(np.float64), (pair[0], pair[1]), np.zeros(1, bool))
     vectors, given = np.zeros((len(queries), index.dim)), []
     for vector, terms in zip(vectors, queries, strict=True):
         if missing == "skip":
