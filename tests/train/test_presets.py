@@ -111,6 +111,12 @@ def test_text_yields_to_another_loss_method_or_earlier_model():
     assert chosen(updated, "method", "combine", "subwords") == ("skipgram", "input", None)
 
 
+def test_a_presets_subwords_take_buckets_and_yield_to_features():
+    assert wv.train(LINES, preset="text", buckets=500, **QUICK).options["buckets"] == 500
+    model = wv.train(LINES, preset="text", features={"w00": ["red"]}, **QUICK)
+    assert not model.options["subwords"] and model.compose(["red"]).any()
+
+
 def test_a_presets_subwords_can_be_left_out(tmp_path):
     (tmp_path / "in.txt").write_text("\n".join(LINES))
     paths = [str(tmp_path / "in.txt"), "-o", str(tmp_path / "out")]

@@ -20,7 +20,7 @@ class Preset:
     """A value for an option that does not apply to the run is passed over."""
 
     before_reading: Mapping[str, Any]
-    """Only these may include `method`, `min_count` and `max_vocab`."""
+    """Only these may include `method`, `min_count`, `max_vocab` and what another option needs."""
     after_reading: Callable[[str, CorpusSize], Mapping[str, Any]]
     """The other options, given the method."""
 
@@ -44,7 +44,6 @@ def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
         return {}
     return {
         "combine": "sum",
-        "subwords": [4, 5],
         "window": 15,
         "negative": 10,
         "ns_exponent": 0.5,
@@ -55,6 +54,6 @@ def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
 
 
 PRESETS = {
-    "text": Preset({"method": "cbow"}, _for_text),
+    "text": Preset({"method": "cbow", "subwords": [4, 5]}, _for_text),
     "items": Preset({"min_count": 1}, _for_items),
 }

@@ -197,6 +197,8 @@ def word_options(
         if size:
             method = word_options(given, inherited).method
             chosen |= PRESETS[name].after_reading(method, size)
+        if "features" in given:  # which take the place of n-grams
+            chosen.pop("subwords", None)
         if inherited:
             chosen = {name: value for name, value in chosen.items() if name not in _SHAPE}
     floor = {}
