@@ -85,6 +85,13 @@ def test_a_key_that_the_model_holds_comes_first():
     assert [model.words[model.index(word)] for word in ("NASA", "Nasa")] == ["NASA", "nasa"]
 
 
+def test_the_text_preset_folds_for_a_corpus_that_came_in_lower_case():
+    options = {"preset": "text", "dim": 4, "epochs": 1, "buckets": 500}
+    lower = wv.train([line.lower().split() for line in LINES], **options)
+    assert lower.most_similar("Paris") == lower.most_similar("paris")
+    assert "KING" not in wv.train([line.split() for line in LINES], **options)
+
+
 def test_other_keys_are_never_folded():
     cased = wv.train(LINES, dim=4, **OPTIONS | {"lowercase": False})
     assert "Paris" in cased and "PARIS" not in cased and "SENT" not in cased

@@ -29,7 +29,10 @@ class VectorIndex:
         self.vocabulary = arrays.vocabulary
         """Every query looks its words up here, and so reads them as the corpus was read."""
         if arrays.vocabulary.is_text and arrays.options.get("method") not in DOCUMENT_METHODS:
-            self.vocabulary = arrays.vocabulary.folding(Reading.of(arrays.options).fold)
+            # Text that came in lower case trained no n-gram with a capital.
+            is_lower = arrays.options.get("preset") == "text" and not arrays.is_cased
+            reading = Reading.of(arrays.options, lowercase=is_lower or None)
+            self.vocabulary = arrays.vocabulary.folding(reading.fold)
         self.matrix = Matrix(arrays.vectors)
         self.subwords = arrays.subwords
         self.size, self.dim = self.matrix.shape
