@@ -174,7 +174,13 @@ def test_printed_lists_are_not_text(tmp_path, lists):
         with pytest.raises(ValueError, match="is a printed list"):
             wv.Corpus(source, field=field)
     assert wv.Corpus(texts, tokenize="words").words[0] in ("the", "4")
+    assert list(wv.Corpus(lines, format="text")) == list(map(str.split, texts))
     assert list(wv.Corpus(["[1] a note", "[2]"])) == [["[1]", "a", "note"], ["[2]"]]
+
+
+def test_lines_of_json_are_not_text():
+    with pytest.raises(ValueError, match=r"is a JSON record.*json.loads"):
+        wv.Corpus(['{"id": 1, "text": "The cat sat."}\n'] * 2)
 
 
 @pytest.mark.parametrize(

@@ -191,6 +191,11 @@ def test_positions_read_the_same_records_with_a_plain_header_or_without(header, 
     assert len(rows(header + body, [0, 1], Layout(header=False))) == len(expected) + 1
 
 
+def test_json_by_columns_is_named_as_such():
+    with pytest.raises(ValueError, match=r'column by column.*orient="records"'):
+        rows('{"text":{"0":"a b","1":"c"},"label":{"0":1,"1":2}}', ["text", "label"])
+
+
 def test_a_folder_is_read_as_spark_and_hive_mean_it(tmp_path):
     files = {
         "_SUCCESS": "",

@@ -17,7 +17,7 @@ from ._files import open_plain
 from ._id_stream import IdStream
 from ._parts import Lists, Mark, Part, Records, Text, checked, parts_of
 from ._reading import Reading
-from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_printed_lists, refuse_sentences
+from ._sample import SAMPLE_BYTES, SAMPLE_LISTS, is_prose, refuse_printed_values, refuse_sentences
 from ._shards import Shard
 from ._sources import Source
 from ._text import is_utf8
@@ -39,7 +39,8 @@ def read_source(
         # Every shard must choose alike, so each looks at the start of the whole.
         sample = _sampled(parts_of(Shard(source.paths, 0, 1), reading, resources), reading)[0]
     start = sample.decode(errors="ignore") if reading.tokenize is None else ""
-    refuse_printed_lists(start)
+    if reading.format != "text":
+        refuse_printed_values(start)
     chosen = reading.chosen(is_prose(start))
 
     total = _size_to_show(source, reading)

@@ -36,6 +36,7 @@ _FULL_STOP = re.compile(
 _WORD = re.compile(rf"{_OPENING}{_LETTER}+(?:['-]{_LETTER}+)*{_CLOSING}[,.;:!?]*{_CLOSING}")
 _SIGNS_OF_TOKENISING = frozenset([",", ".", "，", "。", "、", "।", "<unk>", "<UNK>", "</s>"])
 _UNSPACED = re.compile("[\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u309f\u3400-\u9fff]+")
+_RECORD = re.compile(r'\s*\{\s*"[^"]*"\s*:.*\}\s*')
 _SENTENCE = re.compile(rf"\S+ \S+ .*[.?!]{_CLOSING}\s*|.{{4,}}[。！？]", re.DOTALL)
 
 
@@ -67,9 +68,14 @@ def _lacks_spaces(text: str) -> bool:
     return sum(bool(_UNSPACED.match(word)) for word in words) > 2 * len(runs)
 
 
-def refuse_printed_lists(text: str) -> None:
-    """Refuse token lists that were saved as text, as pandas' `to_csv` saves them."""
+def refuse_printed_values(text: str) -> None:
+    """Refuse unparsed records, and token lists as pandas' `to_csv` saves them."""
     lines = [line for line in text.split("\n", _LINES_SEEN)[:_LINES_SEEN] if line.strip()]
+    if 2 * len(records := list(filter(_RECORD.fullmatch, lines))) > len(lines):
+        raise ValueError(
+            f"the text {records[0]!r:.80} is a JSON record. Pass the file's path, or "
+            'map(json.loads, lines), and name the field=; for plain text, pass tokenize="words"'
+        )
     printed = [line for line in lines if listed(line)]
     if 2 * len(printed) > len(lines):
         raise ValueError(

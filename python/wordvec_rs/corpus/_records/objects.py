@@ -112,8 +112,18 @@ class JsonLines(_Objects):
                 packed = {key: Packed(**each) for key, each in zip(distinct, arrays, strict=True)}
                 seen = {key for key in sought if (packed[key].kinds != Kind.ABSENT).any()}
                 where = partial(_line_at, run, starts)
+                if len(starts) == 1 and run is self._first and all(map(_by_row, packed.values())):
+                    raise ValueError(
+                        f"{self.name} holds a table column by column, as pandas' to_json writes "
+                        'it by default; write it with orient="records"'
+                    )
                 if len(starts):
                     yield [Column(packed[key], where) for key in keys], seen
+
+
+def _by_row(field: Packed) -> bool:
+    """Whether a record's value is an object whose keys are the numbers of rows."""
+    return field.kinds[0] == Kind.OTHER and bool(re.match(rb'\{"\d+":', field.data[:32].tobytes()))
 
 
 def _line_at(run: Piece, starts: Any, record: int) -> str:
