@@ -63,6 +63,8 @@ def test_an_output_is_checked_before_training(train, tmp_path):
 
     with pytest.raises(FileNotFoundError, match="absent"):
         train(output=tmp_path / "absent" / "model", on_epoch=never)
+    with pytest.raises(ValueError, match=r"native format, which \.csv does not stand for"):
+        train(output=tmp_path / "model.csv.gz", on_epoch=never)
     with pytest.raises(ValueError, match=r"cannot hold (60|200|4) keys"):
         train(output=Destination(print, refuse), on_epoch=never)
 

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
+from .._formats import FORMAT_BY_SUFFIX
 from .._io.atomic import require_writable
+from .._io.compression import suffix_of
 from .._options.resolver import Given, Needs, Option, Options, flag, number
 from .._utils.resources import Resources
 
@@ -73,6 +75,11 @@ class Running(Options):
             for path in _paths_in(given[name]):
                 if any(map(path.samefile, places)):
                     raise ValueError(f"output={str(output)!r} is the input {path}, or lies in it")
+        if (suffix := suffix_of(output)) in FORMAT_BY_SUFFIX.keys() - {".safetensors", ".bin"}:
+            raise ValueError(
+                f"output= saves the native format, which {suffix} does not stand for; end the "
+                "name with .safetensors, and export() the model to any other format"
+            )
         return self
 
     def resources(self) -> Resources:
