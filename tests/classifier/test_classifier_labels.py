@@ -100,7 +100,7 @@ SCORES = (np.arange(2004) % 501 / 100).tolist()
 MISTAKES = [
     (SCORES, "look like scores: there are 501 different labels for 2,004 texts"),
     ([str(score).replace(".", ",") for score in SCORES], "look like scores"),
-    ([*range(501)] * 4, "look like scores: there are 501 different labels"),
+    ([*range(501)] * 4, "numbered classes, but look like scores: there are 501 different"),
     ([0.13, 0.52, 0.97, 0.4], "look like scores"),
     ([[0.2, 0.8], [0.8, 0.2], [0.5, 0.5]], r"probabilities.*such as \[0.2, 0.8\]"),
     (["[0.2, 0.8]", "[0.8, 0.2]"], "probabilities"),

@@ -73,8 +73,13 @@ def refuse_names(names: list[Label], counts: NDArray[np.int64], texts: int) -> N
     shown += ", ".join(f"{name!r:.40}" for name in names[:3])
     are_thin = len(names) > max(_MOST_WHOLE_GRADES, texts / _FEW_TEXTS) and counts.sum() == texts
     are_many = len(names) > min(_MOST_GRADES, max(2, texts / 2))
-    if (are_many and _are_fractions(names)) or (are_thin and _fill_a_range(names)):
+    if are_many and _are_fractions(names):
         _refuse(f"the labels look like scores: there are {shown}", "round or bin them into classes")
+    if are_thin and _fill_a_range(names):
+        _refuse(
+            f"the labels may be numbered classes, but look like scores: there are {shown}",
+            "if they are scores, bin them into classes",
+        )
     if texts > _FEW_TEXTS and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
         _refuse(
             f"hardly two texts share a label: there are {shown}",
