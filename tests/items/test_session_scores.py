@@ -98,7 +98,8 @@ def test_a_leak_is_refused(model):
     [
         ([["1", "2"]], {}, "no item of sessions is in the model.*'1' there"),
         ([[1], [2]], {}, "no sequence of two"),
-        ([], {}, "is empty"),
+        ([], {}, "sessions is empty"),
+        (SESSIONS, {"train": []}, "train is empty"),
         (SESSIONS, {"last_only": False}, "needs train="),
         (SESSIONS, {"decay": 2}, "decay must"),
         (SESSIONS, {"scoring": "dot"}, "scoring must"),

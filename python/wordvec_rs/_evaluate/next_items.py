@@ -10,6 +10,7 @@ from .._query.in_context import read_for_model
 from .._query.index import VectorIndex
 from .._query.search import Candidates
 from .._utils.arrays import Rows, unit
+from .._utils.errors import NoTrainingData
 from .._utils.validation import check_choice, check_count
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus
@@ -51,7 +52,10 @@ def read_sequences(model: Embeddings, source: Any, name: str, options: dict[str,
     """`options` are those of `Corpus`, and override the model's own reading."""
     keys = model._index.vocabulary
     quiet = {} if isinstance(source, Corpus) else {"progress": False}
-    corpus = read_for_model(source, model._arrays, quiet | options)
+    try:
+        corpus = read_for_model(source, model._arrays, quiet | options)
+    except NoTrainingData as error:
+        raise ValueError(f"{name} is empty ({error})") from None
     may_spell_integers = is_path(source) and corpus.vocabulary.is_text and not keys.is_text
     if may_spell_integers and all(word.removeprefix("-").isdecimal() for word in corpus.words):
         corpus = Corpus.from_ids(map(int, corpus.words), corpus.ids, corpus.sentence_ends)
