@@ -100,7 +100,7 @@ SCORES = (np.arange(2004) % 501 / 100).tolist()
 MISTAKES = [
     (SCORES, "look like scores: there are 501 different labels for 2,004 texts"),
     ([str(score).replace(".", ",") for score in SCORES], "look like scores"),
-    ([*range(501)] * 4, "numbered classes, but look like scores: there are 501 different"),
+    (np.random.default_rng(0).normal(250, 60, 3000).astype(int).tolist(), "spread like scores"),
     ([0.13, 0.52, 0.97, 0.4], "look like scores"),
     ([[0.2, 0.8], [0.8, 0.2], [0.5, 0.5]], r"probabilities.*such as \[0.2, 0.8\]"),
     (["[0.2, 0.8]", "[0.8, 0.2]"], "probabilities"),
@@ -120,6 +120,15 @@ def test_labels_that_are_no_classes_are_refused_unless_they_are_meant(labels, me
     with pytest.raises(ValueError, match=f"{message}.*check_labels=False"):
         wv.train_classifier(path, **FIELDS)
     assert wv.train_classifier(path, **FIELDS, epochs=0, check_labels=False).labels
+
+
+@pytest.mark.parametrize("skew", [0, 1])
+@pytest.mark.parametrize("by_frequency", [False, True])
+def test_many_numbered_classes_are_no_scores(skew, by_frequency):
+    random, shares = np.random.default_rng(0), 1 / np.arange(1, 301) ** skew
+    classes = np.arange(300) if by_frequency else random.permutation(300)
+    labels = random.choice(classes, 3000, p=shares / shares.sum())
+    assert len(wv.train_classifier(["a"] * 3000, labels, epochs=0).labels) == len(set(labels))
 
 
 def test_indicator_rows_are_refused_in_a_test_set_too():

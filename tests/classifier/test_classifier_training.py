@@ -12,7 +12,6 @@ from wordvec_rs._classifier import method, stability
 
 TRAIN, TEST = labeled(), labeled(200, seed=1)
 CROWDED = {"dim": 32, "epochs": 1, "subwords": False, "word_ngrams": 1, "workers": 1}
-CROWDED["check_labels"] = False  # many numbered classes of few texts each might be scores
 LOSSES = ["softmax", "hierarchical", "one-vs-all", "negative"]
 RECIPES = [("hinge", "tfidf"), *product(LOSSES, ["tfidf", "mean"])]
 
@@ -43,7 +42,7 @@ def with_many_labels(count, labels):
 @pytest.mark.parametrize("loss", ["hinge", "negative"])
 def test_many_labels_for_each_dimension_are_learnt(loss):
     options = {"loss": loss, "dim": 32, "epochs": 10, "subwords": False, "workers": 1}
-    classifier = wv.train_classifier(*with_many_labels(4000, 800), check_labels=False, **options)
+    classifier = wv.train_classifier(*with_many_labels(4000, 800), **options)
     assert classifier.evaluate(*with_many_labels(300, 800), unseen="skip").accuracy > 0.7
 
 

@@ -17,7 +17,7 @@ _NUMBER = re.compile(r"[-+]?\d*(?:[.,](\d*))?(e[-+]?\d+)?", re.IGNORECASE)
 _MOST_GRADES = 21
 """Fractions that can be classes, as half stars or twentieths are."""
 _MOST_WHOLE_GRADES = 100
-"""More whole numbers are taken for scores, unless each has the texts that a class would."""
+"""Whole numbers that can be classes whatever their counts."""
 _FEW_TEXTS = 20
 _SEPARATORS = ";|,"
 
@@ -32,11 +32,16 @@ def _are_fractions(labels: list[Label]) -> bool:
     return all(numbers) and any(n and (n[1] or "").strip("0") for n in numbers)
 
 
-def _fill_a_range(labels: list[Label]) -> bool:
-    """Whether all are whole numbers, perhaps as text, with few gaps between them."""
+def _form_a_bell(labels: list[Label], counts: NDArray[np.int64]) -> bool:
+    """Whether all are whole numbers, perhaps as text, that grow rarer to both sides of a peak.
+
+    Scores do that. Classes are numbered at random or by frequency, so they do not.
+    """
     if not all(re.fullmatch(r"-?\d{1,18}", str(label)) for label in labels):
         return False
-    return max(map(int, labels)) - min(map(int, labels)) < 2 * len(labels)
+    in_order = counts[np.argsort([int(label) for label in labels])]
+    low, *inner, high = (np.median(part) for part in np.array_split(in_order, 5))
+    return bool(max(inner) > 2 * max(low, high) + 1)
 
 
 def refuse_matrix(rows: list[list[Label]]) -> None:
@@ -71,15 +76,11 @@ def refuse_names(names: list[Label], counts: NDArray[np.int64], texts: int) -> N
     """Refuse a set of labels that are not classes, or that splits a class."""
     shown = f"{len(names):,} different labels for {texts:,} texts, such as "
     shown += ", ".join(f"{name!r:.40}" for name in names[:3])
-    are_thin = len(names) > max(_MOST_WHOLE_GRADES, texts / _FEW_TEXTS) and counts.sum() == texts
     are_many = len(names) > min(_MOST_GRADES, max(2, texts / 2))
     if are_many and _are_fractions(names):
         _refuse(f"the labels look like scores: there are {shown}", "round or bin them into classes")
-    if are_thin and _fill_a_range(names):
-        _refuse(
-            f"the labels may be numbered classes, but look like scores: there are {shown}",
-            "if they are scores, bin them into classes",
-        )
+    if len(names) > _MOST_WHOLE_GRADES and counts.sum() == texts and _form_a_bell(names, counts):
+        _refuse(f"the labels are spread like scores: there are {shown}", "bin them into classes")
     if texts > _FEW_TEXTS and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
         _refuse(
             f"hardly two texts share a label: there are {shown}",
