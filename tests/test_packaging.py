@@ -86,3 +86,15 @@ def test_every_extra_that_a_message_names_exists():
 def test_types_ship():
     assert (files("wordvec_rs") / "py.typed").is_file()
     assert (files("wordvec_rs") / "_core" / "__init__.pyi").is_file()
+
+
+def test_a_class_that_loads_late_is_pickled_by_its_public_name():
+    program = """
+import pickle, sys, wordvec_rs as wv
+assert "wordvec_rs._classifier" not in sys.modules and "train_classifier" in dir(wv)
+classifier = wv.train_classifier(["tea", "saw"], ["a", "b"], progress=False)
+for result in (classifier, classifier.predict(["tea"])[0][0]):
+    print(type(result).__module__)
+"""
+    found = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
+    assert found.stdout.split() == [b"wordvec_rs"] * 2

@@ -1,34 +1,21 @@
 """Train static embeddings and read their geometry."""
 
+import sys
 from typing import TYPE_CHECKING
 
 from . import _pickles
 from ._alignment import Alignment, align
-from ._classifier.model import Classifier
-from ._classifier.results import ClassifierEvaluation, Prediction
-from ._classifier.training import train_classifier
 from ._cooccurrence.counting import cooccurrences
 from ._cooccurrence.matrix import Cooccurrences
 from ._core import __version__
-from ._documents.model import DocumentVectors
-from ._documents.training import train_documents
 from ._embeddings import Embeddings, load
 from ._evaluate.evaluation import Evaluation, evaluate
 from ._evaluate.next_items import hit_rate
 from ._evaluate.updates import UpdateCheck, check_update
-from ._items.evaluation import SessionScores, evaluate_sessions
-from ._items.sessions import sessions
-from ._items.walks import Walks, walks
 from ._model.report import Report
 from ._query.axis import Axis, AxisScores
 from ._query.in_context import InContext, Usage
 from ._query.neighbors import Nearest, Neighbor
-from ._statistics.bootstrap import bootstrap
-from ._statistics.bootstrap_result import Bootstrap
-from ._statistics.compare import compare
-from ._statistics.comparison import Comparison, WordComparison
-from ._train.epochs import Epoch
-from ._train.training import train
 from .bias import SingleCategoryWeat, Weat, association, single_category_weat, weat
 from .corpus import Corpus, Phrases
 
@@ -79,16 +66,57 @@ __all__ = [
     "weat",
 ]
 
-_pickles.register(__name__, __all__)
+_pickles.register(sys.modules[__name__])
 
 if TYPE_CHECKING:
+    from ._classifier.model import Classifier
+    from ._classifier.results import ClassifierEvaluation, Prediction
+    from ._classifier.training import train_classifier
+    from ._documents.model import DocumentVectors
+    from ._documents.training import train_documents
+    from ._items.evaluation import SessionScores, evaluate_sessions
+    from ._items.sessions import sessions
+    from ._items.walks import Walks, walks
+    from ._statistics.bootstrap import bootstrap
+    from ._statistics.bootstrap_result import Bootstrap
+    from ._statistics.compare import compare
+    from ._statistics.comparison import Comparison, WordComparison
+    from ._train.epochs import Epoch
+    from ._train.training import train
     from .sklearn import EmbeddingVectorizer as EmbeddingVectorizer
 else:
+    # These load on first use, so that a program pays only for what it trains.
+    _LATER = {
+        "._classifier.model": ("Classifier",),
+        "._classifier.results": ("ClassifierEvaluation", "Prediction"),
+        "._classifier.training": ("train_classifier",),
+        "._documents.model": ("DocumentVectors",),
+        "._documents.training": ("train_documents",),
+        "._items.evaluation": ("SessionScores", "evaluate_sessions"),
+        "._items.sessions": ("sessions",),
+        "._items.walks": ("Walks", "walks"),
+        "._statistics.bootstrap": ("bootstrap",),
+        "._statistics.bootstrap_result": ("Bootstrap",),
+        "._statistics.compare": ("compare",),
+        "._statistics.comparison": ("Comparison", "WordComparison"),
+        "._train.epochs": ("Epoch",),
+        "._train.training": ("train",),
+        ".sklearn": ("EmbeddingVectorizer",),
+    }
 
-    def __getattr__(name: str) -> type:
-        """scikit-learn is optional, and slow to import."""
-        if name != "EmbeddingVectorizer":
+    def __getattr__(name: str) -> object:
+        from importlib import import_module
+
+        if not (homes := [module for module, names in _LATER.items() if name in names]):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from .sklearn import EmbeddingVectorizer
+        import_module(homes[0], __name__)
+        # With it come the classes of its results.
+        for module, names in _LATER.items():
+            if __name__ + module in sys.modules:
+                found = {each: getattr(import_module(module, __name__), each) for each in names}
+                globals().update(found)
+                _pickles.publish(found.values(), __name__)
+        return globals()[name]
 
-        return EmbeddingVectorizer
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

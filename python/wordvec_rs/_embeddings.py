@@ -261,7 +261,7 @@ class Embeddings(QueryMethods):
 
         A word outside the vocabulary is an "error", is left out ("skip"), or gets the id given.
         """
-        return encoding.encode(self._arrays, sentences, unknown, field=field, **reading)
+        return encoding.encode(self._index, sentences, unknown, field=field, **reading)
 
     def mean_vectors(
         self,
@@ -280,7 +280,6 @@ class Embeddings(QueryMethods):
         0.001 / (0.001 + p), where p is the word's share of the corpus.
         """
         return encoding.mean_vectors(
-            self._arrays,
             self._index,
             sentences,
             normalize,

@@ -94,15 +94,19 @@ _FORMER_MODULES: dict[str, dict[str, type]] = {
 }
 
 
-def register(package: str, public_names: Iterable[str]) -> None:
-    """Have each public class give its public module, and make the former modules importable."""
-    exports = [(sys.modules[package], public_names), (bias, bias.__all__), (corpus, corpus.__all__)]
-    for module, names in exports:
-        for value in (getattr(module, name) for name in names):
-            if isinstance(value, type) and "._" in value.__module__:
-                value.__module__ = module.__name__
+def publish(values: Iterable[object], module: str) -> None:
+    """Have public classes give their public module, so that pickles outlast a move of the code."""
+    for value in values:
+        if isinstance(value, type) and "._" in value.__module__:
+            value.__module__ = module
+
+
+def register(package: ModuleType) -> None:
+    """Publish the classes that are loaded, and make the former modules importable."""
+    for module in (package, bias, corpus):
+        publish(map(vars(module).get, module.__all__), module.__name__)
     for name, classes in _FORMER_MODULES.items():
-        former = ModuleType(f"{package}.{name}")
+        former = ModuleType(f"{package.__name__}.{name}")
         vars(former).update(classes)
         sys.modules.setdefault(former.__name__, former)
     vars(arrays).update(Tree=Tree)

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ._classifier.training import train_classifier
+from . import train, train_classifier
 from ._embeddings import Embeddings, load
-from ._train.training import train
 from ._utils.extras import extra
 from ._utils.validation import check_flag
 

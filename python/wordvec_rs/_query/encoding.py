@@ -6,7 +6,6 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._model.arrays import StoredArrays
 from .._utils.arrays import Floats, Rows, blocks, unit
 from .._utils.extras import extra
 from .._utils.tables import data_frame
@@ -23,25 +22,22 @@ Weighting: TypeAlias = Literal["equal", "sif"]
 
 
 def encode(
-    arrays: StoredArrays, sentences: Sentences, unknown: Unknown | int, **reading: Any
+    index: VectorIndex, sentences: Sentences, unknown: Unknown | int, **reading: Any
 ) -> list[Rows]:
     if isinstance(unknown, bool) or not (
         isinstance(unknown, int | np.integer) or unknown in ("error", "skip")
     ):
         raise ValueError(f"unknown must be 'error', 'skip' or the id to use, not {unknown!r}")
-    encoded = []
-    for number, tokens in enumerate(_split(arrays, sentences, reading)):
-        if unknown == "error":
-            rows = arrays.vocabulary.find_all(tokens)
-        else:
-            rows = find_keys(arrays.vocabulary, tokens)
+    encoded, vocabulary = [], index.arrays.vocabulary
+    for number, tokens in enumerate(_split(index, sentences, reading)):
+        rows = vocabulary.find_all(tokens) if unknown == "error" else find_keys(vocabulary, tokens)
         missing = rows < 0
         if unknown == "skip":
             rows = rows[~missing]
         elif unknown != "error":
             rows[missing] = unknown
         elif missing.any():
-            raise arrays.vocabulary.unknown(
+            raise vocabulary.unknown(
                 tokens[missing.argmax()],
                 f"in sentence {number} is not in the vocabulary (unknown='skip' drops such words, "
                 "and unknown=<id> replaces them)",
@@ -51,7 +47,6 @@ def encode(
 
 
 def mean_vectors(
-    arrays: StoredArrays,
     index: VectorIndex,
     sentences: Sentences,
     normalize: bool,
@@ -63,7 +58,7 @@ def mean_vectors(
     check_choice("weighting", weighting, ("equal", "sif"))
     weights = SifWeights(index.vocabulary) if weighting == "sif" else None
     means, counts = [], []
-    for tokens in _split(arrays, sentences, reading):
+    for tokens in _split(index, sentences, reading):
         total, count = np.zeros(index.dim), 0
         for run in blocks(len(tokens), index.dim):
             if unknown == "error":
@@ -102,10 +97,8 @@ def to_pandas(index: VectorIndex) -> Any:
     return pd.DataFrame(index.matrix.rows(slice(None)), index=words, copy=True)
 
 
-def _split(arrays: StoredArrays, texts: Source, given: dict[str, Any]) -> Iterator[list[Any]]:
-    """Each line of a lone file is a sentence, however the corpus was divided."""
-    reading = arrays.reading(**{"boundary": "line"} | given)
-    return split_texts(texts, reading, arrays.vocabulary)
+def _split(index: VectorIndex, texts: Source, given: dict[str, Any]) -> Iterator[list[Any]]:
+    return split_texts(texts, index.reading(given), index.arrays.vocabulary)
 
 
 def _table(index: VectorIndex, words: list[Any]) -> tuple[Floats, NDArray[np.bool_], Rows]:

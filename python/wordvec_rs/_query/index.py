@@ -2,6 +2,7 @@
 
 import reprlib
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from numbers import Real
 from typing import Any, TypeAlias
 
@@ -40,17 +41,27 @@ class VectorIndex:
         """Whether others have the vectors. FAISS and PyTorch write even to a read-only array, so
         the lengths of the rows can then no longer be kept from one search to the next."""
         self._inverse_norms: Floats | None = None
-        self._arrays = arrays
+        self.arrays = arrays
         self._inputs: VectorIndex | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return VectorIndex, (self._arrays,)
+        return VectorIndex, (self.arrays,)
 
     def inputs(self) -> "VectorIndex":
         """The vectors that predict: these, or the input rows of a summed model."""
-        if self._inputs is None and self._arrays.word2vec.centres is not None:
-            self._inputs = VectorIndex(separated(decoded(self._arrays)))
+        if self._inputs is None and self.arrays.word2vec.centres is not None:
+            self._inputs = VectorIndex(separated(decoded(self.arrays)))
         return self._inputs or self
+
+    def reading(self, given: dict[str, Any]) -> Reading:
+        """How sentences are read: a lone file by its lines, however the corpus was divided."""
+        if given == {"field": None}:
+            return self._usual_reading
+        return self.arrays.reading(**{"boundary": "line"} | given)
+
+    @cached_property
+    def _usual_reading(self) -> Reading:
+        return self.reading({})
 
     def inverse_norms(self) -> Floats:
         """1 / length for every row, and 0 for a zero vector. A non-finite row is an error."""

@@ -3,6 +3,8 @@
 Scores come in one array, whose `first` entries are the first group.
 """
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable
 
