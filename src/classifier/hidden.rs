@@ -3,7 +3,7 @@
 //! The rows are NumPy's, unpadded and perhaps mapped, so the kernels of training do not fit them.
 #![allow(clippy::needless_range_loop)] // an iterator adapter may not be inlined
 
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::prefetch::prefetch;
 use crate::math::simd::Kernel;
 use crate::vectorized;

@@ -3,24 +3,22 @@
 use std::ops::Range;
 
 use crate::error::Result;
-use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::rows::{Span, Sums};
 use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::shared::Row;
 use crate::memory::Buffer;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
+use crate::train::stability::MOST_TARGETS_OF_A_TAG;
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::subsampling::SubsampledChunk;
-use crate::word2vec::{MOST_STEP_PRESSURE, Model, Settings};
-
-/// Half of skip-gram's most, since a batch may have two pieces of one document.
-const MOST_TARGETS: usize = 6;
+use crate::word2vec::{Model, Settings};
 
 /// How many words a tag predicts at once in DBOW. They all push it from the same start.
 pub fn targets_at_once(losses: &[Box<dyn Loss>]) -> usize {
-    losses.iter().map(|loss| loss.most_targets()).fold(MOST_TARGETS, usize::min)
+    losses.iter().map(|loss| loss.most_targets()).fold(MOST_TARGETS_OF_A_TAG, usize::min)
 }
 
 /// DBOW has no windows.
@@ -109,14 +107,6 @@ impl Dm {
     pub fn examples(self) -> usize {
         self.batches * MAX_EXAMPLES
     }
-}
-
-/// The longest run that would not overshoot, if any. All its words push their tag from one start,
-/// and so does each other example of the step with the chance `shared`.
-pub fn calm_run(rate: f64, shared: f64) -> Option<usize> {
-    let others = (MAX_BATCHES * MAX_EXAMPLES) as f64 * shared;
-    let is_calm = |&run: &usize| rate * (run as f64 + others) <= f64::from(MOST_STEP_PRESSURE);
-    [4, 2, 1].map(|laps| laps * MAX_BATCHES).into_iter().find(is_calm)
 }
 
 impl<'a> Examples<'a> {

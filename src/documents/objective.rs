@@ -5,20 +5,22 @@
 use std::mem::swap;
 use std::ops::Range;
 
-use super::examples::{Dm, Examples, Stretch, Text, calm_run, reach, targets_at_once};
+use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
 use super::pieces::{Documents, Pieces};
 use crate::error::Result;
+use crate::math::LINE;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
-use crate::math::matrix::LINE;
 use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
 use crate::train::LossTotals;
+use crate::train::objective::{Objective, Table, Worker};
 use crate::train::replica::RowStore;
 use crate::train::schedule::{CHUNK_TOKENS, Task};
-use crate::train::sgd::{Objective, Plan, Table, Worker};
+use crate::train::sgd::Plan;
+use crate::train::stability::longest_run;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
@@ -98,7 +100,7 @@ pub fn plan(Setup { words, documents, skipgram }: Setup) -> Result<Plan> {
 fn choose_dm(settings: &Settings, word_overlap: f64, tag_overlap: f64) -> Dm {
     let shared = word_overlap * settings.span() as f64 + tag_overlap / 2.0;
     let (batches, run) =
-        calm_run(settings.sgd.learning_rate, shared).map_or((1, 1), |run| (MAX_BATCHES, run));
+        longest_run(settings.sgd.learning_rate, shared).map_or((1, 1), |run| (MAX_BATCHES, run));
     Dm { batches, run, is_mean: settings.model == Model::CbowMean, trains_words: true }
 }
 

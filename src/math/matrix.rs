@@ -3,13 +3,11 @@
 use memmap2::MmapMut;
 use rayon::prelude::*;
 
+use super::LINE;
 use super::random::Random;
 use super::shared::SharedRows;
 use crate::error::{Error, Result};
 use crate::memory;
-
-/// Floats in a cache line, and in the widest vector.
-pub const LINE: usize = 16;
 
 pub struct Matrix {
     // An anonymous mapping is aligned, zeroed on first use, and may fail without aborting.

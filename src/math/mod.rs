@@ -7,3 +7,6 @@ pub mod prefetch;
 pub mod random;
 pub mod shared;
 pub mod simd;
+
+/// Floats in a cache line, and in the widest vector.
+pub const LINE: usize = 16;

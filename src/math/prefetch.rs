@@ -1,7 +1,7 @@
 //! Asking for memory before it is needed.
 #![allow(unsafe_code)]
 
-use super::matrix::LINE;
+use super::LINE;
 use super::shared::Row;
 
 /// Rows that will be needed soon. Kernels fetch them one by one between their multiplications,

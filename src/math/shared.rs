@@ -12,8 +12,7 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use super::matrix::LINE;
-use super::prefetch::prefetch;
+use super::LINE;
 use super::simd::Lanes;
 
 #[derive(Clone, Copy)]
@@ -201,12 +200,6 @@ impl Row<'_> {
             start
         };
         start
-    }
-
-    /// Starts to bring the line that holds float `at` into the cache.
-    #[inline(always)]
-    pub fn prefetch_line(self, at: usize) {
-        prefetch(self.address(at));
     }
 
     #[inline(always)]

@@ -5,8 +5,6 @@ use pulp::aarch64::Neon;
 #[cfg(target_arch = "x86_64")]
 use pulp::x86::{V3, V4};
 
-#[cfg(target_arch = "x86_64")]
-use super::kernels::products::Bfloat16;
 use crate::error::{Error, Result};
 
 pub use super::lanes::Lanes;
@@ -21,6 +19,23 @@ pub enum Kernel {
     #[cfg(target_arch = "aarch64")]
     Neon(Neon),
     Portable(pulp::Scalar128b),
+}
+
+/// Factors keep their upper 16 bits, so a step is right to 1%. Rows and sums stay float32, so
+/// however small a step is, it is not lost.
+#[derive(Clone, Copy, Debug)]
+#[cfg(target_arch = "x86_64")]
+pub struct Bfloat16(pub(super) V4);
+
+#[cfg(target_arch = "x86_64")]
+impl Bfloat16 {
+    /// Only on AMD, where the instruction takes as long as one float32 multiply-add.
+    fn try_new(simd: V4) -> Option<Self> {
+        // SAFETY: every x86-64 processor has `cpuid`.
+        #[allow(unused_unsafe, unsafe_code)]
+        let is_amd = unsafe { std::arch::x86_64::__cpuid(0) }.ebx == u32::from_le_bytes(*b"Auth");
+        (is_amd && is_x86_feature_detected!("avx512bf16")).then_some(Self(simd))
+    }
 }
 
 impl Kernel {

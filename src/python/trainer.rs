@@ -10,7 +10,7 @@ use crate::math::matrix::Matrix;
 use crate::math::simd::Kernel;
 use crate::parallel;
 use crate::train::exchange::{self, Changes, OwnedChanges};
-use crate::train::{self, LossTotals, threads};
+use crate::train::{self, LossTotals, stability};
 use numpy::ndarray::ArrayView1;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::{PyIndexError, PyKeyError, PyValueError};
@@ -215,7 +215,7 @@ fn merge_changes<'py>(
 
 #[pyfunction]
 fn merge_compensation(replicas: usize) -> f64 {
-    threads::merge_compensation(replicas)
+    stability::merge_compensation(replicas)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {

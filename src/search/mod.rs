@@ -1,6 +1,7 @@
 //! Exhaustive nearest-neighbour search over float32 and quantised rows.
 
 mod int8;
+mod integer_lanes;
 mod product_quantizer;
 mod products;
 mod scan;

@@ -4,7 +4,7 @@
 // Iterator adapters that are not inlined would push the sums out of their registers.
 #![allow(clippy::needless_range_loop)]
 
-use super::int8::IntegerLanes;
+use super::integer_lanes::IntegerLanes;
 use super::scan::Query;
 use crate::error::{Error, Result};
 use crate::math::simd::{Kernel, Lanes};

@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::thread;
 
-use super::int8::IntegerLanes;
+use super::integer_lanes::IntegerLanes;
 use crate::math::prefetch::prefetch;
 use crate::math::simd::Kernel;
 use crate::memory;

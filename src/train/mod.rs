@@ -3,10 +3,12 @@
 
 pub mod exchange;
 mod merge;
+pub mod objective;
 pub mod replica;
 mod rounds;
 pub mod schedule;
 pub mod sgd;
+pub mod stability;
 pub mod threads;
 mod trainer;
 pub mod write_frequency;

@@ -8,9 +8,10 @@ use rayon::prelude::*;
 
 use super::LossTotals;
 use super::merge::Versions;
+use super::objective::Worker;
 use super::replica::RowStore;
 use super::schedule::{CHUNK_TOKENS, Schedule};
-use super::sgd::Worker;
+use super::stability::merge_slack;
 use super::threads::Threads;
 use crate::error::{Error, Result};
 use crate::math::simd::Kernel;
@@ -158,9 +159,7 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// The squared distance at which a row wanders about its optimum, which goes with the learning
-    /// rate in each dimension. Changes that add up to less do no harm.
     fn slack(&self, place: usize) -> f32 {
-        0.25 * self.schedule.learning_rate(place) * self.dim as f32
+        merge_slack(self.schedule.learning_rate(place), self.dim)
     }
 }

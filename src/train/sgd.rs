@@ -2,18 +2,17 @@
 
 use std::mem::replace;
 
-use super::replica::{Replica, RowStore};
+use super::objective::{Objective, Table};
+use super::replica::Replica;
 use super::rounds::{Round, Thread};
-use super::schedule::{Schedule, Task};
-use super::threads::{Threads, merge_compensation};
-use super::write_frequency::WriteFrequency;
+use super::schedule::Schedule;
+use super::threads::Threads;
 use super::{LossTotals, Trainer};
 use crate::error::Result;
 use crate::math::kernels::composed::set_packed;
 use crate::math::kernels::panel::Panel;
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
-use crate::math::shared::SharedRows;
 use crate::math::simd::Kernel;
 use crate::memory;
 use crate::parallel::{self, ThreadPool};
@@ -42,51 +41,6 @@ impl SgdSettings {
     pub fn threads(&self, tokens: usize, rows: usize) -> Threads {
         Threads::plan(self.workers, self.deterministic, tokens, self.epochs, rows)
     }
-}
-
-/// A table that an objective trains.
-pub struct Table {
-    pub name: &'static str,
-    /// Rows start uniformly within this distance of zero, in each dimension.
-    pub radius: f32,
-    /// One figure for each row.
-    pub writes: WriteFrequency,
-}
-
-/// What is trained, and on what.
-pub trait Objective: Send + Sync {
-    /// The length of an epoch.
-    fn tokens(&self) -> usize;
-
-    /// How many rows of its own a worker needs, as for composed words.
-    fn scratch_rows(&self) -> usize {
-        0
-    }
-
-    /// How many of the first tables the workers can train while their rows are packed.
-    fn packable_tables(&self) -> usize {
-        0
-    }
-
-    /// What the learning rate is multiplied by when this many whole replicas are merged. Each one
-    /// steps at the raised rate, so only an objective whose steps have room to spare can raise it.
-    fn rate_factor(&self, replicas: usize) -> f64 {
-        merge_compensation(replicas)
-    }
-
-    /// The memory that the objective holds, and that each worker does beside its rows.
-    fn bytes(&self) -> (usize, usize);
-
-    fn worker<'a>(&'a self, kernel: Kernel, scratch: SharedRows<'a>) -> Box<dyn Worker<'a> + 'a>;
-}
-
-/// One thread's state. `tables` are in the order in which the objective gave them.
-pub trait Worker<'a>: Send {
-    fn start(&mut self, task: &Task, tables: &mut [RowStore<'a>]) -> Result<()>;
-
-    /// Trains on a few examples, and returns about how many of the task's tokens are left. That is
-    /// 0 only once every change is in the tables.
-    fn step(&mut self, tables: &mut [RowStore<'a>], totals: &mut LossTotals) -> usize;
 }
 
 fn worker_bytes(objective: &dyn Objective, dim: usize) -> usize {

@@ -1,19 +1,13 @@
 //! How many threads a run uses, and how long each may train out of the others' sight.
-//!
-//! What harms a run is the change that is out of sight *summed over all threads*: each corrects the
-//! same errors, and none builds on what the others have learned. So the time between merges is a
-//! share of the work done so far, divided among the threads, and never a fixed time for each.
 
 use super::schedule::CHUNK_TOKENS;
+use super::stability::{unmerged_after, unmerged_in_run};
 use super::write_frequency::WriteFrequency;
 
 /// With less of an epoch than this, a thread costs more in merging than it brings.
 const CHUNKS_PER_THREAD: usize = 15;
 const ROWS_PER_THREAD: usize = 64;
-/// All threads together hold back at most this part of the run, and of the work done so far.
-const MERGES_PER_RUN: usize = 64;
-const DONE_PER_UNMERGED: usize = 16;
-/// This also bounds the rows that deterministic threads copy, however many they are.
+/// This bounds the rows that deterministic threads copy, however many they are.
 const MOST_TOKENS_PER_ROUND: usize = 1 << 18;
 /// A thread that merges more often than this spends more on merging than on training.
 const LEAST_PERIOD: usize = 256;
@@ -45,15 +39,14 @@ impl Threads {
             (chunks / CHUNKS_PER_THREAD).min(rows / ROWS_PER_THREAD).max((chunks / 4).min(8))
         };
         let count = count.clamp(1, workers.max(1));
-        let share = tokens.saturating_mul(epochs) / (MERGES_PER_RUN * count);
+        let share = unmerged_in_run(tokens.saturating_mul(epochs), count);
         let most = if deterministic { MOST_TOKENS_PER_ROUND / count } else { CHUNK_TOKENS };
         Self { count, deterministic, longest_period: share.min(most).max(LEAST_PERIOD) }
     }
 
-    /// How many tokens a thread takes until its next merge, when the run has done `done`. The
-    /// vectors change fastest at the start.
+    /// How many tokens a thread takes until its next merge, when the run has done `done`.
     pub fn period(&self, done: usize) -> usize {
-        (done / (DONE_PER_UNMERGED * self.count)).clamp(LEAST_PERIOD, self.longest_period)
+        unmerged_after(done, self.count).clamp(LEAST_PERIOD, self.longest_period)
     }
 
     /// How many leading rows of a table each thread keeps a copy of.
@@ -89,10 +82,4 @@ impl Threads {
         }
         facts
     }
-}
-
-/// Merging whole replicas acts as a lower learning rate, the more so the more of them there are.
-/// This factor makes up for it.
-pub fn merge_compensation(replicas: usize) -> f64 {
-    (1.0 + 0.25 * (replicas as f64).log2()).min(1.8)
 }

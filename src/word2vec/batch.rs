@@ -1,8 +1,7 @@
 //! A few examples that are trained together. In each, a hidden vector predicts some targets.
 
 use super::losses::noise_pool::Recycling;
-use super::losses::{Loss, Scratch};
-use super::window_rows::Windows;
+use super::losses::{Examples, Loss, Scratch, Windows};
 use crate::math::kernels::panel::Panel;
 use crate::math::kernels::rows::{Sums, gather, scatter};
 use crate::math::kernels::sliding::Runs;
@@ -11,30 +10,6 @@ use crate::math::random::Random;
 use crate::math::simd::Kernel;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
-
-/// What a loss sees of a batch.
-pub struct Examples<'b> {
-    pub kernel: Kernel,
-    /// The loss adds each hidden vector's step to its gradient.
-    pub panel: &'b mut Panel,
-    /// Every example's targets, end to end, and where each one's end.
-    pub targets: &'b [u32],
-    pub ends: &'b [usize],
-    pub rate: f32,
-    pub trains_outputs: bool,
-}
-
-impl<'b> Examples<'b> {
-    pub fn count(&self) -> usize {
-        self.ends.len()
-    }
-
-    #[inline(always)]
-    pub fn targets_of(&self, example: usize) -> &'b [u32] {
-        let start = if example == 0 { 0 } else { self.ends[example - 1] };
-        &self.targets[start..self.ends[example]]
-    }
-}
 
 /// `outputs` are always the tables of the losses, one for each.
 pub struct Batch<'a> {

@@ -3,23 +3,25 @@
 //! In both, a mean of input rows predicts some targets: in skip-gram a word predicts its neighbours,
 //! and in CBOW they predict the word. `windows` is the loop that finds those examples, `inputs` says
 //! which rows stand for a word, and `batch` trains examples under the `losses`, in the
-//! groups that `shape` chooses.
+//! groups that `shape` chooses. Read `reference` first: it is the whole method in plain code.
 
 pub mod batch;
 pub mod inputs;
 pub mod losses;
 pub mod ngrams;
 mod objective;
+#[cfg(test)]
+mod reference;
 mod shape;
 pub mod subsampling;
 #[cfg(test)]
 mod tests;
 pub mod tree;
-pub mod window_rows;
+#[cfg(test)]
+mod twins;
 mod windows;
 
 pub use objective::{Setup, plan};
-pub use shape::MOST_STEP_PRESSURE;
 pub use subsampling::Stream;
 
 use crate::math::random::Random;

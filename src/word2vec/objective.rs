@@ -1,23 +1,19 @@
 //! What a word2vec run trains: its tables, its losses and the shape of its batches.
 
 use super::inputs::{Composition, Inputs};
-use super::losses::Loss;
 use super::shape::{Form, Shape};
 use super::subsampling::{Stream, Subsampler, keep_chance};
-use super::windows::WindowWorker;
+use super::windows::{WindowWorker, Word2Vec};
 use super::{RowLists, Settings};
 use crate::error::Result;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
+use crate::train::objective::{Objective, Table, Worker};
 use crate::train::schedule::CHUNK_TOKENS;
-use crate::train::sgd::{Objective, Plan, Table, Worker};
+use crate::train::sgd::Plan;
+use crate::train::stability::allows_shared_parts;
 use crate::train::write_frequency::WriteFrequency;
-
-/// Composed vectors do not see each other's changes. Where words share rows, as keys with a long
-/// common prefix do, the changes pile up on those. Past this product of the learning rate, the
-/// overlap and the words that are composed at once, the busiest rows take less.
-const MOST_PRESSURE: f64 = 0.075;
 
 /// All that a run is made from. Empty lists mean none.
 pub struct Setup {
@@ -31,15 +27,6 @@ pub struct Setup {
     pub ngram_rows: usize,
     /// For hierarchical softmax.
     pub tree: Buffer<[i64; 2]>,
-}
-
-pub struct Word2Vec {
-    pub settings: Settings,
-    pub stream: Stream,
-    pub subsampler: Subsampler,
-    pub composition: Composition,
-    pub losses: Vec<Box<dyn Loss>>,
-    pub shape: Shape,
 }
 
 pub fn plan(setup: Setup) -> Result<Plan> {
@@ -59,10 +46,12 @@ pub fn plan(setup: Setup) -> Result<Plan> {
         // The centre is then in its neighbours' context.
         settings.reach = (settings.reach.1, settings.reach.0);
     }
-    let at_once = settings.sgd.learning_rate * shape.segment.max(settings.span()) as f64;
-    if at_once * overlap > MOST_PRESSURE {
-        let is_calm =
-            |&most: &f64| at_once * parts.overlap_within(most, words.total()) <= MOST_PRESSURE;
+    // Composed vectors do not see each other's changes, so the busiest parts may have to take less.
+    let (rate, at_once) = (settings.sgd.learning_rate, shape.segment.max(settings.span()) as f64);
+    if !allows_shared_parts(rate, at_once * overlap) {
+        let is_calm = |&most: &f64| {
+            allows_shared_parts(rate, at_once * parts.overlap_within(most, words.total()))
+        };
         let mut limits = (0..200).map(|turn| words.total() * 0.8f64.powi(turn));
         composition.damp(&parts, limits.find(is_calm).unwrap_or(0.0))?;
     }
@@ -80,13 +69,6 @@ pub fn plan(setup: Setup) -> Result<Plan> {
     let (sgd, subsampler) = (settings.sgd.clone(), Subsampler::new(&stream.rows, &kept)?);
     let objective = Word2Vec { settings, stream, subsampler, composition, losses, shape };
     Ok(Plan::new(sgd, Box::new(objective), tables))
-}
-
-impl Word2Vec {
-    /// How far before and after a centre the inputs of its examples lie.
-    pub fn input_reach(&self) -> (usize, usize) {
-        if self.shape.form == Form::CentrePredictsNeighbours { (0, 0) } else { self.settings.reach }
-    }
 }
 
 impl Objective for Word2Vec {

@@ -5,19 +5,11 @@ use super::losses::noise_pool::Recycling;
 use super::{Model, Settings};
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::window::MAX_INPUTS;
+use crate::train::stability::{allows_overlap, allows_shared_noise, batch_examples};
 
 /// A table of fewer floats than this stays in the cache.
 const CACHED_FLOATS: usize = 1 << 18;
-/// CBOW diverges at about twice this product of the learning rate and the windows of a batch that
-/// hold a given word.
-const MOST_WINDOW_PRESSURE: f64 = 0.32;
-/// With running sums, the windows of several batches push a word from the same start, but along
-/// different noise. That is allowed up to this product of their number and the learning rate.
-pub const MOST_STEP_PRESSURE: f32 = 0.5;
 const LONGEST_LAP: usize = 1024;
-/// CBOW's windows push the noise that they share from the same start. Without subwords, a run that
-/// starts above this learning rate loses several points of analogy accuracy to that.
-const MOST_RATE_FOR_SHARED_NOISE: f64 = 0.025;
 
 /// The examples that a window makes.
 #[derive(Clone, Copy, PartialEq)]
@@ -60,29 +52,27 @@ impl Shape {
         let (span, negative) = (settings.span(), settings.losses.negative);
         let takes_windows = losses.iter().all(|loss| loss.on_windows().is_some());
         let targets = losses.iter().map(|loss| loss.most_targets()).min().unwrap_or(1);
-        // A row that comes up several times in a batch takes all those steps from the same start.
         let batch = |targets_each: f64| {
             let limits = losses.iter().map(|loss| loss.most_examples(targets_each));
-            limits.fold(((1.0 / repeats) as usize).clamp(4, MAX_EXAMPLES), usize::min)
+            limits.fold(batch_examples(repeats), usize::min)
         };
         let neighbours = span as f64 * if settings.shrink_windows { 0.6 } else { 1.0 };
 
         if settings.model != Model::Skipgram {
             // Windows that overlap push the same inputs from the same start, along the same noise.
             let (mut windows, mut stride) = (batch(1.0), MAX_BATCHES);
-            let pressure = |windows: usize, stride: usize| {
-                settings.sgd.learning_rate * (neighbours / stride as f64).min(windows as f64)
-            };
+            let rate = settings.sgd.learning_rate;
+            let pushes = |windows: usize, stride| (neighbours / stride as f64).min(windows as f64);
             // Through the parts that they share, words also push each other.
-            if has_parts && 2.0 * pressure(windows, stride) > MOST_WINDOW_PRESSURE {
+            if has_parts && !allows_overlap(rate, 2.0 * pushes(windows, stride)) {
                 windows = windows.div_ceil(2);
             }
-            while windows > 1 && pressure(windows, stride) > MOST_WINDOW_PRESSURE {
+            while windows > 1 && !allows_overlap(rate, pushes(windows, stride)) {
                 (windows, stride) = (windows / 2, stride * 2);
             }
             let (form, segment) = (Form::WindowPredictsCentre, windows * stride);
             let owns_noise = !has_parts
-                && settings.sgd.learning_rate > MOST_RATE_FOR_SHARED_NOISE
+                && !allows_shared_noise(rate)
                 && (1..=LONGEST_LAP / MAX_EXAMPLES).contains(&negative);
             let lap = ((segment + span) * negative).max(MAX_EXAMPLES * negative).min(LONGEST_LAP);
             Self {

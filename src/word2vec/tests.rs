@@ -1,4 +1,4 @@
-//! The parts of the loop against plain twins. Whole steps are tested from Python.
+//! The parts of the loop against plain twins. `twins` tests whole passes.
 
 use super::losses::noise::{AliasTable, chances};
 use super::losses::noise_pool::{MOST_DRAWS, NoisePool, Recycling};

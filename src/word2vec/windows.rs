@@ -6,14 +6,12 @@
 use std::mem::take;
 use std::ops::Range;
 
-use super::Model;
 use super::batch::Batch;
-use super::inputs::Inputs;
-use super::losses::even_part;
-use super::objective::Word2Vec;
-use super::shape::{Form, MOST_STEP_PRESSURE};
-use super::subsampling::SubsampledChunk;
-use super::window_rows::{Window, Windows};
+use super::inputs::{Composition, Inputs};
+use super::losses::{Loss, Window, Windows, even_part};
+use super::shape::{Form, Shape};
+use super::subsampling::{Stream, SubsampledChunk, Subsampler};
+use super::{Model, Settings};
 use crate::error::Result;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
@@ -22,12 +20,27 @@ use crate::math::random::Random;
 use crate::math::shared::SharedRows;
 use crate::math::simd::Kernel;
 use crate::train::LossTotals;
+use crate::train::objective::Worker;
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
-use crate::train::sgd::Worker;
+use crate::train::stability::{allows_running_sums, rate_for_repeats};
 
-/// A word that occurs more often than this in a batch takes only this many steps' worth.
-const MOST_REPEATS: usize = 3;
+/// What all workers read.
+pub struct Word2Vec {
+    pub settings: Settings,
+    pub stream: Stream,
+    pub subsampler: Subsampler,
+    pub composition: Composition,
+    pub losses: Vec<Box<dyn Loss>>,
+    pub shape: Shape,
+}
+
+impl Word2Vec {
+    /// How far before and after a centre the inputs of its examples lie.
+    pub fn input_reach(&self) -> (usize, usize) {
+        if self.shape.form == Form::CentrePredictsNeighbours { (0, 0) } else { self.settings.reach }
+    }
+}
 
 pub struct WindowWorker<'a> {
     kernel: Kernel,
@@ -111,10 +124,10 @@ impl<'a> WindowWorker<'a> {
         if shape.form != Form::NeighboursPredictCentre {
             self.repeats = Repeats::count(&self.chunk.words[self.segment.clone()]);
         }
-        let pressure = self.rate() * (reach.0 + reach.1) as f32 * self.repeats.mean;
+        let pushes = (reach.0 + reach.1) as f32 * self.repeats.mean;
         if shape.form == Form::WindowPredictsCentre
             && shape.stride <= MAX_BATCHES
-            && pressure <= MOST_STEP_PRESSURE
+            && allows_running_sums(self.rate().into(), pushes.into())
         {
             return self.find_runs(reach);
         }
@@ -231,10 +244,7 @@ impl<'a> WindowWorker<'a> {
         let centres = &self.chunk.centres;
         let done = (self.segment.start - centres.start) as f32 / centres.len() as f32;
         let rate = self.rates.start + (self.rates.end - self.rates.start) * done;
-        // Every occurrence of a word in a batch pushes its rows from the same start. Where a text
-        // repeats itself, their sum would overshoot.
-        let shared = (self.repeats.most / self.model.shape.stride).max(MOST_REPEATS);
-        rate * MOST_REPEATS as f32 / shared as f32
+        rate_for_repeats(rate, self.repeats.most / self.model.shape.stride)
     }
 }
 

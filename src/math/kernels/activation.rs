@@ -1,7 +1,7 @@
 //! From scores to steps: the logistic function and the softmax, with their losses.
 
 use super::{Line, vectors, vectors_mut};
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 

@@ -13,7 +13,8 @@ use std::ops::Range;
 use bytemuck::{Pod, Zeroable};
 
 use super::activation::exp;
-use crate::math::matrix::LINE;
+use crate::math::LINE;
+use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::{Kernel, Lanes};
@@ -188,10 +189,10 @@ impl<'a, S: Lanes> Tile<'a, S> {
         while at < self.used {
             let sums = self.half + at;
             if at.is_multiple_of(LINE) {
-                fetched.0.prefetch_line(at);
-                fetched.0.prefetch_line(sums);
-                fetched.1.prefetch_line(at);
-                fetched.1.prefetch_line(sums);
+                prefetch(fetched.0.address(at));
+                prefetch(fetched.0.address(sums));
+                prefetch(fetched.1.address(at));
+                prefetch(fetched.1.address(sums));
             }
             // SAFETY: `used` is a whole number of vectors, and at most half a row.
             unsafe {

@@ -1,7 +1,7 @@
 //! A sum of logistic losses, kept as a product.
 
 use super::activation::MANTISSA_BITS;
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::simd::Lanes;
 
 /// The logarithm of a product of many factors of 1 or more, without a logarithm per factor: each

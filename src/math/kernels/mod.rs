@@ -49,7 +49,7 @@ pub mod tile;
 mod twins;
 pub mod window;
 
-use super::matrix::LINE;
+use super::LINE;
 use super::simd::Lanes;
 
 /// A cache line of floats, which is a whole number of vectors of any width.

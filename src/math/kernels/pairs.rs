@@ -3,7 +3,7 @@
 use super::activation::logistic;
 use super::panel::{GRADIENT, HIDDEN, Panel};
 use super::{Line, add_scaled, vectors_mut};
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};

@@ -5,7 +5,7 @@
 //! constant offsets from one pointer, whatever the dimension.
 
 use super::Line;
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::simd::Lanes;
 
 /// A line of scores has a lane for each example.

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::Line;
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::simd::Lanes;
 
 /// Sums of products, `TERMS` to an instruction. Factors are packed into the bits of a vector.
@@ -97,31 +97,14 @@ impl<S: Lanes> Products<S> for Exact<S> {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub use bfloat16::Bfloat16;
-
-#[cfg(target_arch = "x86_64")]
 mod bfloat16 {
-    use std::arch::x86_64::{__cpuid, __m512};
+    use std::arch::x86_64::__m512;
 
     use pulp::x86::V4;
     use pulp::{cast, f32x16};
 
     use super::Products;
-
-    /// Factors keep their upper 16 bits, so a step is right to 1%. Rows and sums stay float32, so
-    /// however small a step is, it is not lost.
-    #[derive(Clone, Copy, Debug)]
-    pub struct Bfloat16(V4);
-
-    impl Bfloat16 {
-        /// Only on AMD, where the instruction takes as long as one float32 multiply-add.
-        pub fn try_new(simd: V4) -> Option<Self> {
-            // SAFETY: every x86-64 processor has `cpuid`.
-            #[allow(unused_unsafe)]
-            let is_amd = unsafe { __cpuid(0) }.ebx == u32::from_le_bytes(*b"Auth");
-            (is_amd && is_x86_feature_detected!("avx512bf16")).then_some(Self(simd))
-        }
-    }
+    use crate::math::simd::Bfloat16;
 
     impl Products<V4> for Bfloat16 {
         const TERMS: usize = 2;

@@ -8,13 +8,13 @@
 use super::activation::exp;
 use super::log_product::LogProduct;
 use super::products::{Exact, Products};
-use crate::math::matrix::LINE;
+use crate::math::LINE;
 use crate::math::prefetch::{PrefetchQueue, prefetch_lines};
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
-/// All of a window's inputs push an output from the same start, so more of them would overshoot.
+/// No more may push an output from the same start; see `train::stability`.
 pub const MAX_INPUTS: usize = 12;
 pub const MAX_OUTPUTS: usize = 8;
 const PREFETCHED_ROWS: usize = 5;

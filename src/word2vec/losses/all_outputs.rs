@@ -1,15 +1,14 @@
 //! What the losses that score every output row for every example have in common.
 
-use super::Scratch;
+use super::{Examples, Scratch};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::tile::{MAX_SHARED, Tile};
 use crate::math::shared::Row;
 use crate::memory::Buffer;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
 use crate::train::write_frequency::WriteFrequency;
-use crate::word2vec::batch::Examples;
 
 /// Every batch writes every row.
 pub fn table(rows: usize, batches_per_token: f64) -> Result<Table> {

@@ -1,20 +1,17 @@
 //! Hierarchical softmax: a target's probability is that of each turn on its path down a tree.
 
-use super::{Loss, Scratch, WindowLoss, even_part};
+use super::{Examples, Loss, Scratch, WindowLoss, Windows, even_part};
 use crate::error::Result;
 use crate::math::kernels::window::{self, MAX_OUTPUTS};
 use crate::math::prefetch::{PrefetchQueue, prefetch};
 use crate::math::shared::Row;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
+use crate::train::stability::MOST_TARGETS_AT_THE_ROOT;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
-use crate::word2vec::batch::Examples;
 use crate::word2vec::tree::{LEFT, paths};
-use crate::word2vec::window_rows::Windows;
 
-/// Every target pushes the root, and all that are scored together push it from the same start.
-const TARGETS_AT_ONCE: usize = 8;
 /// The first nodes of any path are in the cache already.
 const CACHED_DEPTH: usize = 7;
 
@@ -75,7 +72,7 @@ impl Loss for HierarchicalSoftmax {
                 pending += 1;
             }
             pairs.end_example(example);
-            if pending >= TARGETS_AT_ONCE || example + 1 == examples.count() {
+            if pending >= MOST_TARGETS_AT_THE_ROOT || example + 1 == examples.count() {
                 loss += pairs.score(kernel, examples.panel, rate, queue);
                 pairs.update(kernel, examples.panel, trains_outputs, queue);
                 pairs.clear();

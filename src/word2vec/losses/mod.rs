@@ -7,28 +7,51 @@ pub mod noise;
 pub mod noise_pool;
 mod one_vs_all;
 mod softmax;
+mod windows;
 
 pub use hierarchical::HierarchicalSoftmax;
 pub use negative_sampling::NegativeSampling;
 pub use one_vs_all::{BinaryLoss, OneVsAll};
 pub use softmax::Softmax;
+pub use windows::{Window, Windows, even_part};
 
 use self::noise_pool::NoisePool;
-use super::batch::Examples;
-use super::window_rows::Windows;
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::pairs::Pairs;
-use crate::math::kernels::panel::MAX_EXAMPLES;
+use crate::math::kernels::panel::{MAX_EXAMPLES, Panel};
 use crate::math::kernels::window::WindowScratch;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
+use crate::math::simd::Kernel;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
+use crate::train::stability::MOST_TARGETS;
 use crate::train::write_frequency::WriteFrequency;
 
-/// All of an example's targets push its hidden vector from one start, so more would overshoot.
-pub const MAX_TARGETS: usize = 12;
+/// What a loss sees of a batch.
+pub struct Examples<'b> {
+    pub kernel: Kernel,
+    /// The loss adds each hidden vector's step to its gradient.
+    pub panel: &'b mut Panel,
+    /// Every example's targets, end to end, and where each one's end.
+    pub targets: &'b [u32],
+    pub ends: &'b [usize],
+    pub rate: f32,
+    pub trains_outputs: bool,
+}
+
+impl<'b> Examples<'b> {
+    pub fn count(&self) -> usize {
+        self.ends.len()
+    }
+
+    #[inline(always)]
+    pub fn targets_of(&self, example: usize) -> &'b [u32] {
+        let start = if example == 0 { 0 } else { self.ends[example - 1] };
+        &self.targets[start..self.ends[example]]
+    }
+}
 
 pub trait Loss: Send + Sync {
     /// The table of output rows, if a token of the corpus has these targets on average, and there
@@ -36,10 +59,10 @@ pub trait Loss: Send + Sync {
     fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table>;
 
     fn most_targets(&self) -> usize {
-        MAX_TARGETS
+        MOST_TARGETS
     }
 
-    /// The examples of a batch likewise push an output row from one start.
+    /// The examples of a batch push an output row from one start.
     fn most_examples(&self, _targets_each: f64) -> usize {
         MAX_EXAMPLES
     }
@@ -80,16 +103,6 @@ pub trait WindowLoss: Send + Sync {
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     );
-}
-
-/// The first part of `count`, when it is cut into the fewest even parts of at most `most`.
-#[inline(always)]
-pub fn even_part(count: usize, most: usize) -> usize {
-    if count <= most {
-        count
-    } else {
-        (count as u32).div_ceil((count as u32).div_ceil(most as u32)) as usize
-    }
 }
 
 /// What a thread carries from batch to batch.

@@ -7,7 +7,7 @@
 
 use super::noise::{AliasTable, chances};
 use super::noise_pool::MOST_DRAWS;
-use super::{Loss, MAX_TARGETS, Scratch, WindowLoss, even_part};
+use super::{Examples, Loss, Scratch, WindowLoss, Windows, even_part};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
@@ -17,11 +17,10 @@ use crate::math::kernels::window::{self, MAX_OUTPUTS};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::memory::Buffer;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
+use crate::train::stability::MOST_TARGETS;
 use crate::train::write_frequency::WriteFrequency;
-use crate::word2vec::batch::Examples;
-use crate::word2vec::window_rows::Windows;
 
 /// With their own noise, the rows of this many examples stay in the first-level cache.
 const EXAMPLES_AT_ONCE: usize = 8;
@@ -78,7 +77,7 @@ impl Loss for NegativeSampling {
     }
 
     fn most_targets(&self) -> usize {
-        (MOST_DRAWS / self.negative).clamp(1, MAX_TARGETS)
+        (MOST_DRAWS / self.negative).clamp(1, MOST_TARGETS)
     }
 
     fn on_windows(&self) -> Option<&dyn WindowLoss> {

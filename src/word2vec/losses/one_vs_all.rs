@@ -1,19 +1,15 @@
 //! One-vs-all: a yes or no for each output row, so an example may have any number of targets.
 
-use super::{Loss, Scratch, all_outputs};
+use super::{Examples, Loss, Scratch, all_outputs};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
 use crate::math::simd::Kernel;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
+use crate::train::stability::most_push;
 use crate::train::write_frequency::WriteFrequency;
 use crate::vectorized;
-use crate::word2vec::batch::Examples;
-
-/// An example's probabilities can add up to this over the learning rate squared without harm. The
-/// rate enters twice, as the push moves the output rows and they then move the inputs.
-const SAFE_PUSH: f32 = 5.0;
 
 pub struct OneVsAll {
     pub targets: usize,
@@ -99,9 +95,7 @@ impl Loss for OneVsAll {
             match self.binary {
                 BinaryLoss::Logistic => {
                     let loss = logistic(kernel, scores, &[], &[trials; 2], rate);
-                    // Well above the targets' pull, so that scores which are too high can fall.
-                    let least = (2 * self.most_per_example + 2) as f32;
-                    limit_push(kernel, scores, (rate * least).max(SAFE_PUSH / rate));
+                    limit_push(kernel, scores, most_push(rate, self.most_per_example));
                     loss
                 }
                 BinaryLoss::Hinge => {

@@ -1,14 +1,13 @@
 //! The full softmax, which scores every output row for every example.
 
-use super::{Loss, Scratch, all_outputs};
+use super::{Examples, Loss, Scratch, all_outputs};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::softmax;
-use crate::math::kernels::panel::MAX_EXAMPLES;
+use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::sgd::Table;
+use crate::train::stability::softmax_examples;
 use crate::train::write_frequency::WriteFrequency;
-use crate::word2vec::batch::Examples;
 
 pub struct Softmax {
     pub targets: usize,
@@ -20,7 +19,7 @@ impl Loss for Softmax {
     }
 
     fn most_examples(&self, targets_each: f64) -> usize {
-        ((48.0 / targets_each) as usize).clamp(1, MAX_EXAMPLES)
+        softmax_examples(targets_each)
     }
 
     fn bytes(&self) -> (usize, usize) {

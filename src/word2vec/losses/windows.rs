@@ -1,6 +1,5 @@
 //! Windows as lists of input rows, for the losses that train them in place.
 
-use super::losses::even_part;
 use crate::math::kernels::window::MAX_INPUTS;
 use crate::math::shared::Row;
 use crate::math::simd::Kernel;
@@ -46,5 +45,15 @@ impl Windows<'_, '_> {
             }
             self.rows[centre] = own;
         }
+    }
+}
+
+/// The first part of `count`, when it is cut into the fewest even parts of at most `most`.
+#[inline(always)]
+pub fn even_part(count: usize, most: usize) -> usize {
+    if count <= most {
+        count
+    } else {
+        (count as u32).div_ceil((count as u32).div_ceil(most as u32)) as usize
     }
 }
