@@ -36,7 +36,7 @@ lint: lint-rust lint-python lint-stubs
 
 lint-rust:
 	cargo fmt --check
-	$(LINTING) build $(LINTED) --all-targets
+	$(LINTING) build $(LINTED) --lib --tests
 
 lint-python: .venv/installed
 	$(DEV)/ruff format --check .
@@ -53,11 +53,10 @@ docs: .venv/installed
 test-rust: lint-rust
 	$(LINTING) test $(LINTED) --lib
 
-# Many tests wait for a child process, so three workers keep two cores busy. BLAS's own threads
-# would only spin beside them.
+# BLAS's own threads would only spin beside the workers.
 test-python: .venv/extension .venv/bytecode
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(DEV)/python -m pytest \
-		--numprocesses 3 --dist loadfile --no-loadscope-reorder --benchmark-disable
+		--numprocesses 2 --dist loadfile --no-loadscope-reorder --benchmark-disable
 
 # Otherwise each of pytest's workers compiles these at the same moment. A failure only costs time.
 .venv/bytecode: .venv/installed

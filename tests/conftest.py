@@ -1,3 +1,4 @@
+import gc
 import shutil
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import pytest
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
 LONGEST_FILES = {"test_benchmarks.py", "test_cluster.py", "test_docs.py"}
 
+gc.set_threshold(20_000)  # importing makes many objects, and little garbage
+
 # A shell's background jobs ignore SIGINT, and so would their children. The Ctrl-C tests need it.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
@@ -15,6 +18,11 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 def pytest_collection_modifyitems(items):
     """The longest files start first, so that no worker is left running one alone at the end."""
     items.sort(key=lambda item: item.path.name not in LONGEST_FILES)
+
+
+def pytest_collection_finish():
+    """The collector would otherwise go through every imported module again and again."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

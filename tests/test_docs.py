@@ -1,7 +1,7 @@
 """The docs' examples run, their links lead somewhere, and their lists are whole."""
 
+import multiprocessing
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,6 +13,14 @@ from wordvec_rs.cli import build_parser
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 BLOCK = re.compile(r"^```python\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+RUNNER = """
+import os, sys, matplotlib
+matplotlib.use("agg")
+os.chdir(folder)
+os.environ["PYTHONPATH"] = package
+sys.stdout = sys.stderr = open("printed", "w", 1, encoding="utf-8")
+exec(compile(program, page, "exec"), {"__name__": "__main__"})
+"""
 
 
 def program_of(page):
@@ -28,23 +36,24 @@ def corpus():
     return example_text()
 
 
+@pytest.fixture(scope="module")
+def processes():
+    """Each page has a process and imports wordvec_rs itself, but shares the slow imports."""
+    context = multiprocessing.get_context("forkserver" if sys.platform == "linux" else "spawn")
+    context.set_forkserver_preload(["pandas", "matplotlib.pyplot", "sklearn.manifold"])
+    return context
+
+
 @pytest.mark.parametrize("page", [*filter(program_of, PAGES)], ids=lambda page: page.name)
-def test_examples_run(page, corpus, tmp_path, monkeypatch):
+def test_examples_run(page, corpus, processes, tmp_path):
     (tmp_path / "corpus.txt").write_text(corpus, "utf-8")
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    monkeypatch.setenv("PYTHONPATH", str(Path(wv.__file__).resolve().parents[1]))
-    monkeypatch.setenv("PYTHONUTF8", "1")
-    # As at a prompt: `__main__` has no file that the workers of a Dask cluster would run again.
-    runner = f"import sys; exec(compile(sys.stdin.read(), {str(page)!r}, 'exec'))"
-    run = subprocess.run(
-        [sys.executable, "-c", runner],
-        input=program_of(page),
-        cwd=tmp_path,
-        capture_output=True,
-        encoding="utf-8",
-        timeout=300,
-    )
-    assert run.returncode == 0, run.stderr
+    package = str(Path(wv.__file__).resolve().parents[1])
+    given = {"folder": tmp_path, "page": str(page), "program": program_of(page), "package": package}
+    process = processes.Process(target=exec, args=(RUNNER, given))
+    process.start()
+    process.join(300)
+    process.kill()
+    assert process.exitcode == 0, (tmp_path / "printed").read_text("utf-8")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

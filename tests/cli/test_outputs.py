@@ -87,8 +87,6 @@ def suffix_for(name, action):
 
 @pytest.mark.parametrize("name", WRITING, ids=" ".join)
 def test_no_output_may_be_any_input(name, capsys, monkeypatch):
-    parser = build_parser()
-    monkeypatch.setattr("wordvec_rs.cli.build_parser", lambda: parser)
     actions = COMMANDS[name]._actions
     for output in (action for action in actions if isinstance(action, Writes)):
         Path(output.dest).mkdir()

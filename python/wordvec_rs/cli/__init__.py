@@ -8,6 +8,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 
 from .._core import __version__
 from .._utils.progress import log
@@ -41,6 +42,7 @@ _EXIT_CODES: dict[type[Exception], Exit] = {
 }
 
 
+@cache
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="wordvec-rs", description="Train static embeddings and read their geometry."
