@@ -86,7 +86,7 @@ def suffix_for(name, action):
 
 
 @pytest.mark.parametrize("name", WRITING, ids=" ".join)
-def test_no_output_may_be_any_input(name, capsys, monkeypatch):
+def test_no_output_may_be_any_input(name, capsys):
     actions = COMMANDS[name]._actions
     for output in (action for action in actions if isinstance(action, Writes)):
         Path(output.dest).mkdir()

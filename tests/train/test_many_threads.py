@@ -69,6 +69,7 @@ def test_subwords_that_every_thread_writes_stay_stable(method):
     one, many = (wv.train(corpus, workers=workers, **options) for workers in (1, 8))
     assert many.report.details["threads"] == 8
     # A run's own loss is taken on each thread's stale copies, and mostly before it has learned.
+    assert many.report.loss[-1] < 1.15 * one.report.loss[-1]
     # What was learned shows in a further pass that moves nothing.
     still = options | {"workers": 1, "learning_rate": 1e-20, "min_learning_rate": 0}
     sample = corpus.select(range(4000))
