@@ -109,11 +109,13 @@ fn run_loop(setup: Setup, kernel: Kernel) -> (Vec<Rows>, Vec<Rows>, f64) {
     (before, tables.iter().map(plain).collect(), totals.loss)
 }
 
-fn check(case: Case, kernel: Kernel) {
+fn check(case: Case) {
     let mut corpus: Vec<_> = (0..WORDS).collect();
     Random::new(2).shuffle(&mut corpus);
     let tree = huffman(&(1..=WORDS as u64).collect::<Vec<_>>()).unwrap();
-    let (before, after, loss) = run_loop(case.setup(&corpus, &tree), kernel);
+    let run = |kernel| (kernel, run_loop(case.setup(&corpus, &tree), kernel));
+    let runs: Vec<_> = Kernel::available().into_iter().map(run).collect();
+    let (_, (before, ..)) = &runs[0];
 
     let (lists, noise) = (paths(&tree).unwrap(), vec![NOISE; case.negative]);
     let turn = |&step: &u32| ((step & !LEFT) as usize, step & LEFT != 0);
@@ -138,18 +140,19 @@ fn check(case: Case, kernel: Kernel) {
         losses: losses.into_iter().flatten().zip(outputs.iter().cloned()).collect(),
     };
     let sentences = [0].iter().chain(&SENTENCE_ENDS).zip(SENTENCE_ENDS);
-    let expected: f64 = sentences.map(|(&start, end)| reference.train(&corpus[start..end])).sum();
-    assert!((loss / expected - 1.0).abs() < 1e-3, "{case:?}: {loss}, not {expected}");
-
+    let total: f64 = sentences.map(|(&start, end)| reference.train(&corpus[start..end])).sum();
     let outputs = reference.losses.into_iter().flat_map(|(_, rows)| rows);
-    let expected = reference.inputs.into_iter().chain(outputs);
+    let expected: Rows = reference.inputs.into_iter().chain(outputs).collect();
+
     let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>();
-    for (row, ((old, new), expected)) in
-        before.concat().iter().zip(after.concat()).zip(expected).enumerate()
-    {
-        let (error, change) = (distance(&new, &expected), distance(old, &expected));
-        let name = kernel.name();
-        assert!(error <= 0.03 * change + 2e-6, "{name}, {case:?}: row {row}, {error} of {change}");
+    for (kernel, (_, after, loss)) in &runs {
+        let name = format!("{}, {case:?}", kernel.name());
+        assert!((loss / total - 1.0).abs() < 1e-3, "{name}: a loss of {loss}, not {total}");
+        let rows = before.iter().flatten().zip(after.iter().flatten()).zip(&expected);
+        for (row, ((old, new), expected)) in rows.enumerate() {
+            let (error, change) = (distance(new, expected), distance(old, expected));
+            assert!(error <= 0.03 * change + 2e-6, "{name}: row {row}, {error} of {change}");
+        }
     }
 }
 
@@ -166,8 +169,7 @@ fn every_path_of_the_loop_takes_the_steps_of_the_reference() {
                 ((8, 8), 0.02, true),
                 ((8, 8), 0.2, false),
             ] {
-                let case = Case { model, reach, negative, hierarchical, subwords, planned_rate };
-                Kernel::available().into_iter().for_each(|kernel| check(case, kernel));
+                check(Case { model, reach, negative, hierarchical, subwords, planned_rate });
             }
         }
     }
