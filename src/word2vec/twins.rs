@@ -1,4 +1,4 @@
-//! Every fast path of the loop against the reference, on every kernel that this processor runs.
+//! Every fast path of the loop against the reference, on each instruction set of this processor.
 //!
 //! The loop takes its steps in groups and in another order. At a very low rate neither matters.
 
@@ -114,7 +114,9 @@ fn check(case: Case) {
     Random::new(2).shuffle(&mut corpus);
     let tree = huffman(&(1..=WORDS as u64).collect::<Vec<_>>()).unwrap();
     let run = |kernel| (kernel, run_loop(case.setup(&corpus, &tree), kernel));
-    let runs: Vec<_> = Kernel::available().into_iter().map(run).collect();
+    // The kernels' own twins test the rounding of factors to bfloat16, which is too coarse for this.
+    let exact = Kernel::available().into_iter().filter(|kernel| !kernel.name().ends_with("bf16"));
+    let runs: Vec<_> = exact.map(run).collect();
     let (_, (before, ..)) = &runs[0];
 
     let (lists, noise) = (paths(&tree).unwrap(), vec![NOISE; case.negative]);
