@@ -98,3 +98,12 @@ for result in (classifier, classifier.predict(["tea"])[0][0]):
 """
     found = subprocess.run([sys.executable, "-c", program], capture_output=True, check=True)
     assert found.stdout.split() == [b"wordvec_rs"] * 2
+
+
+def test_a_module_that_is_being_imported_can_ask_for_a_trainer():
+    program = """
+import sys, types, wordvec_rs as wv
+sys.modules["wordvec_rs.sklearn"] = types.ModuleType("half imported")
+wv.train
+"""
+    subprocess.run([sys.executable, "-c", program], check=True)

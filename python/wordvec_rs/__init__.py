@@ -101,12 +101,13 @@ else:
         "._statistics.comparison": ("Comparison", "WordComparison"),
         "._train.epochs": ("Epoch",),
         "._train.training": ("train",),
-        ".sklearn": ("EmbeddingVectorizer",),
     }
 
     def __getattr__(name: str) -> object:
         from importlib import import_module
 
+        if name == "EmbeddingVectorizer":  # scikit-learn is optional, and slow to import
+            return import_module(".sklearn", __name__).EmbeddingVectorizer
         if not (homes := [module for module, names in _LATER.items() if name in names]):
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         import_module(homes[0], __name__)
