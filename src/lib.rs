@@ -3,6 +3,7 @@
 //! Defaults and the validation of options live in the Python layer; the core takes resolved values.
 
 pub mod classifier;
+pub mod contrastive;
 pub mod cooccurrence;
 pub mod corpus;
 pub mod documents;

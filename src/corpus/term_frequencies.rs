@@ -15,6 +15,18 @@ pub struct TermFrequencies<'a> {
 impl TermFrequencies<'_> {
     /// A document's words come in the order of its tokens, so its sum is the same in any batch.
     fn for_each_cell(&self, words: usize, mut visit: impl FnMut(usize, usize, f32)) -> Result<()> {
+        self.for_each_count(words, self.sublinear, |document, word, count| {
+            visit(document, word, if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() });
+        })
+    }
+
+    /// Unless they are `merged`, the tokens of a word are visited one by one.
+    fn for_each_count(
+        &self,
+        words: usize,
+        merged: bool,
+        mut visit: impl FnMut(usize, usize, u64),
+    ) -> Result<()> {
         let outside = || Error::Invalid("a token is outside its table".into());
         let (mut counts, mut seen) = (Buffer::<u64>::zeros(words)?, Buffer::new());
         for (document, bounds) in self.starts.windows(2).enumerate() {
@@ -22,8 +34,8 @@ impl TermFrequencies<'_> {
             for &word in self.tokens.get(own).ok_or_else(outside)? {
                 let Ok(word) = usize::try_from(word) else { continue };
                 let count = counts.get_mut(word).ok_or_else(outside)?;
-                if !self.sublinear {
-                    visit(document, word, 1.0);
+                if !merged {
+                    visit(document, word, 1);
                     continue;
                 }
                 *count += 1;
@@ -32,8 +44,7 @@ impl TermFrequencies<'_> {
                 }
             }
             for word in seen.drain(..) {
-                let count = std::mem::take(&mut counts[word]);
-                visit(document, word, if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() });
+                visit(document, word, std::mem::take(&mut counts[word]));
             }
         }
         Ok(())
@@ -46,6 +57,28 @@ impl TermFrequencies<'_> {
             add(&mut sums[document * dim..][..dim], &words[word * dim..][..dim], weight);
         })?;
         Ok(sums)
+    }
+
+    /// Adds to each word's entry the number of documents that have it.
+    pub fn count_documents(&self, counts: &mut [u64]) -> Result<()> {
+        self.for_each_count(counts.len(), true, |_, word, _| counts[word] += 1)
+    }
+
+    /// Lists each word's documents, numbered from `first`, with its count in each. `next` has the
+    /// place of each word's next entry, and moves on.
+    pub fn list_documents(
+        &self,
+        first: u32,
+        next: &mut [u64],
+        documents: &mut [u32],
+        counts: &mut [u16],
+    ) -> Result<()> {
+        self.for_each_count(next.len(), true, |document, word, count| {
+            let at = next[word] as usize;
+            (documents[at], counts[at]) =
+                (first + document as u32, count.try_into().unwrap_or(u16::MAX));
+            next[word] += 1;
+        })
     }
 
     /// Adds to each word's sum the weighted rows of the documents that have it.

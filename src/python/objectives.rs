@@ -13,7 +13,7 @@ use crate::train::Trainer;
 use crate::train::sgd::{Plan, SgdSettings};
 use crate::word2vec::losses::{BinaryLoss, LossSettings};
 use crate::word2vec::{Model, RowLists, Stream};
-use crate::{documents, word2vec};
+use crate::{contrastive, documents, word2vec};
 
 from_names!(Model, BinaryLoss);
 
@@ -34,6 +34,13 @@ from_attributes! {
         input_radius, input_rate, output_rate, losses, sgd
     }
     classifier::Labels { lists, counts, tree }
+    contrastive::Setup { texts, words, settings, sgd }
+    contrastive::Texts { ids, ends, are_pairs }
+    contrastive::Words { parts, shares, steps, weights, writes }
+    contrastive::Settings {
+        batch, levels, reverse, sublinear, damping, passage, query, scattered, kept, dropout
+    }
+    contrastive::Level { dim, scale, weight }
     glove::Settings { dim, x_max, power, learning_rate, seed }
 }
 
@@ -47,6 +54,7 @@ pub fn start(
     let plan = match objective {
         "word2vec" => planned(setup, word2vec::plan)?,
         "paragraph_vectors" => planned(setup, documents::plan)?,
+        "contrastive" => planned(setup, contrastive::plan)?,
         "classifier" => super::classifier::plan(setup)?,
         // Its threads share no rows, so it needs none of what a `Plan` arranges.
         "glove" => return super::glove::start(setup, advance),

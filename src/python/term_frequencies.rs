@@ -1,12 +1,19 @@
-//! Sums over the words of documents, and over the documents of words.
+//! Sums over the words of documents and over the documents of words, and their inverted index.
 
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray2, PyUntypedArrayMethods};
+use numpy::{
+    PyReadonlyArray1, PyReadonlyArray2, PyReadwriteArray1, PyReadwriteArray2, PyUntypedArrayMethods,
+};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
-use super::arrays::{Floats, hold, int64, matrix_in, matrix_out};
+use super::arrays::{Array, Floats, hold, int64, matrix_in, matrix_out};
+use super::attributes::from_attributes;
+use super::supervise::supervise;
 use crate::corpus::term_frequencies;
 use crate::memory::Held;
+use crate::search::Postings;
+
+from_attributes! { Postings { starts, documents, counts, lengths } }
 
 #[pyclass(frozen, module = "wordvec_rs._core")]
 struct TermFrequencies {
@@ -39,6 +46,23 @@ impl TermFrequencies {
         matrix_out(py, py.detach(|| self.view().sum_words(words, dim))?, dim)
     }
 
+    fn count_documents(&self, mut counts: PyReadwriteArray1<'_, u64>) -> PyResult<()> {
+        let (py, counts) = (counts.py(), counts.as_slice_mut()?);
+        Ok(py.detach(|| self.view().count_documents(counts))?)
+    }
+
+    fn list_documents(
+        &self,
+        first: u32,
+        mut next: PyReadwriteArray1<'_, u64>,
+        mut documents: PyReadwriteArray1<'_, u32>,
+        mut counts: PyReadwriteArray1<'_, u16>,
+    ) -> PyResult<()> {
+        let (py, next) = (next.py(), next.as_slice_mut()?);
+        let (documents, counts) = (documents.as_slice_mut()?, counts.as_slice_mut()?);
+        Ok(py.detach(|| self.view().list_documents(first, next, documents, counts))?)
+    }
+
     fn add_documents(
         &self,
         documents: PyReadonlyArray2<'_, f32>,
@@ -53,6 +77,28 @@ impl TermFrequencies {
     }
 }
 
+#[pyfunction]
+fn bm25<'py>(
+    postings: Postings,
+    #[pyo3(from_py_with = int64)] words: PyReadonlyArray1<'py, i64>,
+    starts: Held<u64>,
+) -> PyResult<Floats<'py>> {
+    let (py, words) = (words.py(), words.as_slice()?);
+    matrix_out(py, py.detach(|| postings.bm25(words, &starts))?, postings.lengths.len())
+}
+
+#[pyfunction]
+fn near_copies(
+    py: Python<'_>,
+    postings: Postings,
+    threshold: f32,
+    workers: usize,
+) -> PyResult<Array<'_, u32>> {
+    Ok(supervise(py, workers, None, |pool| postings.near_copies(threshold, pool))?.into_numpy(py))
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(bm25, module)?)?;
+    module.add_function(wrap_pyfunction!(near_copies, module)?)?;
     module.add_class::<TermFrequencies>()
 }

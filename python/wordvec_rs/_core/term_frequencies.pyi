@@ -12,3 +12,22 @@ class TermFrequencies:
     ) -> TermFrequencies: ...
     def sum_words(self, words: NDArray[np.float32]) -> NDArray[np.float32]: ...
     def add_documents(self, documents: NDArray[np.float32], sums: NDArray[np.float32]) -> None: ...
+    def count_documents(self, counts: NDArray[np.uint64]) -> None:
+        """Add to each word's entry the number of documents that have it."""
+
+    def list_documents(
+        self,
+        first: int,
+        next: NDArray[np.uint64],
+        documents: NDArray[np.uint32],
+        counts: NDArray[np.uint16],
+    ) -> None:
+        """Write each word's postings from its place in `next`, which moves on."""
+
+def bm25(
+    postings: object, words: NDArray[np.int64], starts: NDArray[np.uint64]
+) -> NDArray[np.float32]:
+    """(queries, documents) scores. `words` has the queries' words or -1, end to end."""
+
+def near_copies(postings: object, threshold: float, workers: int) -> NDArray[np.uint32]:
+    """For each document, the first of its group."""

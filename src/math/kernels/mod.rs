@@ -3,7 +3,8 @@
 //! `rows` averages input rows into the hidden vectors of a `panel`, and adds their gradients back;
 //! `sliding` does the same for overlapping windows, and `composed` for words with subwords.
 //! `tile` and `pairs` multiply those with output rows, all with all or in a list. `activation` turns the
-//! scores into steps. `window` does all of that at once for a single window. `adagrad` is GloVe's.
+//! scores into steps. `window` does all of that at once for a single window. `adagrad` is GloVe's,
+//! and `contrast` the in-batch softmax's.
 // An iterator adapter that is not inlined would force every vector out to memory.
 #![allow(clippy::needless_range_loop, clippy::manual_memcpy)]
 
@@ -38,6 +39,7 @@ macro_rules! for_columns {
 pub mod activation;
 pub mod adagrad;
 pub mod composed;
+pub mod contrast;
 mod log_product;
 pub mod pairs;
 pub mod panel;
