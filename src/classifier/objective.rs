@@ -1,5 +1,6 @@
 //! Training: each epoch takes the examples in a new order, and trains them in batches.
 
+use std::iter::repeat_n;
 use std::mem::swap;
 use std::ops::Range;
 
@@ -51,6 +52,10 @@ pub struct Settings {
 pub struct Labels {
     /// Each example's labels. Under one-vs-all it may have none.
     pub lists: RowLists,
+    /// For each label in the lists: its probability, or the number to predict. Empty if all are 1.
+    pub values: Buffer<f32>,
+    /// Each example's weight. Empty if all are 1.
+    pub weights: Buffer<f32>,
     pub counts: Buffer<u64>,
     pub tree: Buffer<[i64; 2]>,
 }
@@ -59,7 +64,10 @@ struct Classifier {
     settings: Settings,
     examples: Examples,
     labels: RowLists,
-    /// Files are often sorted by label.
+    values: Buffer<f32>,
+    /// The share of a step that each visit to an example takes. Empty if all take the whole.
+    shares: Buffer<f32>,
+    /// An epoch's visits to the examples. Files are often sorted by label.
     shuffled: Buffer<u32>,
     most_rows: usize,
     losses: Vec<Box<dyn Loss>>,
@@ -70,25 +78,30 @@ pub fn plan(
     mut settings: Settings,
     examples: Examples,
     frequencies: &[u32],
-    Labels { lists: labels, counts, tree }: Labels,
+    Labels { lists: labels, values, weights, counts, tree }: Labels,
 ) -> Result<Plan> {
     let count = examples.starts.len() - 1;
-    if labels.starts.len() != count + 1 || u32::try_from(count).is_err() {
+    if labels.starts.len() != count + 1
+        || ![0, count].contains(&weights.len())
+        || ![0, labels.rows.len()].contains(&values.len())
+        || u32::try_from(count).is_err()
+    {
         return Err(Error::Invalid("each example, of fewer than 2**32, needs its labels".into()));
     }
+    let (mut shuffled, shares) = visits(count, weights)?;
     let losses: Vec<Box<dyn Loss>> = if let Some(binary) = settings.one_vs_all {
         let most_per_example = (0..count as u32).map(|at| labels.of(at).len()).max().unwrap_or(0);
         vec![Box::new(OneVsAll { targets: counts.len(), binary, most_per_example })]
     } else {
         settings.losses.build(&counts, &tree)?
     };
-    let tokens = count * settings.example_tokens;
+    let tokens = shuffled.len() * settings.example_tokens;
     let threads = settings.sgd.threads(tokens, frequencies.len() + counts.len());
     let sharing = if threads.deterministic { 1 } else { threads.count };
     let most = settings.most_in_flight.map_or(MAX_EXAMPLES, |all| all / sharing);
     settings.batch_examples = settings.batch_examples.min(most).clamp(1, MAX_EXAMPLES);
 
-    let tokens = tokens as f64;
+    let tokens = (count * settings.example_tokens) as f64;
     let writes = WriteFrequency(Buffer::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
     let targets = WriteFrequency(Buffer::collect(counts.iter().map(|&n| n as f64 / tokens))?);
     let batches = count.div_ceil(settings.batch_examples);
@@ -98,12 +111,28 @@ pub fn plan(
     }
     let tables = vec![Table { name: "inputs", radius: settings.input_radius, writes }, outputs];
 
-    let (mut shuffled, sgd) = (Buffer::collect(0..count as u32)?, settings.sgd.clone());
+    let sgd = settings.sgd.clone();
     Random::new(sgd.seed).fork(3).shuffle(&mut shuffled);
     let longest = examples.starts.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
     let most_rows = BATCH_ROWS + longest.unwrap_or(0);
-    let objective = Classifier { settings, examples, labels, shuffled, most_rows, losses };
+    let objective =
+        Classifier { settings, examples, labels, values, shares, shuffled, most_rows, losses };
     Ok(Plan::new(sgd, Box::new(objective), tables))
+}
+
+/// An epoch visits an example of weight w ⌈w⌉ times, each with w / ⌈w⌉ of a step, since one long
+/// step would overshoot. This gives the visits, and those shares.
+fn visits(count: usize, mut weights: Buffer<f32>) -> Result<(Buffer<u32>, Buffer<f32>)> {
+    let mut visits = Buffer::with_capacity(count)?;
+    for example in 0..count {
+        let times = weights.get(example).map_or(1, |weight| weight.ceil() as usize);
+        visits.extend(repeat_n(example as u32, times))?;
+    }
+    if visits.is_empty() || u32::try_from(visits.len()).is_err() {
+        return Err(Error::Invalid("the weights must sum to between 0 and 2**32".into()));
+    }
+    weights.iter_mut().for_each(|weight| *weight /= weight.ceil().max(1.0));
+    Ok((visits, weights))
 }
 
 impl Objective for Classifier {
@@ -119,7 +148,8 @@ impl Objective for Classifier {
 
     fn bytes(&self) -> (usize, usize) {
         let (shared, per_worker) = self.losses[0].bytes();
-        (shared + self.labels.bytes() + 12 * self.shuffled.len(), per_worker + 32 * self.most_rows)
+        let labels = self.labels.bytes() + 4 * (self.values.len() + self.shares.len());
+        (shared + labels + 12 * self.shuffled.len(), per_worker + 32 * self.most_rows)
     }
 
     fn worker<'a>(&'a self, kernel: Kernel, scratch: SharedRows<'a>) -> Box<dyn Worker<'a> + 'a> {
@@ -189,7 +219,7 @@ struct ExampleWorker<'a> {
 
 impl<'a> ExampleWorker<'a> {
     fn draw_next(&mut self, inputs: &RowStore<'a>) {
-        let Classifier { settings, examples: all, shuffled, .. } = self.model;
+        let Classifier { settings, examples: all, shuffled, shares, .. } = self.model;
         let (all_rows, all_weights) = (&*all.rows, &*all.weights);
         let Drawn { examples, spans, rows, weights } = &mut self.next;
         examples.clear();
@@ -200,6 +230,14 @@ impl<'a> ExampleWorker<'a> {
         let most = settings.batch_examples;
         while self.taken < self.task.end && examples.len() < most && rows.len() < BATCH_ROWS {
             let (example, first) = (shuffled[self.order.at(self.taken)], rows.len());
+            self.taken += 1;
+            // A loss moves its output rows by whole steps, so there a share is a chance.
+            if let Some(&share) = shares.get(example as usize)
+                && settings.output_rate > 0.0
+                && self.random.bits() > (f64::from(share) * 2f64.powi(64)) as u64
+            {
+                continue;
+            }
             let own = all.starts[example as usize]..all.starts[example as usize + 1];
             rows.extend_from_slice(&all_rows[own.clone()]);
             weights.extend_from_slice(&all_weights[own]);
@@ -218,7 +256,6 @@ impl<'a> ExampleWorker<'a> {
             }
             examples.push(example);
             spans.push(Span::new(first..rows.len(), 1.0));
-            self.taken += 1;
         }
         self.batch.queue().extend(inputs.locate_each(rows.iter().copied()));
     }
@@ -246,7 +283,7 @@ impl<'a> Worker<'a> for ExampleWorker<'a> {
     }
 
     fn step(&mut self, tables: &mut [RowStore<'a>], totals: &mut LossTotals) -> usize {
-        let Classifier { settings, labels, .. } = self.model;
+        let Classifier { settings, labels, values, shares, .. } = self.model;
         let (inputs, outputs) = tables.split_first_mut().expect("there are two tables");
         swap(&mut self.present, &mut self.next);
         let done = self.taken - self.present.examples.len() - self.task.start;
@@ -262,8 +299,15 @@ impl<'a> Worker<'a> for ExampleWorker<'a> {
         for ((&example, span), trained) in examples.iter().zip(spans).zip(&mut trained) {
             let own = labels.of(example);
             let count = own.len().min(settings.most_labels);
-            self.batch.push(&own[self.random.below(own.len() - count + 1)..][..count]);
-            *trained = Span { scale: settings.input_rate / factor, ..*span };
+            let first = self.random.below(own.len() - count + 1);
+            self.batch.push(&own[first..][..count]);
+            if !values.is_empty() {
+                let first = first + labels.starts[example as usize] as usize;
+                self.batch.values.extend_from_slice(&values[first..][..count]);
+            }
+            let share = shares.get(example as usize).filter(|_| !self.batch.trains_outputs);
+            *trained =
+                Span { scale: share.unwrap_or(&1.0) * settings.input_rate / factor, ..*span };
         }
         self.rows.clear();
         inputs.find(rows.iter().copied(), &mut self.rows);

@@ -85,7 +85,7 @@ macro_rules! from_vectors {
     )+};
 }
 
-from_vectors!(bool, u32, u64);
+from_vectors!(bool, u32, u64, f32);
 
 /// A tree, as the two children of each node.
 impl FromArray for [i64; 2] {

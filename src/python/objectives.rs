@@ -33,7 +33,7 @@ from_attributes! {
         one_vs_all, dropout, most_labels, batch_examples, most_in_flight, example_tokens,
         input_radius, input_rate, output_rate, losses, sgd
     }
-    classifier::Labels { lists, counts, tree }
+    classifier::Labels { lists, values, weights, counts, tree }
     contrastive::Setup { texts, words, settings, sgd }
     contrastive::Texts { ids, ends, are_pairs }
     contrastive::Words { parts, shares, steps, weights, writes }

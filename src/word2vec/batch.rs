@@ -18,6 +18,8 @@ pub struct Batch<'a> {
     panel: Panel,
     targets: Vec<u32>,
     ends: Vec<usize>,
+    /// The value of each target that was pushed, or none if all are 1.
+    pub values: Vec<f32>,
     scratch: Scratch<'a>,
     /// Off, the output rows stay as they are, as when a vector is inferred.
     pub trains_outputs: bool,
@@ -31,6 +33,7 @@ impl<'a> Batch<'a> {
             panel: Panel::new(dim),
             targets: Vec::new(),
             ends: Vec::new(),
+            values: Vec::new(),
             scratch: Scratch::default(),
             trains_outputs: true,
         }
@@ -120,6 +123,7 @@ impl<'a> Batch<'a> {
             panel: &mut self.panel,
             targets: &self.targets,
             ends: &self.ends,
+            values: &self.values,
             rate,
             trains_outputs: self.trains_outputs,
         };
@@ -129,6 +133,7 @@ impl<'a> Batch<'a> {
         let predictions = self.targets.len() as u64;
         self.targets.clear();
         self.ends.clear();
+        self.values.clear();
         LossTotals { loss: f64::from(loss), predictions, tokens: 0 }
     }
 

@@ -14,7 +14,7 @@ from .._model.huffman import fasttext_tree
 from .._model.report import Report
 from .._train.method import Method, Tables, Training, digest
 from .._train.settings import LossSettings, RowLists, SgdSettings
-from .._utils.arrays import Rows
+from .._utils.arrays import Floats, Rows
 from .._utils.resources import Resources
 from ..corpus import Corpus, Reading
 from . import first_rows, stability
@@ -64,6 +64,8 @@ class LabelLists(NamedTuple):
     lists: RowLists
     counts: NDArray[np.uint64]
     tree: Rows | None
+    values: Floats | None = None
+    weights: Floats | None = None
 
 
 class ClassifierSetup(NamedTuple):

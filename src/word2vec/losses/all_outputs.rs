@@ -20,7 +20,7 @@ pub fn bytes(rows: usize) -> (usize, usize) {
     (0, rows * (size_of::<Line>() + size_of::<Row>()))
 }
 
-/// Takes a step, and returns the loss, if that is f(scores) less the scores of the targets.
+/// Takes a step, and returns the loss, if that is f(scores) less each target's score times its value.
 /// `descend` returns f, and turns the scores, a line for each row, into its steps.
 pub fn train<'a>(
     examples: &mut Examples,
@@ -35,12 +35,12 @@ pub fn train<'a>(
     for (rows, cells) in outputs.chunks(MAX_SHARED).zip(cells.chunks_mut(MAX_SHARED)) {
         Tile::new(None, rows).score(kernel, examples.panel, cells, queue);
     }
-    let targets = (0..examples.count()).flat_map(|example| {
-        examples.targets_of(example).iter().map(move |&target| (target as usize, example))
-    });
-    let scored: f32 = targets.clone().map(|(row, example)| cells[row].0[example]).sum();
+    let scored: f32 =
+        examples.valued_targets().map(|(example, row, value)| value * cells[row].0[example]).sum();
     let loss = descend(examples, cells) - scored;
-    targets.for_each(|(row, example)| cells[row].0[example] += rate);
+    for (example, row, value) in examples.valued_targets() {
+        cells[row].0[example] += rate * value;
+    }
     for (rows, steps) in outputs.chunks(MAX_SHARED).zip(cells.chunks(MAX_SHARED)) {
         Tile::new(None, rows).update(kernel, examples.panel, steps, trains_outputs, queue);
     }

@@ -37,6 +37,9 @@ pub struct Examples<'b> {
     /// Every example's targets, end to end, and where each one's end.
     pub targets: &'b [u32],
     pub ends: &'b [usize],
+    /// What each target's output should be, unless all should be 1. Only the losses that score
+    /// every output row read them.
+    pub values: &'b [f32],
     pub rate: f32,
     pub trains_outputs: bool,
 }
@@ -44,6 +47,16 @@ pub struct Examples<'b> {
 impl<'b> Examples<'b> {
     pub fn count(&self) -> usize {
         self.ends.len()
+    }
+
+    /// Every target, after its example and before its value.
+    pub fn valued_targets(&self) -> impl Iterator<Item = (usize, usize, f32)> + use<'b> {
+        let Self { targets, ends, values, .. } = *self;
+        (0..ends.len()).flat_map(move |example| {
+            let start = if example == 0 { 0 } else { ends[example - 1] };
+            (start..ends[example])
+                .map(move |at| (example, targets[at] as usize, *values.get(at).unwrap_or(&1.0)))
+        })
     }
 
     #[inline(always)]

@@ -18,7 +18,8 @@ pub struct OneVsAll {
     pub most_per_example: usize,
 }
 
-/// A score s costs f(s) for a no, and f(s) - s + a constant for a yes.
+/// A score s costs f(s) - y s + a constant, where y is 0 for a no and the target's value for a yes.
+/// So it is best where f'(s) is the mean of y.
 #[derive(Clone, Copy, Debug, PartialEq, serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum BinaryLoss {
@@ -27,23 +28,26 @@ pub enum BinaryLoss {
     /// Zhang's (2004) modified Huber loss, a squared hinge that turns linear. Its margins are at 0
     /// and 1, and f'(s) is s clamped between them.
     Hinge,
+    /// f(s) = s² / 2. This is least squares, for any real y.
+    Squared,
 }
 
 /// Turns scores into the steps for a no, in place, and returns the loss. `trials` masks the lanes.
-fn hinge(kernel: Kernel, scores: &mut [Line], trials: &Line, rate: f32) -> f32 {
+/// f'(s) is s, clamped between the two `ends`.
+fn quadratic(kernel: Kernel, scores: &mut [Line], trials: &Line, rate: f32, ends: [f32; 2]) -> f32 {
     #[inline(always)]
-    fn run(scores: &mut [Line], trials: Line, rate: f32) -> f32 {
+    fn run(scores: &mut [Line], trials: Line, rate: f32, [least, most]: [f32; 2]) -> f32 {
         let mut losses = Line::default();
         for line in scores {
             for ((score, loss), trial) in line.0.iter_mut().zip(&mut losses.0).zip(&trials.0) {
-                let slope = score.clamp(0.0, 1.0) * trial;
+                let slope = score.clamp(least, most) * trial;
                 *loss += slope * (*score - 0.5 * slope);
                 *score = -rate * slope;
             }
         }
         losses.0.iter().sum()
     }
-    vectorized!(kernel, |_simd| run(scores, *trials, rate))
+    vectorized!(kernel, |_simd| run(scores, *trials, rate, ends))
 }
 
 /// Scales down the steps of each example whose steps add up to more than `most`.
@@ -81,8 +85,8 @@ impl Loss for OneVsAll {
         all_outputs::bytes(self.targets)
     }
 
-    /// Every row is scored as a negative. A target then takes s off the loss, and adds the rate to
-    /// its step.
+    /// Every row is scored as a negative. A target then takes y s off the loss, and adds y times
+    /// the rate to its step.
     fn train<'a>(
         &self,
         examples: &mut Examples,
@@ -90,18 +94,19 @@ impl Loss for OneVsAll {
         scratch: &mut Scratch<'a>,
     ) -> f32 {
         all_outputs::train(examples, table, scratch, |examples, scores| {
-            let (&Examples { kernel, targets, rate, .. }, mut trials) = (examples, Line::default());
+            let (&Examples { kernel, rate, .. }, mut trials) = (examples, Line::default());
             trials.0[..examples.count()].fill(1.0);
-            match self.binary {
+            let ends = match self.binary {
                 BinaryLoss::Logistic => {
                     let loss = logistic(kernel, scores, &[], &[trials; 2], rate);
                     limit_push(kernel, scores, most_push(rate, self.most_per_example));
-                    loss
+                    return loss;
                 }
-                BinaryLoss::Hinge => {
-                    hinge(kernel, scores, &trials, rate) + 0.5 * targets.len() as f32
-                }
-            }
+                BinaryLoss::Hinge => [0.0, 1.0],
+                BinaryLoss::Squared => [f32::MIN, f32::MAX],
+            };
+            let squares: f32 = examples.valued_targets().map(|(.., value)| value * value).sum();
+            quadratic(kernel, scores, &trials, rate, ends) + 0.5 * squares
         })
     }
 }

@@ -28,6 +28,7 @@ impl Loss for Softmax {
 
     /// An example with n targets has the loss n log Σ e^s - Σ s(target). The step of an output
     /// row's score is the rate times its count among the targets, less n times its probability.
+    /// A target counts as its value.
     fn train<'a>(
         &self,
         examples: &mut Examples,
@@ -36,9 +37,7 @@ impl Loss for Softmax {
     ) -> f32 {
         all_outputs::train(examples, table, scratch, |examples, scores| {
             let mut counts = Line::default();
-            for example in 0..examples.count() {
-                counts.0[example] = examples.targets_of(example).len() as f32;
-            }
+            examples.valued_targets().for_each(|(example, _, value)| counts.0[example] += value);
             let scales = Line(counts.0.map(|count| -examples.rate * count));
             let log_sums = softmax(examples.kernel, scores, &scales);
             (0..examples.count()).map(|example| counts.0[example] * log_sums.0[example]).sum()
