@@ -4,29 +4,29 @@ use std::iter::from_fn;
 use std::ops::Range;
 use std::path::Path;
 
-use super::features::{Bags, Featurizer};
-use super::hidden::sum_rows;
-use crate::corpus::MAX_TOKEN_BYTES;
-use crate::corpus::tokenizer::{TokenSink, Tokenizer, is_space};
+use super::bags::{Bags, Evidence};
+use super::features::Featurizer;
+use super::hidden::Inputs;
+use super::splitting::Splitting;
+use crate::corpus::tokenizer::TokenSink;
 use crate::error::{Error, Result};
 use crate::keys::Keys;
 use crate::math::simd::Kernel;
 use crate::memory::{Buffer, Held};
 use crate::parallel::{self, ThreadPool};
 use crate::spill::SpillBuffer;
-use memchr::memmem::Finder;
 
 /// One thread takes this many documents at a time.
-pub const BLOCK_DOCUMENTS: usize = 64;
+const BLOCK_DOCUMENTS: usize = 64;
 /// Fewer, if they have about this many tokens, so that long texts take no more memory.
 const BLOCK_TOKENS: usize = 8192;
 const BYTES_PER_TOKEN: usize = 6;
 const BLOCKS_PER_THREAD: usize = 8;
-const BYTE_ORDER_MARK: &[u8] = "\u{FEFF}".as_bytes();
 
 pub enum Documents<'a> {
-    /// The finder is of the prefix that marks a word as a label, which is no part of its text.
-    Texts(&'a [&'a [u8]], Tokenizer, &'a Finder<'a>),
+    Texts(&'a [&'a [u8]], &'a Splitting),
+    /// One text that no line break ends, to which fastText adds no end mark.
+    Unended(&'a [u8], &'a Splitting),
     /// Token ids, the position after each document, and the word of each id.
     Encoded(&'a [u32], &'a [u64], Keys<'a>),
 }
@@ -38,10 +38,19 @@ pub struct Examples {
     pub starts: Buffer<usize>,
 }
 
+/// The hidden vectors of some documents, end to end.
+pub struct Embedded {
+    pub hidden: Buffer<f32>,
+    pub evidence: Buffer<Evidence>,
+    /// Whether the first has no row at all, not even the end mark's.
+    pub is_first_empty: bool,
+}
+
 impl Documents<'_> {
     pub fn count(&self) -> usize {
         match self {
             Self::Texts(texts, ..) => texts.len(),
+            Self::Unended(..) => 1,
             Self::Encoded(_, ends, _) => ends.len(),
         }
     }
@@ -50,6 +59,7 @@ impl Documents<'_> {
     fn runs(&self, mut left: Range<usize>, blocks: usize) -> impl Iterator<Item = Range<usize>> {
         let tokens_of = move |at: usize| match *self {
             Self::Texts(texts, ..) => texts[at].len() / BYTES_PER_TOKEN,
+            Self::Unended(text, _) => text.len() / BYTES_PER_TOKEN,
             Self::Encoded(_, ends, _) => {
                 ends[at].saturating_sub(if at == 0 { 0 } else { ends[at - 1] }) as usize
             }
@@ -66,17 +76,12 @@ impl Documents<'_> {
         })
     }
 
-    fn bags<'f>(&self, mut bags: Bags<'f>, documents: Range<usize>) -> Result<Bags<'f>> {
+    fn bags<'f>(&'f self, mut bags: Bags<'f>, documents: Range<usize>) -> Result<Bags<'f>> {
         for at in documents {
+            let mut is_marked = true;
             match *self {
-                Self::Texts(texts, tokenizer, prefix) => {
-                    for part in between_labels(texts[at], prefix) {
-                        if !bags.split(tokenizer, part)? {
-                            let fault = format!("a token is longer than {MAX_TOKEN_BYTES} bytes");
-                            return Err(Error::Invalid(fault));
-                        }
-                    }
-                }
+                Self::Texts(texts, splitting) => _ = splitting.split(texts[at], &mut bags)?,
+                Self::Unended(text, splitting) => is_marked = splitting.split(text, &mut bags)?,
                 Self::Encoded(ids, ends, keys) => {
                     let start = if at == 0 { 0 } else { ends[at - 1] };
                     let ids = ids.get(start as usize..ends[at] as usize);
@@ -87,7 +92,7 @@ impl Documents<'_> {
                     }
                 }
             }
-            bags.end_text()?;
+            bags.end_text(is_marked)?;
         }
         Ok(bags)
     }
@@ -138,59 +143,42 @@ impl Documents<'_> {
         Ok(Examples { rows: rows.finish()?, weights: weights.finish()?, starts })
     }
 
-    /// Writes the hidden vector of every document to `hidden`.
-    pub fn embed_all(
+    /// Does `job` on blocks of documents, on every thread, and keeps their order.
+    pub fn in_blocks<T: Send>(
         &self,
-        kernel: Kernel,
-        featurizer: &Featurizer,
-        (inputs, dim): (&[f32], usize),
-        hidden: &mut [f32],
         pool: &ThreadPool,
-    ) -> Result<()> {
+        job: impl Fn(Range<usize>) -> Result<T> + Sync,
+    ) -> Result<Buffer<T>> {
         // A long block keeps the table of words in the cache while it is looked up.
-        let blocks = self.count().div_ceil(BLOCK_DOCUMENTS);
-        let size = BLOCK_DOCUMENTS * (blocks / (4 * pool.workers())).clamp(1, 8);
-        parallel::for_each(hidden.chunks_mut(size * dim).enumerate(), |(block, hidden)| {
+        let blocks = self.runs(0..self.count(), 1).count() / (4 * pool.workers());
+        parallel::map(self.runs(0..self.count(), blocks.clamp(1, BLOCKS_PER_THREAD)), |block| {
             pool.check()?;
-            self.embed(kernel, featurizer, (inputs, dim), block * size, hidden)
+            job(block)
         })
     }
 
-    /// Writes the hidden vectors of a block of documents to `hidden`, whose length says how many.
+    /// Whether they are so little work that starting a thread would take longer.
+    pub fn are_few(&self) -> bool {
+        self.runs(0..self.count(), 1).nth(1).is_none()
+    }
+
     pub fn embed(
         &self,
         kernel: Kernel,
         featurizer: &Featurizer,
-        (inputs, dim): (&[f32], usize),
-        first: usize,
-        hidden: &mut [f32],
-    ) -> Result<()> {
-        for run in self.runs(first..first + hidden.len() / dim, BLOCKS_PER_THREAD) {
-            let sums = hidden[(run.start - first) * dim..].chunks_exact_mut(dim);
-            let bags = self.bags(Bags::for_one_sum(featurizer), run)?;
-            for ((rows, weights), sum) in bags.texts().zip(sums) {
-                sum_rows(kernel, inputs, rows, weights, sum);
-            }
+        inputs: Inputs,
+        block: Range<usize>,
+    ) -> Result<Embedded> {
+        let mut hidden = Buffer::<f32>::zeros(block.len() * inputs.dim)?;
+        let mut bags = self.bags(Bags::for_one_sum(featurizer), block)?;
+        inputs.scale(&bags.rows, &mut bags.weights);
+        for ((rows, weights), sum) in bags.texts().zip(hidden.chunks_exact_mut(inputs.dim)) {
+            inputs.sum_rows(kernel, rows, weights, sum);
         }
-        Ok(())
+        Ok(Embedded {
+            hidden,
+            is_first_empty: bags.ends.first() == Some(&0),
+            evidence: bags.evidence,
+        })
     }
-}
-
-/// The parts of a text around the words that start with the prefix.
-fn between_labels<'t>(text: &'t [u8], prefix: &Finder) -> impl Iterator<Item = &'t [u8]> {
-    let mut rest = Some(text);
-    from_fn(move || {
-        let (text, mut from) = (rest.take()?, 0);
-        while let Some(start) = text.get(from..).and_then(|after| prefix.find(after)) {
-            let (before, label) = text.split_at(from + start);
-            if before.last().is_none_or(|&byte| is_space(byte)) || before.ends_with(BYTE_ORDER_MARK)
-            {
-                let name = &label[prefix.needle().len()..];
-                rest = name.iter().position(|&byte| is_space(byte)).map(|end| &name[end..]);
-                return Some(before);
-            }
-            from += start + 1;
-        }
-        Some(text)
-    })
 }

@@ -1,23 +1,21 @@
-//! From a text's tokens to its weighted input rows. Words and n-grams are found as fastText does.
+//! Which input rows a word or an n-gram has. Words and n-grams are found as fastText does.
 //!
 //! A *feature* is a word's number in the vocabulary, or the number of words plus a hash bucket,
 //! which character n-grams and word n-grams share. A model has rows for some of its features.
 
-use std::collections::hash_map::Entry;
-
-use super::word_queue::{self, WordQueue};
-use crate::corpus::tokenizer::{Rule, TokenSink, Tokenizer, space_mask};
-use crate::corpus::word_table::{ShortWord, Word, WordTable};
+use crate::corpus::word_table::{Word, WordTable};
 use crate::error::{Error, Result};
 use crate::keys::Keys;
-use crate::memory::{Buffer, Map};
+use crate::memory::Buffer;
 use crate::word2vec::RowLists;
-use crate::word2vec::ngrams::{Ngrams, hash};
+use crate::word2vec::ngrams::Ngrams;
 
 /// Ends every text, so its row acts as a bias.
-const END_OF_TEXT: &[u8] = b"</s>";
-const WORD_NGRAM_FACTOR: u64 = 116_049_371;
-const NO_ROW: u32 = u32::MAX;
+pub const END_OF_TEXT: &[u8] = b"</s>";
+pub const NO_ROW: u32 = u32::MAX;
+/// The most frequent words have their n-grams' rows listed, up to about this many in all. Every
+/// process holds the lists, and they would save little time for rarer words.
+const LISTED_ROWS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug)]
 pub struct FeatureRule {
@@ -39,15 +37,17 @@ pub enum Weighting {
 }
 
 pub struct Featurizer {
-    rule: FeatureRule,
-    words: WordTable,
-    /// For each word, its own row and then those of its character n-grams.
-    word_rows: RowLists,
+    pub(super) rule: FeatureRule,
+    pub(super) words: WordTable,
+    pub(super) word_rows: Buffer<u32>,
+    /// For each of the first words: how many of its character n-grams have no row, and then the
+    /// rows of the others.
+    subword_rows: RowLists,
     /// None if every feature has a row, in order.
-    bucket_rows: Option<Map<u32, u32>>,
-    idf: Buffer<f32>,
+    bucket_rows: Option<BucketRows>,
+    pub(super) idf: Buffer<f32>,
     rows: usize,
-    bias_row: u32,
+    pub(super) bias_row: u32,
 }
 
 impl Featurizer {
@@ -66,252 +66,118 @@ impl Featurizer {
         {
             return Err(Error::Invalid("the classifier's features do not fit its rows".into()));
         }
-        let (mut own_rows, mut bucket_rows) = (Buffer::collect(0..count as u32)?, None);
+        let (mut word_rows, mut bucket_rows) = (Buffer::collect(0..count as u32)?, None);
         if let Some(features) = features {
-            let used = features.iter().filter(|&&feature| feature as usize >= count).count();
-            let map = bucket_rows.insert(Map::with_capacity(used)?);
-            own_rows.fill(NO_ROW);
+            word_rows.fill(NO_ROW);
             for (&feature, row) in features.iter().zip(0..) {
-                match own_rows.get_mut(feature as usize) {
-                    Some(own) => *own = row,
-                    None => *map.entry(feature - count as u32)?.or_default() = row,
-                }
+                word_rows.get_mut(feature as usize).into_iter().for_each(|own| *own = row);
             }
+            bucket_rows = Some(BucketRows::new(features, count as u32, buckets)?);
         }
         let (mut words, idf) = (WordTable::default(), Buffer::copy_of(idf)?);
         (0..count).try_for_each(|word| words.push(Word::new(keys.get(word)?)).map(drop))?;
         let bias_row =
-            words.find(Word::new(END_OF_TEXT)).map_or(NO_ROW, |at| own_rows[at as usize]);
-        let word_rows = RowLists::default();
-        let mut this = Self { rule, words, word_rows, bucket_rows, idf, rows, bias_row };
+            words.find(Word::new(END_OF_TEXT)).map_or(NO_ROW, |at| word_rows[at as usize]);
+        let subword_rows = RowLists::default();
+        let mut this =
+            Self { rule, words, word_rows, subword_rows, bucket_rows, idf, rows, bias_row };
+        this.subword_rows = this.list_subwords(keys)?;
+        Ok(this)
+    }
+
+    fn list_subwords(&self, keys: Keys) -> Result<RowLists> {
         let mut lists = RowLists { rows: Buffer::new(), starts: vec![0].into() };
-        for (word, own) in own_rows.into_iter().enumerate() {
-            lists.rows.push(own)?;
-            this.subword_rows(keys.get(word)?, |row| lists.rows.push(row))?;
+        for word in 0..if self.has_subwords() { keys.count() } else { 0 } {
+            let start = lists.rows.len();
+            if start > LISTED_ROWS {
+                break;
+            }
+            lists.rows.push(0)?;
+            self.subword_buckets(keys.get(word)?, |bucket| lists.rows.push(bucket))?;
+            lists.rows[start] = self.buckets_to_rows(&mut lists.rows, start + 1) as u32;
             lists.starts.push(lists.rows.len() as u64)?;
         }
-        this.word_rows = lists;
-        Ok(this)
+        Ok(lists)
     }
 
     pub fn rows(&self) -> usize {
         self.rows
     }
 
-    #[inline]
-    fn bucket_row(&self, bucket: u32) -> u32 {
-        match &self.bucket_rows {
-            Some(rows) => rows.get(&bucket).copied().unwrap_or(NO_ROW),
-            None => self.words.len() as u32 + bucket,
-        }
+    pub(super) fn has_subwords(&self) -> bool {
+        self.rule.subwords.max_n > 0 && self.rule.subwords.buckets > 0
     }
 
-    fn subword_rows(&self, word: &[u8], mut visit: impl FnMut(u32) -> Result<()>) -> Result<()> {
-        let rule = self.rule.subwords;
-        if rule.max_n == 0 || rule.buckets == 0 || word == END_OF_TEXT {
-            return Ok(());
-        }
-        rule.for_each(word, |_, bucket| visit(self.bucket_row(bucket)))
-    }
-}
-
-/// The weighted rows of consecutive texts, end to end. It takes the tokens of one at a time.
-pub struct Bags<'f> {
-    featurizer: &'f Featurizer,
-    pub rows: Buffer<u32>,
-    pub weights: Buffer<f32>,
-    pub ends: Buffer<usize>,
-    /// For the present text: each row's place in `counts`, and its count and its kind's factor.
-    places: Map<u32, u32>,
-    counts: Buffer<(u32, f32)>,
-    ngrams_without_rows: usize,
-    hashes: Buffer<u32>,
-    /// For character n-grams and for word n-grams.
-    factors: (f32, f32),
-    /// Whether a row is listed each time that it occurs, with no `counts`.
-    repeats: bool,
-    has_subwords: bool,
-    has_word_ngrams: bool,
-    /// Words that are yet to be looked up. Only a model without subwords queues them.
-    queue: WordQueue,
-}
-
-impl<'f> Bags<'f> {
-    pub fn new(featurizer: &'f Featurizer) -> Self {
-        let FeatureRule { subwords, word_ngrams, .. } = featurizer.rule;
-        Self {
-            featurizer,
-            rows: Buffer::new(),
-            weights: Buffer::new(),
-            ends: Buffer::new(),
-            places: Map::default(),
-            counts: Buffer::new(),
-            ngrams_without_rows: 0,
-            hashes: Buffer::new(),
-            repeats: false,
-            has_subwords: subwords.max_n > 0,
-            has_word_ngrams: word_ngrams > 1 && subwords.buckets > 0,
-            queue: WordQueue::default(),
-            factors: match featurizer.rule.weighting {
-                Weighting::Tfidf { subword, word_ngram } => (subword, word_ngram),
-                Weighting::Mean | Weighting::MeanOfKept => (1.0, 1.0),
-            },
-        }
-    }
-
-    /// For a mean that is taken once, adding a row again costs less than counting it.
-    pub fn for_one_sum(featurizer: &'f Featurizer) -> Self {
-        let repeats = !matches!(featurizer.rule.weighting, Weighting::Tfidf { .. });
-        Self { repeats, ..Self::new(featurizer) }
+    /// How many of a word's character n-grams have no row, and the others' rows, if it is listed.
+    #[inline(always)]
+    pub(super) fn listed_subwords(&self, word: u32) -> Option<(&u32, &[u32])> {
+        let is_listed = word as usize + 1 < self.subword_rows.starts.len();
+        is_listed.then(|| self.subword_rows.of(word))?.split_first()
     }
 
     #[inline(always)]
-    fn count(&mut self, row: u32, factor: f32) -> Result<()> {
-        if row == NO_ROW {
-            self.ngrams_without_rows += 1;
+    pub(super) fn subword_buckets(
+        &self,
+        word: &[u8],
+        mut visit: impl FnMut(u32) -> Result<()>,
+    ) -> Result<()> {
+        if !self.has_subwords() || word == END_OF_TEXT {
             return Ok(());
         }
-        if self.repeats {
-            return self.rows.push(row);
-        }
-        match self.places.entry(row)? {
-            Entry::Occupied(place) => self.counts[*place.get() as usize].0 += 1,
-            Entry::Vacant(place) => {
-                place.insert(self.counts.len() as u32);
-                self.counts.push((1, factor))?;
-                self.rows.push(row)?;
-            }
-        }
-        Ok(())
+        self.rule.subwords.for_each(word, |_, bucket| visit(bucket))
     }
 
-    /// Takes the tokens of a text, or of a part of one. False if a token is too long.
-    pub fn split(&mut self, tokenizer: Tokenizer, text: &[u8]) -> Result<bool> {
-        let is_plain = tokenizer.rule == Rule::Whitespace && !tokenizer.lowercase;
-        let mut start = 0;
-        if is_plain && !self.has_subwords && !self.has_word_ngrams {
-            // Looking its words up is then all that a text needs, and the tokenizer's loop would
-            // take as long again. It gets only the unusual words, and the end.
-            for (index, bytes) in text.as_chunks().0.iter().enumerate() {
-                let (mut spaces, offset) = (space_mask(bytes), 64 * index);
-                while spaces != 0 {
-                    if self.queue.room() <= 32 {
-                        self.count_queued()?;
-                    }
-                    let words = &self.featurizer.words;
-                    (spaces, start) = self.queue.push_words(words, (text, offset), (spaces, start));
-                    if spaces != 0 {
-                        let end = offset + spaces.trailing_zeros() as usize;
-                        if tokenizer.split(&text[start..end], &mut 0, self)?.is_some() {
-                            return Ok(false);
-                        }
-                        (spaces, start) = (spaces & (spaces - 1), end + 1);
-                    }
-                }
-            }
-        }
-        Ok(tokenizer.split(&text[start..], &mut 0, self)?.is_none())
-    }
-
-    #[inline(never)]
-    fn count_queued(&mut self) -> Result<()> {
-        // Without subwords each word's list has one row.
-        let found = self.queue.look_up(&self.featurizer.words, &self.featurizer.word_rows.rows);
-        if self.repeats {
-            return self.rows.extend_from_slice(found);
-        }
-        let (mut rows, count) = ([0; word_queue::CAPACITY], found.len());
-        rows[..count].copy_from_slice(found);
-        rows[..count].iter().try_for_each(|&row| self.count(row, 1.0))
-    }
-
-    /// Counts a word and its character n-grams, after the words that came before it.
-    #[inline(never)]
-    fn count_word(&mut self, text: &[u8], length: usize) -> Result<()> {
-        if self.queue.room() < word_queue::CAPACITY {
-            self.count_queued()?;
-        }
-        let (featurizer, factor) = (self.featurizer, self.factors.0);
-        let Some(known) = featurizer.words.find(Word::prefix(text, length)) else {
-            return featurizer.subword_rows(&text[..length], |row| self.count(row, factor));
+    /// Replaces the buckets from `first` on with their rows, and returns how many had none. No
+    /// branch depends on a lookup, so that their cache misses overlap.
+    pub(super) fn buckets_to_rows(&self, values: &mut Buffer<u32>, first: usize) -> usize {
+        let buckets = &mut values[first..];
+        let Some(table) = &self.bucket_rows else {
+            buckets.iter_mut().for_each(|bucket| *bucket += self.words.len() as u32);
+            return 0;
         };
-        let rows = featurizer.word_rows.of(known);
-        if rows[0] != NO_ROW {
-            self.count(rows[0], 1.0)?;
+        let mut kept = 0;
+        for at in 0..buckets.len() {
+            let (is_used, rank) = table.rank(buckets[at]);
+            buckets[kept] = rank;
+            kept += usize::from(is_used);
         }
-        rows[1..].iter().try_for_each(|&row| self.count(row, factor))
-    }
-
-    fn count_word_ngrams(&mut self) -> Result<()> {
-        let FeatureRule { subwords, word_ngrams, .. } = self.featurizer.rule;
-        // fastText widens each hash as a signed number.
-        let widened = |hash: u32| hash as i32 as u64;
-        for first in 0..self.hashes.len() {
-            let mut hash = widened(self.hashes[first]);
-            for last in first + 1..self.hashes.len().min(first + word_ngrams) {
-                hash = hash.wrapping_mul(WORD_NGRAM_FACTOR);
-                hash = hash.wrapping_add(widened(self.hashes[last]));
-                let bucket = (hash % u64::from(subwords.buckets)) as u32;
-                self.count(self.featurizer.bucket_row(bucket), self.factors.1)?;
-            }
-        }
-        Ok(())
-    }
-
-    pub fn end_text(&mut self) -> Result<()> {
-        if self.has_word_ngrams {
-            self.hashes.push(hash(END_OF_TEXT))?;
-        }
-        self.count_word(END_OF_TEXT, END_OF_TEXT.len())?;
-        self.count_word_ngrams()?;
-        let (Featurizer { rule, idf, .. }, start) = (self.featurizer, self.weights.len());
-        if let Weighting::Tfidf { .. } = rule.weighting {
-            let weight = |(&(count, factor), &row): (&(u32, f32), &u32)| {
-                let frequency = if count == 1 { 1.0 } else { 1.0 + (count as f32).ln() };
-                frequency * factor * idf[row as usize]
-            };
-            self.weights.extend(self.counts.iter().zip(&self.rows[start..]).map(weight))?;
-            let weights = &mut self.weights[start..];
-            let bias = self.places.get(&self.featurizer.bias_row).map(|&place| place as usize);
-            bias.iter().for_each(|&place| weights[place] = 0.0);
-            let squares: f32 = weights.iter().map(|weight| weight * weight).sum();
-            let scale = squares.max(f32::MIN_POSITIVE).sqrt().recip();
-            weights.iter_mut().for_each(|weight| *weight *= scale);
-            bias.iter().for_each(|&place| weights[place] = idf[self.featurizer.bias_row as usize]);
-        } else {
-            let zeros =
-                if rule.weighting == Weighting::Mean { self.ngrams_without_rows } else { 0 };
-            let counted: usize = self.counts.iter().map(|each| each.0 as usize).sum();
-            let total = (zeros + counted.max(self.rows.len() - start)) as f32;
-            self.weights.extend(self.counts.iter().map(|each| each.0 as f32 / total))?;
-            self.weights.resize(self.rows.len(), total.recip())?;
-        }
-        self.places.clear();
-        self.counts.clear();
-        self.hashes.clear();
-        self.ngrams_without_rows = 0;
-        self.ends.push(self.rows.len())
-    }
-
-    /// The rows and weights of each text.
-    pub fn texts(&self) -> impl Iterator<Item = (&[u32], &[f32])> {
-        let bounds = [0].iter().chain(&self.ends).zip(&self.ends);
-        bounds.map(|(&start, &end)| (&self.rows[start..end], &self.weights[start..end]))
+        buckets[..kept].iter_mut().for_each(|rank| *rank = table.rows[*rank as usize]);
+        let without_rows = buckets.len() - kept;
+        values.truncate(first + kept);
+        without_rows
     }
 }
 
-impl TokenSink for Bags<'_> {
+/// The rows of the buckets that have one, in two bits a bucket and four bytes a row.
+struct BucketRows {
+    /// For every 32 buckets: a bit for each that has a row, and how many before them have one.
+    groups: Buffer<[u32; 2]>,
+    /// In the order of their buckets.
+    rows: Buffer<u32>,
+}
+
+impl BucketRows {
+    fn new(features: &[u32], words: u32, buckets: usize) -> Result<Self> {
+        let used = features.iter().zip(0..).filter(|&(&feature, _)| feature >= words);
+        let used = used.map(|(feature, row)| (feature - words, row));
+        let (mut groups, mut count) = (Buffer::<[u32; 2]>::zeros(buckets.div_ceil(32))?, 0);
+        used.clone().for_each(|(bucket, _)| groups[bucket as usize / 32][0] |= 1 << (bucket % 32));
+        for [bits, before] in groups.iter_mut().filter(|group| group[0] != 0) {
+            *before = count;
+            count += bits.count_ones();
+        }
+        let mut this = Self { groups, rows: Buffer::zeros(count as usize)? };
+        for (bucket, row) in used {
+            let rank = this.rank(bucket).1;
+            this.rows[rank as usize] = row;
+        }
+        Ok(this)
+    }
+
+    /// Whether the bucket has a row, and if so its place in `rows`.
     #[inline(always)]
-    fn token(&mut self, text: &[u8], length: usize) -> Result<()> {
-        if self.has_word_ngrams {
-            self.hashes.push(hash(&text[..length]))?;
-        }
-        match ShortWord::prefix(text, length) {
-            Some(word) if !self.has_subwords => {
-                self.queue.push(&self.featurizer.words, word);
-                if self.queue.room() == 0 { self.count_queued() } else { Ok(()) }
-            }
-            _ => self.count_word(text, length),
-        }
+    fn rank(&self, bucket: u32) -> (bool, u32) {
+        let ([bits, before], bit) = (self.groups[bucket as usize / 32], 1 << (bucket % 32));
+        (bits & bit != 0, before + (bits & (bit - 1)).count_ones())
     }
 }

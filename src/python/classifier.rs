@@ -1,36 +1,34 @@
 //! A classifier's features, and the plan of its training.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::arrays::{Array, KeyArrays, matrix_in};
+use super::arrays::{Array, Floats, KeyArrays, matrix_in, matrix_out};
 use super::attributes::{attribute, from_attributes};
-use super::strings::to_utf8;
 use super::supervise::supervise;
-use crate::classifier::documents::{BLOCK_DOCUMENTS, Documents};
+use crate::classifier::documents::Documents;
 use crate::classifier::features::{self, FeatureRule, Weighting};
+use crate::classifier::hidden::Inputs;
 use crate::classifier::objective::{self, Labels, Settings};
-use crate::corpus::tokenizer::Tokenizer;
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
 use crate::train::sgd::Plan;
 use crate::word2vec::ngrams::Ngrams;
-use memchr::memmem::Finder;
-use numpy::{PyReadonlyArray1, PyReadonlyArray2, PyUntypedArrayMethods};
+use numpy::{PyArray2, PyArrayMethods, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::exceptions::PyValueError;
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::PyString;
 
 /// A corpus, with the word of each id.
 #[derive(FromPyObject)]
-struct Encoded<'py> {
+pub struct Encoded<'py> {
     ids: PyReadonlyArray1<'py, u32>,
     document_ends: PyReadonlyArray1<'py, u64>,
     words: KeyArrays<'py>,
 }
 
 impl Encoded<'_> {
-    fn view(&self) -> PyResult<Documents<'_>> {
+    pub fn view(&self) -> PyResult<Documents<'_>> {
         let (ids, ends) = (self.ids.as_slice()?, self.document_ends.as_slice()?);
         Ok(Documents::Encoded(ids, ends, self.words.view()?))
     }
@@ -61,32 +59,7 @@ impl FromPyObject<'_, '_> for FeatureRule {
 }
 
 #[pyclass(frozen, module = "wordvec_rs._core")]
-struct Featurizer(features::Featurizer);
-
-impl Featurizer {
-    fn embed<'py>(
-        &self,
-        documents: &Documents,
-        inputs: &PyReadonlyArray2<'py, f32>,
-        workers: usize,
-    ) -> PyResult<Array<'py, f32>> {
-        if inputs.shape()[0] != self.0.rows() {
-            return Err(PyValueError::new_err("the input rows do not fit the features"));
-        }
-        let (py, kernel, inputs @ (_, dim)) = (inputs.py(), Kernel::choose()?, matrix_in(inputs)?);
-        let mut hidden = Buffer::<f32>::zeros(documents.count() * dim)?;
-        let blocks = documents.count().div_ceil(BLOCK_DOCUMENTS);
-        if blocks <= 1 {
-            // Starting a thread would take longer than the work.
-            py.detach(|| documents.embed(kernel, &self.0, inputs, 0, &mut hidden))?;
-        } else {
-            supervise(py, workers.min(blocks), None, |pool| {
-                documents.embed_all(kernel, &self.0, inputs, &mut hidden, pool)
-            })?;
-        }
-        Ok(hidden.into_numpy(py))
-    }
-}
+pub struct Featurizer(pub Arc<features::Featurizer>);
 
 #[pymethods]
 impl Featurizer {
@@ -100,7 +73,7 @@ impl Featurizer {
     ) -> PyResult<Self> {
         let (words, idf) = (words.view()?, idf.as_slice()?);
         let features = features.as_ref().map(PyReadonlyArray1::as_slice).transpose()?;
-        Ok(Self(py.detach(|| features::Featurizer::new(rule, words, features, idf))?))
+        Ok(Self(py.detach(|| features::Featurizer::new(rule, words, features, idf))?.into()))
     }
 
     fn frequencies<'py>(
@@ -119,22 +92,26 @@ impl Featurizer {
         documents: Encoded<'py>,
         inputs: PyReadonlyArray2<'py, f32>,
         workers: usize,
-    ) -> PyResult<Array<'py, f32>> {
-        self.embed(&documents.view()?, &inputs, workers)
-    }
-
-    fn embed_texts<'py>(
-        &self,
-        texts: Vec<Bound<'py, PyString>>,
-        tokenizer: Tokenizer,
-        label_prefix: Bound<'py, PyString>,
-        inputs: PyReadonlyArray2<'py, f32>,
-        workers: usize,
-    ) -> PyResult<Array<'py, f32>> {
-        let texts = Buffer::try_collect(texts.iter().map(to_utf8))?;
-        let texts = Buffer::collect(texts.iter().map(|text| &**text))?;
-        let prefix = to_utf8(&label_prefix)?;
-        self.embed(&Documents::Texts(&texts, tokenizer, &Finder::new(&prefix)), &inputs, workers)
+    ) -> PyResult<(Floats<'py>, Bound<'py, PyArray2<u32>>)> {
+        let (py, kernel, (values, dim)) = (inputs.py(), Kernel::choose()?, matrix_in(&inputs)?);
+        let inputs = Inputs::new(bytemuck::cast_slice(values), None, dim, self.0.rows())?;
+        let documents = documents.view()?;
+        let blocks = supervise(py, workers, None, |pool| {
+            documents.in_blocks(pool, |block| documents.embed(kernel, &self.0, inputs, block))
+        })?;
+        let (mut hidden, mut counts) = (Buffer::new(), Buffer::new());
+        for block in blocks {
+            hidden.extend_from_slice(&block.hidden)?;
+            for each in block.evidence {
+                counts.extend([
+                    each.known_words,
+                    each.unknown_words,
+                    each.known_ngrams,
+                    each.unknown_ngrams,
+                ])?;
+            }
+        }
+        Ok((matrix_out(py, hidden, dim)?, counts.into_numpy(py).reshape([documents.count(), 4])?))
     }
 }
 

@@ -12,6 +12,7 @@ mod glove;
 mod items;
 mod keys;
 mod objectives;
+mod predictor;
 mod rows;
 mod search;
 mod statistics;
@@ -59,6 +60,7 @@ fn _core(module: &Bound<'_, PyModule>) -> PyResult<()> {
     glove::register(module)?;
     items::register(module)?;
     keys::register(module)?;
+    predictor::register(module)?;
     rows::register(module)?;
     search::register(module)?;
     statistics::register(module)?;

@@ -1,10 +1,10 @@
 //! Cells of delimited text and of JSON Lines, and the different values of a column.
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use pyo3::types::PyList;
 
-use super::arrays::{Array, KeysOut};
+use super::arrays::{Array, KeyArrays, KeysOut, rows_of};
 use super::attributes::from_attributes;
 use super::strings::{from_utf8, new_list};
 use super::supervise::supervise;
@@ -12,6 +12,7 @@ use crate::corpus::BLOCK_BYTES;
 use crate::keys::Keys;
 use crate::memory::Buffer;
 use crate::tables::delimited::{self, Dialect, Fault, MAX_CELLS};
+use crate::tables::new_fields::{NewField, with_new_fields};
 use crate::tables::{distinct, json_lines};
 
 from_attributes! {
@@ -90,6 +91,22 @@ fn parse_json_lines<'py>(
 }
 
 #[pyfunction]
+fn extend_json_lines<'py>(
+    text: PyReadonlyArray1<'py, u8>,
+    starts: PyReadonlyArray1<'py, u64>,
+    fields: Vec<(String, Option<KeyArrays<'py>>)>,
+    values: PyReadonlyArray2<'py, f64>,
+) -> PyResult<Array<'py, u8>> {
+    let mut new = Vec::new();
+    for (key, choices) in &fields {
+        new.push(NewField { key, choices: choices.as_ref().map(KeyArrays::view).transpose()? });
+    }
+    let (py, text, starts) = (text.py(), text.as_slice()?, starts.as_slice()?);
+    let values = rows_of(&values, new.len())?;
+    Ok(py.detach(|| with_new_fields(text, starts, &new, values))?.into_numpy(py))
+}
+
+#[pyfunction]
 fn unpack_texts<'py>(
     data: PyReadonlyArray1<'py, u8>,
     offsets: PyReadonlyArray1<'py, u64>,
@@ -141,6 +158,7 @@ impl Distinct {
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("MAX_CELLS", MAX_CELLS)?;
     module.add_class::<Distinct>()?;
+    module.add_function(wrap_pyfunction!(extend_json_lines, module)?)?;
     module.add_function(wrap_pyfunction!(parse_delimited, module)?)?;
     module.add_function(wrap_pyfunction!(parse_json_lines, module)?)?;
     module.add_function(wrap_pyfunction!(parse_numbers, module)?)?;

@@ -4,3 +4,4 @@
 pub mod delimited;
 pub mod distinct;
 pub mod json_lines;
+pub mod new_fields;

@@ -1,10 +1,11 @@
 //! Character n-grams and their buckets, bit for bit as fastText finds them.
 
 use crate::error::Result;
-use crate::memory;
+use crate::memory::Buffer;
 
-/// A longer word takes more memory to split than may go unchecked.
-const SHORT_WORD: usize = 1 << 12;
+/// A word of up to this many bytes is put between its brackets on the stack.
+const SHORT_WORD: usize = 62;
+const EMPTY_HASH: u32 = 2_166_136_261;
 
 /// Which n-grams a word has, and how many buckets they are hashed into.
 #[derive(Clone, Copy, Debug)]
@@ -16,31 +17,46 @@ pub struct Ngrams {
 
 /// 32-bit FNV-1a, except that fastText sign-extends each byte.
 pub fn hash(bytes: &[u8]) -> u32 {
-    bytes
-        .iter()
-        .fold(2_166_136_261, |hash, &byte| (hash ^ byte as i8 as u32).wrapping_mul(16_777_619))
+    bytes.iter().copied().fold(EMPTY_HASH, extended)
+}
+
+#[inline(always)]
+fn extended(hash: u32, byte: u8) -> u32 {
+    (hash ^ byte as i8 as u32).wrapping_mul(16_777_619)
 }
 
 impl Ngrams {
     /// Calls `visit` with each n-gram of `<word>` and its bucket, by start and then by length.
+    #[inline]
     pub fn for_each(
         &self,
         word: &[u8],
         mut visit: impl FnMut(&[u8], u32) -> Result<()>,
     ) -> Result<()> {
+        let (mut short, mut long, size) = ([b'>'; SHORT_WORD + 2], Buffer::new(), word.len() + 2);
         if word.len() > SHORT_WORD {
-            // A copy, and a bound for each byte in a vector that grows by doubling.
-            memory::require(word.len() * (1 + 2 * size_of::<usize>()))?;
+            long.resize(size, b'>')?;
         }
-        let wrapped = [b"<", word, b">"].concat();
-        let starts_character = |&at: &usize| wrapped.get(at).is_none_or(|byte| byte & 0xC0 != 0x80);
-        let bounds: Vec<usize> = (0..=wrapped.len()).filter(starts_character).collect();
-        for (first, &start) in bounds.iter().enumerate() {
-            for &end in bounds[first..].iter().take(self.max_n + 1).skip(self.min_n.max(1)) {
-                let lone_bracket = end == 1 || start + 1 == wrapped.len();
-                if !lone_bracket {
-                    let ngram = &wrapped[start..end];
-                    visit(ngram, hash(ngram) % self.buckets)?;
+        let wrapped = short.get_mut(..size).unwrap_or(&mut long);
+        wrapped[0] = b'<';
+        wrapped[1..size - 1].copy_from_slice(word);
+        let is_inside_character =
+            |at: usize| wrapped.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
+        for start in (0..size).filter(|&at| !is_inside_character(at)) {
+            // Each n-gram's hash goes on from that of the one before.
+            let (mut hash, mut characters) = (EMPTY_HASH, 0);
+            for end in start + 1..size + 1 {
+                hash = extended(hash, wrapped[end - 1]);
+                if is_inside_character(end) {
+                    continue;
+                }
+                characters += 1;
+                let lone_bracket = end == 1 || start + 1 == size;
+                if (self.min_n..=self.max_n).contains(&characters) && !lone_bracket {
+                    visit(&wrapped[start..end], hash % self.buckets)?;
+                }
+                if characters >= self.max_n {
+                    break;
                 }
             }
         }
@@ -81,5 +97,9 @@ mod tests {
     fn ngrams_count_characters_and_omit_lone_brackets() {
         assert_eq!(ngrams("apple", 3, 3), ["<ap", "app", "ppl", "ple", "le>"]);
         assert_eq!(ngrams("яд", 1, 4), ["<я", "<яд", "<яд>", "я", "яд", "яд>", "д", "д>"]);
+        for length in SHORT_WORD - 1..SHORT_WORD + 3 {
+            let word = "a".repeat(length);
+            assert_eq!(ngrams(&word, length + 2, 255), [format!("<{word}>")]);
+        }
     }
 }

@@ -85,8 +85,8 @@ def test_mistakes_raise_what_fasttext_raises(train):
         ours.train_supervised(train, epochs=1)
     with pytest.raises(ValueError, match="cannot be opened for loading"):
         ours.load_model("absent.bin")
-    with pytest.raises(NotImplementedError, match="autotune"):
-        ours.train_supervised(train, autotuneValidationFile=train)
+    with pytest.raises(ValueError, match="Validation file cannot be opened"):
+        ours.train_supervised(train, autotuneValidationFile="absent")
     model = ours.train_supervised(train, **SMALL)
     with pytest.raises(FileNotFoundError):
         model.quantize("absent", retrain=True, cutoff=20)

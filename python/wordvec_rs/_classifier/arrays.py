@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.report import Report
-from .._model.tree import levels
 from .._quantization.matrix import QuantizedMatrix, Vectors
 from .._utils.arrays import Floats, Rows, read_only
 from .features import TextFeatures
@@ -27,7 +26,7 @@ class ClassifierArrays:
     options: dict[str, Any]
     report: Report | None = None
     from_fasttext: bool = False
-    """fastText adds 1e-5 to probabilities and reads the sigmoid from a table; then so do we."""
+    """Whether it splits texts, rounds probabilities and orders equal ones as fastText does."""
 
     @property
     def quantization(self) -> str | None:
@@ -40,9 +39,3 @@ class ClassifierArrays:
     @cached_property
     def dense_outputs(self) -> Floats:
         return read_only(np.asarray(self.outputs), np.float32)
-
-    @cached_property
-    def tree_levels(self) -> list[Rows]:
-        """The nodes at each depth."""
-        assert self.tree is not None
-        return levels(self.tree)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .. import _core
 from .._formats import fasttext, keys
 from .._formats.keys import Decoding, RawKeys
 from .._formats.streams import BLOCK_BYTES, Source, open_source, row_blocks, write_blocks
@@ -25,6 +26,7 @@ from .arrays import ClassifierArrays
 from .fasttext_tables import FastTextTables
 from .features import FeatureRule, TextFeatures
 from .mistakes import Label
+from .quantization import without_zero_ngrams
 from .texts import PREFIX
 
 _LOSSES = {
@@ -39,11 +41,14 @@ _QUANTIZER = struct.Struct("<4i")
 """The columns, the sub-vectors, their width, and the width of the last."""
 
 
-def read(path: Path) -> ClassifierArrays:
+def read(path: Path, mmap: bool) -> ClassifierArrays:
     with open_source(path, Decoding("utf-8", "surrogateescape")) as source:
         if not fasttext.starts_like_a_model(source.peek(64)):
             raise source.error("this is neither a saved classifier nor a fastText .bin or .ftz")
-        return _read(source)
+        if not (mmap and source.plain_path) or (mapped := _core.map_file(path)) is None:
+            return _read(source, None)
+    with path.open("rb") as file:  # which, unlike a stream, can skip the mapped rows
+        return _read(Source(source.name, file, path, source.decoding), mapped)
 
 
 def is_supervised(path: Path) -> bool:
@@ -51,7 +56,7 @@ def is_supervised(path: Path) -> bool:
         return fasttext.read_settings(source)[0].model == fasttext.SUPERVISED
 
 
-def _read(source: Source) -> ClassifierArrays:
+def _read(source: Source, mapped: NDArray[np.uint8] | None) -> ClassifierArrays:
     settings, modern = fasttext.read_settings(source)
     if settings.model != fasttext.SUPERVISED:
         raise source.error("this model has word vectors and no labels; open it with wv.load")
@@ -67,7 +72,15 @@ def _read(source: Source) -> ClassifierArrays:
     features = TextFeatures(rule, entries.head(words), used)
 
     is_quantized = modern and source.read_exactly(1, "the input matrix") != b"\0"
-    inputs = _read_matrix(source, is_quantized, len(features), settings.dim, "the input matrix")
+    shape = len(features), settings.dim
+    if mapped is None or is_quantized:
+        inputs = _read_matrix(source, is_quantized, *shape, "the input matrix")
+    else:
+        inputs = _mapped_matrix(source, mapped, *shape, "the input matrix")
+    if isinstance(inputs, ProductMatrix) and used is None and inputs.scale_codes is not None:
+        # Prediction decodes the rows, and those of the buckets that we never trained are zero.
+        features, rows = without_zero_ngrams(features, inputs._scales(slice(None)) == 0)
+        inputs = inputs.take(rows)
     is_quantized &= modern and source.read_exactly(1, "the output matrix") != b"\0"
     outputs = _read_matrix(source, is_quantized, labels, settings.dim, "the output matrix")
     if source.peek(1):
@@ -78,6 +91,7 @@ def _read(source: Source) -> ClassifierArrays:
         tree, outputs = fasttext_tree(label_counts), np.asarray(outputs)[-2::-1].copy()
 
     names = entries.keys_at(np.arange(words, words + labels))
+    # The file does not say what prefix its labels had. With another, they keep it in their names.
     prefix = PREFIX if all(name.startswith(PREFIX) for name in names) else None
     plain: list[Label] = [name.removeprefix(prefix or "") for name in names]
     options = _options(settings) | {"label_prefix": prefix}
@@ -112,6 +126,18 @@ def _read_bytes(source: Source, size: int, what: str) -> NDArray[np.uint8]:
     starts = range(0, size, BLOCK_BYTES)
     blocks = (source.read_exactly(min(BLOCK_BYTES, size - start), what) for start in starts)
     return np.frombuffer(b"".join(blocks), np.uint8)
+
+
+def _mapped_matrix(
+    source: Source, mapped: NDArray[np.uint8], rows: int, dim: int, what: str
+) -> Floats:
+    """It starts wherever the dictionary ends, so it is seldom aligned."""
+    fasttext.expect_matrix(source, rows, dim, what)
+    start = source.offset
+    source.skip(4 * rows * dim, what)
+    if len(mapped) < source.offset:
+        raise source.error("the file was being written while it was read; load it again")
+    return mapped[start : source.offset].view("<f4").reshape(rows, dim)
 
 
 def _read_matrix(source: Source, is_quantized: bool, rows: int, dim: int, what: str) -> Vectors:
@@ -221,13 +247,24 @@ def _blocks(arrays: ClassifierArrays, words: RawKeys, labels: RawKeys) -> Iterat
     yield np.stack([buckets, np.arange(len(buckets))], axis=1).astype("<i4").tobytes()
 
     if isinstance(inputs, ProductMatrix):
-        yield from _quantized_blocks(inputs)
+        yield from _quantized_blocks(inputs if is_pruned else _of_every_feature(inputs, features))
     else:
         yield fasttext.matrix_header(len(tables), dim)
         for run in row_blocks(len(tables), dim):
             yield from fasttext.matrix_blocks(tables.input_rows(np.arange(run.start, run.stop)))
     yield fasttext.matrix_header(len(arrays.labels), dim)
     yield from fasttext.matrix_blocks(tables.outputs())
+
+
+def _of_every_feature(matrix: ProductMatrix, features: TextFeatures) -> ProductMatrix:
+    """With a zero row for each bucket that has none, which counts in fastText's mean."""
+    if features.used is None:
+        return matrix
+    rows = features.rows_of(np.arange(len(features.words) + features.rule.buckets, dtype=np.uint32))
+    whole = matrix.take(rows.clip(min=0))
+    assert whole.scale_codes is not None and whole.scale_levels is not None
+    whole.scale_codes[rows < 0] = np.abs(whole.scale_levels).argmin()
+    return whole
 
 
 def _quantized_blocks(matrix: ProductMatrix) -> Iterator[bytes]:

@@ -1,7 +1,8 @@
 """A model's rows as fastText numbers them: its words, and then every bucket or the kept ones."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from .. import _core
 from .._formats import fasttext_outputs
 from .._formats.keys import RawKeys
 from .._model.arrays import ModelArrays
-from .._model.subwords import END_OF_SENTENCE
+from .._model.states import Word2VecState
+from .._model.subwords import END_OF_SENTENCE, Subwords
 from .._quantization.matrix import Vectors
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
@@ -54,8 +56,7 @@ class FastTextTables:
             return rows
 
         def outputs() -> Floats:
-            counts = np.arange(len(words), 0, -1) if words.counts is None else words.counts
-            return fasttext_outputs.join(arrays, counts)[0]
+            return fasttext_outputs.join(arrays, _counts(words))[0]
 
         rule = FeatureRule(*(subwords.rule if subwords else (0, 0, 0)), 1, "mean")
         return cls(TextFeatures(rule, words, None), input_rows, outputs)
@@ -79,6 +80,58 @@ class FastTextTables:
             rows = self.features.rows_of(ids) if rule.is_pruned else ids
             found += [(n[0], row) for n, row in zip(ngrams, rows.tolist(), strict=True) if row >= 0]
         return found
+
+    def subword_id(self, ngram: str) -> int:
+        if not (buckets := self.features.rule.buckets):
+            raise ValueError("this model has no n-grams")
+        return (
+            len(self.words) + _core.ngram_hash(ngram.encode("utf-8", "surrogateescape")) % buckets
+        )
+
+    def checked(self, inputs: Any, outputs: Any) -> tuple[Floats, Floats]:
+        """Copies of two matrices that are to take the place of these."""
+        inputs, outputs = (np.array(each, np.float32, order="C") for each in (inputs, outputs))
+        dim = max(1, inputs.shape[-1]) if inputs.ndim else 1
+        shapes = (len(self), dim), (len(self.outputs()), dim)
+        if (inputs.shape, outputs.shape) != shapes:
+            raise ValueError(
+                f"the matrices must be {shapes[0]} and {shapes[1]}, not {inputs.shape} and "
+                f"{outputs.shape}"
+            )
+        if not np.isfinite([inputs.min(), inputs.max(), outputs.min(), outputs.max()]).all():
+            raise ValueError("the matrices must be finite")
+        return inputs, outputs
+
+
+def classifier_with(arrays: ClassifierArrays, inputs: Any, outputs: Any) -> ClassifierArrays:
+    """The classifier with other matrices, in fastText's layout."""
+    inputs, outputs = FastTextTables.of_classifier(arrays).checked(inputs, outputs)
+    features = arrays.features
+    return replace(
+        arrays,
+        features=features if features.rule.is_pruned else replace(features, used=None),
+        inputs=inputs,
+        outputs=outputs if arrays.tree is None else outputs[-2::-1].copy(),
+        options=arrays.options | {"dim": inputs.shape[1]},
+    )
+
+
+def word_vectors_with(arrays: ModelArrays, inputs: Any, outputs: Any) -> ModelArrays:
+    """The same for a model of words."""
+    inputs, outputs = FastTextTables.of_word_vectors(arrays).checked(inputs, outputs)
+    words, is_tree = arrays.vocabulary, arrays.word2vec.tree is not None
+    own = vectors = inputs[: len(words)]
+    subwords = arrays.subwords and Subwords(*arrays.subwords.rule, None, inputs[len(words) :])
+    if subwords:
+        vectors = subwords.word_vectors(words.packed, own)
+    context, tree = fasttext_outputs.split(outputs, _counts(words), is_tree, negative=1)
+    state = Word2VecState(context, tree, own_vectors=own if subwords else None)
+    options = arrays.options | {"dim": inputs.shape[1]}
+    return ModelArrays(words, vectors, (state,), subwords, options=options, report=arrays.report)
+
+
+def _counts(words: Vocabulary) -> Rows:
+    return np.arange(len(words), 0, -1) if words.counts is None else words.counts
 
 
 def _rows_or_zeros(matrix: Vectors, rows: Rows) -> Floats:

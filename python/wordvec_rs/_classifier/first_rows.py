@@ -73,8 +73,7 @@ def regressed(
     table[0], table[rows] = 0, table[rows] - table[rows].mean(axis=0)
 
     texts = np.arange(0, corpus.documents, -(-corpus.documents // _MOST_TEXTS))
-    sums = features.featurizer.embed_encoded(encoded(corpus.select(texts)), table, 1)
-    sums = sums.reshape(len(texts), init.dim)
+    sums, _ = features.featurizer.embed_encoded(encoded(corpus.select(texts)), table, 1)
     sums -= sums.mean(axis=0)
     bounds = zip(labels.starts[texts].tolist(), labels.starts[texts + 1].tolist(), strict=True)
     targets = np.array([codes[labels.rows[start:end]].sum(axis=0) for start, end in bounds])

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable, Iterator
-from functools import cached_property, partial
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
@@ -14,28 +14,21 @@ from numpy.typing import NDArray
 from .._embeddings import Embeddings
 from .._io.atomic import AnyPath
 from .._model.report import Report
-from .._utils.arrays import Floats, Rows, blocks
+from .._utils.arrays import Doubles, Floats, Rows
 from .._utils.resources import Resources
 from .._utils.validation import check_choice, check_count, check_number
 from .._utils.warning import warn
-from ..corpus import Column, Corpus, Format, Reading
+from ..corpus import Column, Format, Reading
 from . import fasttext_files, native
 from .arrays import ClassifierArrays
 from .examples import LabeledTexts, Labeling, labeled_batches
-from .features import encoded
 from .labels import with_known_labels
-from .probabilities import likeliest, probabilities
+from .predictor import Predictor, Tokenize
 from .quantization import quantized
-from .results import ClassifierEvaluation, Prediction, Predictions, score
-from .texts import PREFIX, blank_texts, text_batches, without_labels
+from .results import ClassifierEvaluation, Predictions, score
+from .slimming import slimmed
+from .texts import PREFIX
 from .word_vectors import word_arrays
-
-Tokenizer = Callable[[str], Iterable[Any]]
-
-_FEW_TEXTS = 64
-_CACHED_SHARE = 32
-"""Probabilities are found in blocks this much smaller than usual, which stay in the cache."""
-_new_prediction: Callable[[Any], Prediction] = partial(tuple.__new__, Prediction)
 
 
 class Classifier:
@@ -46,21 +39,22 @@ class Classifier:
     were.
     """
 
-    def __init__(self, arrays: ClassifierArrays, tokenize: Tokenizer | None = None) -> None:
+    def __init__(self, arrays: ClassifierArrays, tokenize: Tokenize | None = None) -> None:
         if not isinstance(arrays, ClassifierArrays):
             raise TypeError("a Classifier comes from wv.train_classifier or wv.Classifier.load")
         self._arrays, self._tokenize = arrays, tokenize
 
     @classmethod
     def load(
-        cls, path: AnyPath, *, mmap: bool = True, tokenize: Tokenizer | None = None
+        cls, path: AnyPath, *, mmap: bool = True, tokenize: Tokenize | None = None
     ) -> Classifier:
         """Open a saved classifier, or a supervised `.bin` or `.ftz` file of fastText's.
 
+        With `mmap`, the rows stay in the file, and all processes that load it share them.
         No file holds a function: pass `tokenize` again if the classifier was trained with one.
         """
         is_ours = native.is_native(path)
-        arrays = native.read(path, mmap) if is_ours else fasttext_files.read(Path(path))
+        arrays = native.read(path, mmap) if is_ours else fasttext_files.read(Path(path), mmap)
         if tokenize is not None and arrays.options["tokenize"] != "custom":
             raise ValueError(f"{path} was not trained with a function; leave out tokenize=")
         return cls(arrays, tokenize)
@@ -76,6 +70,14 @@ class Classifier:
         The classifier must come from fastText, or from training with `preset="fasttext"`.
         """
         fasttext_files.write(Path(path), self._arrays)
+
+    def slim(self) -> Classifier:
+        """The smallest classifier that gives the same predictions.
+
+        With fewer labels than `dim`, its two matrices are multiplied together, so that a feature
+        takes one number for each label. Its `vectors` are then its scores.
+        """
+        return Classifier(slimmed(self._arrays), self._tokenize)
 
     def quantize(
         self,
@@ -138,6 +140,7 @@ class Classifier:
         k: int | None = 1,
         threshold: float = 0.0,
         *,
+        among: Iterable[Any] | None = None,
         field: str | int | None = None,
         workers: int | None = None,
         **reading: Any,
@@ -145,19 +148,30 @@ class Classifier:
         """For each text, up to `k` pairs of a label and its probability, likeliest first.
 
         Labels less likely than `threshold` are left out, and `k=None` keeps all the others.
+        With `among`, only those labels compete, and share the whole probability.
         `reading` is a file's `format`, `encoding` and `errors`.
         """
-        k, threshold = self._checked(k, threshold)
-        names, found = np.array(self._arrays.labels, object), Predictions()
-        for hidden in self._in_blocks(self._hidden_of(texts, field, workers, reading)):
-            columns, chances = likeliest(self._arrays, hidden, k)
-            kept = chances >= threshold
-            pairs = zip(names[columns[kept]].tolist(), chances[kept].tolist(), strict=True)
-            flat, ends = list(map(_new_prediction, pairs)), kept.sum(axis=1).cumsum().tolist()
-            found.extend(map(flat.__getitem__, map(slice, [0, *ends], ends)))
-        return found
+        predictor, (k, threshold) = self._predictor, self._checked(k, threshold)
+        columns = None if among is None else predictor.columns(among)
+        batches = predictor.batches(texts, field, workers, reading)
+        return predictor.predictions(batches, columns, k, threshold)
 
     def probabilities(
+        self,
+        texts: Any,
+        *,
+        among: Iterable[Any] | None = None,
+        field: str | int | None = None,
+        workers: int | None = None,
+        **reading: Any,
+    ) -> Doubles:
+        """A row for each text and a column for each of `labels`, or of `among`. A row sums to 1,
+        unless each label is judged by itself, as under one-vs-all and negative sampling."""
+        predictor = self._predictor
+        columns = None if among is None else predictor.columns(among)
+        return predictor.probabilities(predictor.batches(texts, field, workers, reading), columns)
+
+    def scores(
         self,
         texts: Any,
         *,
@@ -165,11 +179,9 @@ class Classifier:
         workers: int | None = None,
         **reading: Any,
     ) -> Floats:
-        """A row for each text and a column for each of `labels`. A row sums to 1, unless the loss
-        judges each label by itself, as one-vs-all and negative sampling do."""
-        batches = self._hidden_of(texts, field, workers, reading)
-        parts = [probabilities(self._arrays, hidden) for hidden in self._in_blocks(batches)]
-        return np.concatenate([np.empty((0, len(self._arrays.labels)), np.float32), *parts])
+        """A row for each text and a column for each of `labels`, before they are squashed into
+        probabilities. Under the hierarchical loss, they are the probabilities' logarithms."""
+        return self._predictor.scores(self._predictor.batches(texts, field, workers, reading))
 
     def vectors(
         self,
@@ -180,8 +192,7 @@ class Classifier:
         **reading: Any,
     ) -> Floats:
         """Each text's hidden vector, from which its labels are predicted."""
-        batches = self._hidden_of(texts, field, workers, reading)
-        return np.concatenate([np.empty((0, self.dim), np.float32), *batches])
+        return self._predictor.vectors(self._predictor.batches(texts, field, workers, reading))
 
     def evaluate(
         self,
@@ -231,61 +242,24 @@ class Classifier:
     ) -> ClassifierEvaluation:
         most, threshold = self._checked(k, threshold)
 
-        def ranked() -> Iterator[tuple[Rows, Floats, list[list[Any]]]]:
+        def ranked() -> Iterator[tuple[Rows, Doubles, list[list[Any]]]]:
             for batch in batches:
-                hidden, done = self._hidden(Column(batch.texts, batch.where), workers), 0
-                for block in self._in_blocks([hidden]):
-                    columns, chances = likeliest(self._arrays, block, most)
-                    yield columns, chances, batch.labels[done : (done := done + len(columns))]
+                texts = self._predictor.batch(Column(batch.texts, batch.where), workers)
+                columns, chances, _ = self._predictor.core.likeliest(*texts, None, most, 0.0)
+                shape = len(batch.labels), most
+                yield columns.astype(np.int64).reshape(shape), chances.reshape(shape), batch.labels
 
         return score(self._arrays.labels, ranked(), threshold)
 
     def _checked(self, k: int | None, threshold: float) -> tuple[int, float]:
-        is_all = k is None or (isinstance(k, int) and k == -1)
-        most = len(self._arrays.labels) if is_all else check_count("k", k)
-        return most, check_number("threshold", threshold, 0, 1)
-
-    def _hidden_of(
-        self, texts: Any, field: str | int | None, workers: int | None, reading: dict[str, Any]
-    ) -> Iterator[Floats]:
-        for name in reading.keys() - {"format", "encoding", "errors"}:
-            raise TypeError(f"unknown option {name!r}; texts are split as in training")
-        if isinstance(texts, str) and field is None:
-            raise TypeError(
-                "expected a list of texts, not one string; pass [text], or for the lines of a "
-                "file, pathlib.Path(name)"
-            )
-        if workers is None and isinstance(texts, list) and len(texts) <= _FEW_TEXTS:
-            workers = 1  # counting the CPUs would take longer than the work
-        resources, done, first_empty = Resources.resolve(workers, progress=False), 0, ""
-        for column in text_batches(texts, Reading(field=field, **reading), resources):
-            if blank := blank_texts(column.to_list()):
-                done, first_empty = done + len(blank), first_empty or column.where(blank[0])
-            yield self._hidden(column, resources.workers)
-        if done:
-            warn(f"{first_empty} is empty ({done:,} in all), so its labels are only a guess")
+        labels = len(self._arrays.labels)
+        if type(k) is not int or k < 1:
+            is_all = k is None or (isinstance(k, int | np.integer) and k == -1)
+            k = labels if is_all else check_count("k", k)
+        if type(threshold) is not float or not 0 <= threshold <= 1:
+            threshold = check_number("threshold", threshold, 0, 1)
+        return min(k, labels), threshold
 
     @cached_property
-    def _reading(self) -> Reading:
-        return Reading.of(self._arrays.options, tokenize=self._tokenize)
-
-    def _hidden(self, column: Column, workers: int) -> Floats:
-        arrays, options = self._arrays, self._arrays.options
-        prefix, texts = options.get("label_prefix") or PREFIX, column.to_list()
-        featurizer, inputs = arrays.features.featurizer, arrays.dense_inputs
-        is_plain = options["tokenize"] != "custom" and not options.get("stop_words")
-        if is_plain and set(map(type, texts)) <= {str}:
-            tokenizer = self._reading.tokenizer
-            hidden = featurizer.embed_texts(texts, tokenizer, prefix, inputs, workers)
-        else:
-            resources = Resources.resolve(workers, progress=False)
-            column = Column(without_labels(texts, prefix), column.where)
-            corpus = Corpus.read_new([column], self._reading, resources)
-            hidden = featurizer.embed_encoded(encoded(corpus), inputs, workers)
-        if not np.isfinite(hidden).all():
-            raise ValueError("the classifier is corrupt: its input rows are not all finite")
-        return hidden.reshape(-1, self.dim)
-
-    def _in_blocks(self, batches: Iterable[Floats]) -> Iterator[Floats]:
-        width = _CACHED_SHARE * len(self._arrays.labels)
-        return (hidden[run] for hidden in batches for run in blocks(len(hidden), width))
+    def _predictor(self) -> Predictor:
+        return Predictor(self._arrays, self._tokenize)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._utils.arrays import Floats, Rows
+from .._utils.arrays import Doubles, Rows
 from .._utils.tables import Columns, Records, Table, Tabular, columns_of, figure
 from .labels import Numbering
 from .mistakes import Label
@@ -84,7 +84,7 @@ class ClassifierEvaluation(Tabular):
 
 def score(
     labels: Sequence[Label],
-    batches: Iterable[tuple[Rows, Floats, list[list[Label]]]],
+    batches: Iterable[tuple[Rows, Doubles, list[list[Label]]]],
     threshold: float,
 ) -> ClassifierEvaluation:
     """Each batch has its texts' likeliest labels, their chances, and the true labels."""

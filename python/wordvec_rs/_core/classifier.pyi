@@ -1,11 +1,17 @@
-from typing import final
+from collections.abc import Callable
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .._classifier.features import Encoded, FeatureRule
+from .._classifier.predictor import PredictorSetup, Texts
+from .._classifier.results import Prediction
 from .._formats.keys import RawKeys
-from ..corpus._reading import Tokenizer
+
+FASTTEXT_FLOOR: float
+
+def ngram_hash(ngram: bytes) -> int: ...
 
 @final
 class Featurizer:
@@ -22,13 +28,35 @@ class Featurizer:
         """How many documents have each row."""
     def embed_encoded(
         self, documents: Encoded, inputs: NDArray[np.float32], workers: int
-    ) -> NDArray[np.float32]:
-        """The hidden vectors, end to end."""
-    def embed_texts(
+    ) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
+        """The hidden vectors, and four counts for each document: of its words that have a row, of
+        those that have none, and the same of its n-grams."""
+
+@final
+class Predictor:
+    """Results are end to end. With fastText's floor, a probability in an array may pass 1."""
+
+    def __new__(cls, setup: PredictorSetup) -> Predictor: ...
+    def vectors(self, texts: Texts, workers: int) -> NDArray[np.float32]: ...
+    def scores(self, texts: Texts, workers: int) -> NDArray[np.float32]: ...
+    def probabilities(
+        self, texts: Texts, workers: int, among: list[int] | None, column: int | None
+    ) -> NDArray[np.float64]: ...
+    def likeliest(
+        self, texts: Texts, workers: int, among: list[int] | None, k: int, threshold: float
+    ) -> tuple[NDArray[np.uint32], NDArray[np.float64], NDArray[np.uint32]]:
+        """The labels, their probabilities, and how many of them each text has."""
+    def predictions(
         self,
-        texts: list[str],
-        tokenizer: Tokenizer,
-        label_prefix: str,
-        inputs: NDArray[np.float32],
+        texts: Texts,
         workers: int,
-    ) -> NDArray[np.float32]: ...
+        among: list[int] | None,
+        k: int,
+        threshold: float,
+        names: tuple[Any, ...],
+        make: Callable[[tuple[Any, float]], Prediction],
+    ) -> list[list[Prediction]]: ...
+    def predict_line(
+        self, line: str, is_ended: bool, k: int, threshold: float, names: tuple[str, ...]
+    ) -> tuple[tuple[str, ...], NDArray[np.float64]]:
+        """As fastText's package returns them, with the threshold applied before the floor."""

@@ -35,6 +35,15 @@ class Distinct:
         """The number of each value. Without offsets, they are 8-byte integers."""
     def values(self) -> _Values: ...
 
+def extend_json_lines(
+    text: NDArray[np.uint8],
+    starts: NDArray[np.uint64],
+    fields: Sequence[tuple[str, _Values | None]],
+    values: NDArray[np.float64],
+) -> NDArray[np.uint8]:
+    """The records at `starts`, each with a row of `values`. A field is its key as JSON, and perhaps
+    the JSON that each whole number stands for."""
+
 def parse_delimited(
     text: bytes, dialect: Dialect, *, places: Sequence[int] | None, most: int | None, is_last: bool
 ) -> ParsedRows: ...

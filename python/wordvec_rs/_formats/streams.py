@@ -83,6 +83,9 @@ class Source:
         return (line + "\n" for line in file_lines(file, Layout(errors="surrogateescape")))
 
     def skip(self, size: int, what: str) -> None:
+        if self.plain_path and self._file.seekable() and self.may_hold(size):
+            self.offset, self._ahead = self._file.seek(self.offset + size), b""
+            return
         for done in range(0, size, BLOCK_BYTES):
             self.read_exactly(min(BLOCK_BYTES, size - done), what)
 

@@ -34,6 +34,7 @@ _LABELING: dict[str, str | How] = {
     "unlabeled": "for a text with no label",
     "check_labels": "refuse labels that look like a mistake",
 }
+_AMONG: How = {"metavar": "A,B", "help": "the only labels that compete, between commas"}
 _LABELS_SHOWN = 10
 _OUTPUT = "where to write: fastText's format if it ends in .bin or .ftz, else the native one"
 
@@ -64,7 +65,7 @@ def register(commands: Commands) -> None:
     add_no_subwords(group)
 
     for function, run, own in (
-        (Classifier.predict, run_predict, {}),
+        (Classifier.predict, run_predict, {"among": _AMONG}),
         (Classifier.evaluate, run_evaluate, _LABELING),
     ):
         parser = add_command(commands, function.__name__, run)
@@ -80,6 +81,7 @@ def register(commands: Commands) -> None:
     parser = add_command(commands, "convert", run_convert)
     _add_classifier(parser)
     parser.add_argument("output", action=Writes, format=_format, help=_OUTPUT)
+    parser.add_argument("--slim", action="store_true", help="shrink it, with the same predictions")
     _add_quantize(parser)
 
 
@@ -139,7 +141,11 @@ def run_train(args: argparse.Namespace) -> Output:
 def run_predict(args: argparse.Namespace) -> Output:
     """Print the likeliest labels of each line or record, with their probabilities."""
     classifier, texts = Classifier.load(args.classifier), corpus_source(args.texts)
-    found = classifier.predict(texts, **given(args, Classifier.predict))
+    options = given(args, Classifier.predict)
+    if args.among is not None:
+        spelled = {str(label): label for label in classifier.labels}
+        options["among"] = [spelled.get(name, name) for name in args.among.split(",")]
+    found = classifier.predict(texts, **options)
     lines = (
         "\t".join(f"{printable(str(label))}\t{chance:.5g}" for label, chance in own)
         for own in found
@@ -172,8 +178,9 @@ def run_info(args: argparse.Namespace) -> Output:
 
 
 def run_convert(args: argparse.Namespace) -> Output:
-    """Write a classifier in the other format, or quantise it."""
+    """Write a classifier in the other format, or make it smaller."""
     classifier = Classifier.load(args.classifier)
+    classifier = classifier.slim() if args.slim else classifier
     is_small = classifier._arrays.quantization is not None
     _destination(args, classifier.options, is_small).write(classifier)
     data = {"wrote": args.output, "bytes": Path(args.output).stat().st_size}

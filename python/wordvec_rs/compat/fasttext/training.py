@@ -1,10 +1,14 @@
 """`train_supervised` and `train_unsupervised`, with fastText's arguments and defaults."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from ... import Corpus, load, train, train_classifier
-from .FastText import LOSSES, OPTIONS, PREFIX, _FastText, ignoring_empty_texts
+from ... import Corpus, Epoch, load, train, train_classifier
+from .._internals import as_fasttext
+from .autotune import autotuned
+from .lines import PREFIX, plain_lines
+from .model import LOSSES, OPTIONS, _FastText
 
 _SUPERVISED: dict[str, Any] = {
     "input": None,
@@ -31,6 +35,13 @@ _SUPERVISED: dict[str, Any] = {
 """In the order of the positional arguments."""
 _UNSUPERVISED = {"input": None, "model": "skipgram"} | _SUPERVISED
 _UNSUPERVISED |= {"lr": 0.05, "minCount": 5, "minn": 3, "maxn": 6, "loss": "ns"}
+_AUTOTUNE = {
+    "autotuneValidationFile": "",
+    "autotuneMetric": "f1",
+    "autotunePredictions": 1,
+    "autotuneDuration": 300,
+    "autotuneModelSize": "",
+}
 _ALIASES = {
     "min_count": "minCount",
     "word_ngrams": "wordNgrams",
@@ -47,26 +58,37 @@ _READING: dict[str, Any] = {
 
 
 def train_supervised(*args: Any, **named: Any) -> _FastText:
-    """Train a classifier on a file of `__label__` lines."""
-    given = _arguments(_SUPERVISED, args, named)
+    """Train a classifier on a file of `__label__` lines. With `autotuneValidationFile`, search for
+    the settings that are not given, for up to `autotuneDuration` seconds."""
+    given, fixed = _arguments(_SUPERVISED | _AUTOTUNE, args, named)
+    if not given["autotuneValidationFile"]:
+        return _supervised(given)
+    model = autotuned(given | {"verbose": 0}, fixed, _supervised)
+    return _with_arguments(model, {"verbose": given["verbose"]})
+
+
+def _supervised(
+    given: dict[str, Any], on_epoch: Callable[[Epoch], object] | None = None
+) -> _FastText:
     options = _options(given, "minCountLabel", "wordNgrams", "label")
     if not given["bucket"]:
         options |= {"buckets": None, "word_ngrams": 1}
-    with ignoring_empty_texts():
+    with plain_lines(given["input"]) as lines:
         classifier = train_classifier(
-            Path(given["input"]),
+            lines,
+            on_epoch=on_epoch,
             preset="fasttext",
             unlabeled="skip",
             check_labels=False,
             **options,
             **_READING,
         )
-    return _with_arguments(_FastText(classifier), given)
+    return _with_arguments(_FastText(as_fasttext(classifier)), given)
 
 
 def train_unsupervised(*args: Any, **named: Any) -> _FastText:
     """Train word vectors, by `model="skipgram"` or `"cbow"`."""
-    given = _arguments(_UNSUPERVISED, args, named)
+    given, _ = _arguments(_UNSUPERVISED, args, named)
     if given["model"] not in ("skipgram", "cbow"):
         raise ValueError("Unrecognized model name")
     options = _options(given, "ws", "t")
@@ -76,33 +98,31 @@ def train_unsupervised(*args: Any, **named: Any) -> _FastText:
     if given["loss"] == "ns":
         options["ns_exponent"] = 0.5
     reading = _READING | {name: options[name] for name in ("workers", "progress")}
-    corpus = Corpus(Path(given["input"]), **reading)
+    with plain_lines(given["input"]) as lines:
+        corpus = Corpus(lines, **reading)
     if labels := [word for word in corpus.words if word.startswith(given["label"])]:
-        corpus = Corpus(Path(given["input"]), stop_words=labels, **reading)
+        with plain_lines(given["input"]) as lines:
+            corpus = Corpus(lines, stop_words=labels, **reading)
     return _with_arguments(_FastText(train(corpus, **options)), given)
 
 
 def _arguments(
     defaults: dict[str, Any], args: tuple[Any, ...], named: dict[str, Any]
-) -> dict[str, Any]:
+) -> tuple[dict[str, Any], set[str]]:
+    """Every setting, and the names of those that the caller gave."""
     given = dict(zip(defaults, args, strict=False))
     for name, value in named.items():
-        if name == "autotuneValidationFile" and value:
-            raise NotImplementedError(
-                "autotune is absent. wordvec_rs.train_classifier(path, validation=) chooses its "
-                "own options from the data"
-            )
         if (name := _ALIASES.get(name, name)) in given:
             raise TypeError(f"multiple values for argument {name!r}")
-        if name not in defaults and not name.startswith("autotune"):
+        if name not in defaults and name not in _AUTOTUNE:
             raise TypeError(f"unexpected keyword argument {name!r}")
         given[name] = value
-    given = defaults | given
+    given, fixed = defaults | given, set(given)
     if given["loss"] not in LOSSES:
         raise ValueError("Unrecognized loss name")
     if given["input"] is None or not Path(given["input"]).exists():
         raise ValueError(f"{given['input']} cannot be opened for training!")
-    return given
+    return given, fixed
 
 
 def _options(given: dict[str, Any], *more: str) -> dict[str, Any]:
