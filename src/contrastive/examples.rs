@@ -19,13 +19,13 @@ pub struct Examples {
 pub struct Batch {
     /// The hashes of the whole texts that each query and its answer came from.
     pub sources: Vec<[u64; 2]>,
-    /// Each word, ascending, and where its cells end.
-    pub words: Buffer<(u32, usize)>,
+    /// The words, ascending, and where the cells of each end.
+    pub words: Buffer<u32>,
+    pub ends: Buffer<usize>,
     /// A text, and the word's weight there.
     pub cells: Buffer<(u32, f32)>,
     /// A word in the upper half, and its text in the lower.
     pub tokens: Buffer<u64>,
-    passage: Buffer<u32>,
 }
 
 impl Examples {
@@ -81,57 +81,31 @@ impl Examples {
             let text = self.list[shuffled(place, self.list.len(), epoch.fork(0))] as usize;
             let answer = text + usize::from(self.texts.are_pairs);
             batch.sources.push([self.hashes[text], self.hashes[answer]]);
-            self.load_passage(text, settings.passage, &mut random, &mut batch.passage)?;
-            if self.texts.are_pairs {
-                batch.add(query, 0..batch.passage.len(), 0.0, &mut random)?;
-                self.load_passage(answer, settings.passage, &mut random, &mut batch.passage)?;
-                batch.add(size + query, 0..batch.passage.len(), settings.dropout, &mut random)?;
+            let passage = stretch(self.ids(text), settings.passage, &mut random)[1];
+            let [before, asked, after] = if self.texts.are_pairs {
+                [stretch(self.ids(answer), settings.passage, &mut random)[1], passage, &[]]
+            } else if passage.len() == 1 {
+                [passage, passage, &[]]
             } else {
-                let (cut, all) =
-                    (cut_query(&mut batch.passage, settings, &mut random), batch.passage.len());
-                let keeps = cut == all || chance(&mut random, settings.kept);
-                batch.add(query, 0..cut, 0.0, &mut random)?;
-                batch.add(
-                    size + query,
-                    if keeps { 0 } else { cut }..all,
-                    settings.dropout,
-                    &mut random,
-                )?;
+                // The answer loses the query's words, or only exact matches would be learned.
+                let (fewest, most) = settings.query;
+                let length = (fewest + random.below(most - fewest + 1)).min(passage.len() / 2);
+                stretch(passage, length, &mut random)
+            };
+            for (ids, text) in [(asked, query), (before, size + query), (after, size + query)] {
+                let known = ids.iter().filter(|&&id| (id as usize) < self.words);
+                batch.tokens.extend(known.map(|&word| u64::from(word) << 32 | text as u64))?;
             }
         }
         Ok(())
     }
-
-    fn load_passage(
-        &self,
-        text: usize,
-        most: usize,
-        random: &mut Random,
-        to: &mut Buffer<u32>,
-    ) -> Result<()> {
-        let ids = self.ids(text);
-        let ids = &ids[random.below(ids.len().saturating_sub(most) + 1)..][..most.min(ids.len())];
-        to.clear();
-        to.extend(ids.iter().copied().filter(|&id| (id as usize) < self.words))
-    }
 }
 
-/// Moves a query's tokens to the front of the passage, and says how many they are: half of it at
-/// most, unless it has only one.
-fn cut_query(passage: &mut [u32], settings: &Settings, random: &mut Random) -> usize {
-    let (fewest, most) = settings.query;
-    let length = (fewest + random.below(most - fewest + 1)).min(passage.len() / 2);
-    if chance(random, settings.scattered) {
-        (0..length).for_each(|at| passage.swap(at, at + random.below(passage.len() - at)));
-    } else {
-        let start = random.below(passage.len() - length + 1);
-        passage[..start + length].rotate_right(length);
-    }
-    length.max(passage.len().min(1))
-}
-
-fn chance(random: &mut Random, of: f32) -> bool {
-    random.within(0.5) + 0.5 < of
+/// Up to `length` consecutive tokens from a random place, between those before and after them.
+fn stretch<'a>(ids: &'a [u32], length: usize, random: &mut Random) -> [&'a [u32]; 3] {
+    let length = length.min(ids.len());
+    let start = random.below(ids.len() - length + 1);
+    [&ids[..start], &ids[start..start + length], &ids[start + length..]]
 }
 
 /// Where a random permutation of `0..count` takes `place`. It needs no memory: a bijection of
@@ -150,21 +124,10 @@ fn shuffled(mut place: usize, count: usize, random: Random) -> usize {
 }
 
 impl Batch {
-    fn add(
-        &mut self,
-        text: usize,
-        tokens: std::ops::Range<usize>,
-        dropout: f32,
-        random: &mut Random,
-    ) -> Result<()> {
-        let kept =
-            self.passage[tokens].iter().filter(|_| dropout == 0.0 || !chance(random, dropout));
-        self.tokens.extend(kept.map(|&word| u64::from(word) << 32 | text as u64))
-    }
-
     /// Turns the tokens into cells.
     pub fn count(&mut self, weights: &[f32], sublinear: bool) -> Result<()> {
         self.tokens.sort_unstable();
+        self.ends.clear();
         self.words.clear();
         self.cells.clear();
         for of_word in self.tokens.chunk_by(|a, b| a >> 32 == b >> 32) {
@@ -174,17 +137,10 @@ impl Batch {
                 let frequency = if sublinear && count > 1.0 { 1.0 + count.ln() } else { count };
                 self.cells.push((same[0] as u32, frequency * weights[word as usize]))?;
             }
-            self.words.push((word, self.cells.len()))?;
+            self.words.push(word)?;
+            self.ends.push(self.cells.len())?;
         }
         Ok(())
-    }
-
-    /// Each word with its cells.
-    pub fn by_word(&self) -> impl Iterator<Item = (u32, &[(u32, f32)])> {
-        let mut start = 0;
-        self.words
-            .iter()
-            .map(move |&(word, end)| (word, &self.cells[std::mem::replace(&mut start, end)..end]))
     }
 }
 

@@ -1,10 +1,10 @@
 //! The in-batch softmax over cosines, and its gradient.
 //!
 //! With unit queries q and answers a, and z_ij = e^(scale · q_i·a_j), query i loses
-//! -ln(z_ii / Σ_j z_ij), and answer j loses -ln(z_jj / Σ_i z_ij). Examples that share a text are
-//! left out of each other's sums, since the other's answer is right too.
+//! -ln(z_ii / Σ_j z_ij). Examples that share a text are left out of each other's sums, since the
+//! other's answer is right too.
 
-use super::{Level, Settings};
+use super::Level;
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::contrast::{Block, add, dot};
@@ -27,7 +27,7 @@ impl Loss {
     pub fn of(
         &mut self,
         on: Kernel,
-        settings: &Settings,
+        levels: &[Level],
         sources: &[[u64; 2]],
         texts: &Block,
         pulls: &mut Block,
@@ -41,11 +41,11 @@ impl Loss {
                 }
             }
         }
-        for level in &settings.levels {
+        for level in levels {
             self.normalize(on, texts, size, level.dim)?;
             self.spare.transpose(&self.units[1])?;
             self.errors.multiply(on, &self.units[0], false, &self.spare)?;
-            loss += level.weight * self.softmax(on, size, level, settings.reverse);
+            loss += level.weight * self.softmax(on, size, level.scale);
             for side in 0..2 {
                 self.spare.multiply(on, &self.errors, side == 1, &self.units[1 - side])?;
                 for at in 0..size {
@@ -79,24 +79,18 @@ impl Loss {
     }
 
     /// Turns the cosines into the loss's derivatives by the scaled cosines, and returns the loss.
-    fn softmax(&mut self, on: Kernel, size: usize, level: &Level, reverse: f32) -> f32 {
+    fn softmax(&mut self, on: Kernel, size: usize, scale: f32) -> f32 {
         let errors = &mut self.errors;
-        errors.exponentiate(on, level.scale);
+        errors.exponentiate(on, scale);
         for &(i, j) in &self.twins {
             (errors.floats_mut(i)[j], errors.floats_mut(j)[i]) = (0.0, 0.0);
         }
-        let (mut columns, mut loss) = (vec![0.0; size], 0.0);
-        for i in 0..size {
-            columns.iter_mut().zip(errors.floats_mut(i)).for_each(|(sum, z)| *sum += *z);
-        }
-        columns.iter_mut().for_each(|sum| *sum = sum.recip());
+        let mut loss = 0.0;
         for i in 0..size {
             let row = errors.floats_mut(i);
             let inverse = sum(row).recip();
-            loss -=
-                (1.0 - reverse) * (row[i] * inverse).ln() + reverse * (row[i] * columns[i]).ln();
-            let by_row = (1.0 - reverse) * inverse;
-            row.iter_mut().zip(&columns).for_each(|(z, column)| *z *= by_row + reverse * column);
+            row.iter_mut().for_each(|z| *z *= inverse);
+            loss -= row[i].ln();
             row[i] -= 1.0;
         }
         loss
@@ -117,7 +111,6 @@ mod tests {
 
     const SIZE: usize = 19;
     const DIM: usize = 21;
-    const REVERSE: f64 = 0.3;
     const LEVELS: [Level; 2] =
         [Level { dim: 16, scale: 3.0, weight: 0.25 }, Level { dim: DIM, scale: 7.0, weight: 0.75 }];
 
@@ -130,11 +123,7 @@ mod tests {
                 let is_twin = i != j && sources[i].iter().any(|hash| sources[j].contains(hash));
                 if is_twin { 0.0 } else { (f64::from(level.scale) * cosine).exp() }
             };
-            let of_example = |i: usize| {
-                let (row, column): (f64, f64) =
-                    ((0..SIZE).map(|j| z(i, j)).sum(), (0..SIZE).map(|j| z(j, i)).sum());
-                (1.0 - REVERSE) * row.ln() + REVERSE * column.ln() - z(i, i).ln()
-            };
+            let of_example = |i| ((0..SIZE).map(|j| z(i, j)).sum::<f64>() / z(i, i)).ln();
             f64::from(level.weight) * (0..SIZE).map(of_example).sum::<f64>()
         };
         LEVELS.iter().map(of_level).sum()
@@ -152,12 +141,10 @@ mod tests {
             .collect();
         // Some share an answer, some a query, and one's query is another's answer.
         let sources: Vec<_> = (0..SIZE as u64).map(|i| [i % 17, 16 + i % 15]).collect();
-        let settings =
-            Settings { levels: LEVELS.to_vec(), reverse: REVERSE as f32, ..Settings::default() };
         let expected = plain_loss(&wide, &sources);
         for kernel in Kernel::available() {
             pulls.clear();
-            let loss = Loss::default().of(kernel, &settings, &sources, &texts, &mut pulls).unwrap();
+            let loss = Loss::default().of(kernel, &LEVELS, &sources, &texts, &mut pulls).unwrap();
             assert!((f64::from(loss) / expected - 1.0).abs() < 1e-4, "{}", kernel.name());
             for text in 0..2 * SIZE {
                 let k = text % DIM;

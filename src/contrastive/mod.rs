@@ -1,8 +1,8 @@
 //! A static encoder, trained by contrast: in a batch, each query must pick its own answer by a
 //! softmax over cosines.
 //!
-//! A text is a weighted sum of words, and a word a weighted sum of table rows. `examples` draws the
-//! batches, `loss` gives the gradients of their texts, and `objective` moves the rows.
+//! A text is a weighted sum of its words' rows. `examples` draws the batches, `loss` gives the
+//! gradients of their texts, and `objective` moves the rows.
 
 mod examples;
 mod loss;
@@ -10,13 +10,17 @@ mod objective;
 
 pub use objective::plan;
 
-use crate::memory::Held;
+use crate::error::Result;
+use crate::math::random::Random;
+use crate::memory::{Buffer, Held};
 use crate::train::sgd::SgdSettings;
-use crate::word2vec::RowLists;
 
 pub struct Setup {
     pub texts: Texts,
-    pub words: Words,
+    /// What each word is multiplied by in a text.
+    pub weights: Held<f32>,
+    /// The chance that a batch has each word.
+    pub chances: Held<f32>,
     pub settings: Settings,
     pub sgd: SgdSettings,
 }
@@ -29,38 +33,15 @@ pub struct Texts {
     pub are_pairs: bool,
 }
 
-pub struct Words {
-    /// Each word's rows of the table. `shares` and `steps` have an entry for each of those.
-    pub parts: RowLists,
-    /// What the row is multiplied by in the word, and what the word's step is in the row.
-    pub shares: Held<f32>,
-    pub steps: Held<f32>,
-    /// What a word is multiplied by in a text.
-    pub weights: Held<f32>,
-    /// For each row of the table, about how many times a batch writes it.
-    pub writes: Held<f32>,
-}
-
-#[derive(Default)]
 pub struct Settings {
     pub batch: usize,
     pub levels: Vec<Level>,
-    /// The share of the loss in which each answer picks its query.
-    pub reverse: f32,
     /// Whether a word that a text has n times counts as 1 + ln n.
     pub sublinear: bool,
-    /// How far a word's gradient is below the batch's mean square before its step shrinks with it.
-    pub damping: f32,
     /// An example takes at most this many consecutive tokens of a text.
     pub passage: usize,
     /// The fewest and the most tokens of a query that is cut from a passage.
     pub query: (usize, usize),
-    /// The chance that those lie anywhere in the passage, and not side by side.
-    pub scattered: f32,
-    /// The chance that the passage keeps them.
-    pub kept: f32,
-    /// The chance that a token of an answer is left out.
-    pub dropout: f32,
 }
 
 /// The loss is a weighted sum over leading parts of the vectors, so that each works alone
@@ -72,4 +53,20 @@ pub struct Level {
     /// What the cosines are multiplied by.
     pub scale: f32,
     pub weight: f32,
+}
+
+/// For each label, a row of length 1 that depends only on the label and the seed. Stored encoders
+/// make the rows of unseen n-grams by this, so it must never change.
+pub fn random_signs(labels: &[u32], dim: usize, seed: u64) -> Result<Buffer<f32>> {
+    let (mut rows, size) = (Buffer::<f32>::zeros(labels.len() * dim)?, (dim as f32).sqrt().recip());
+    for (row, &label) in rows.chunks_mut(dim).zip(labels) {
+        let mut random = Random::new(seed).fork(label.into());
+        for values in row.chunks_mut(32) {
+            let bits = random.bits() as u32;
+            for (at, value) in values.iter_mut().enumerate() {
+                *value = if bits & (1 << at) == 0 { size } else { -size };
+            }
+        }
+    }
+    Ok(rows)
 }

@@ -34,12 +34,9 @@ from_attributes! {
         input_radius, input_rate, output_rate, losses, sgd
     }
     classifier::Labels { lists, values, weights, counts, tree }
-    contrastive::Setup { texts, words, settings, sgd }
+    contrastive::Setup { texts, weights, chances, settings, sgd }
     contrastive::Texts { ids, ends, are_pairs }
-    contrastive::Words { parts, shares, steps, weights, writes }
-    contrastive::Settings {
-        batch, levels, reverse, sublinear, damping, passage, query, scattered, kept, dropout
-    }
+    contrastive::Settings { batch, levels, sublinear, passage, query }
     contrastive::Level { dim, scale, weight }
     glove::Settings { dim, x_max, power, learning_rate, seed }
 }

@@ -78,13 +78,13 @@ impl TermFrequencies {
 }
 
 #[pyfunction]
-fn bm25<'py>(
-    postings: Postings,
-    #[pyo3(from_py_with = int64)] words: PyReadonlyArray1<'py, i64>,
-    starts: Held<u64>,
-) -> PyResult<Floats<'py>> {
-    let (py, words) = (words.py(), words.as_slice()?);
-    matrix_out(py, py.detach(|| postings.bm25(words, &starts))?, postings.lengths.len())
+fn bm25(py: Python<'_>, postings: Postings, queries: Vec<Vec<Vec<usize>>>) -> PyResult<Floats<'_>> {
+    matrix_out(py, py.detach(|| postings.bm25(&queries))?, postings.lengths.len())
+}
+
+#[pyfunction]
+fn random_signs(py: Python<'_>, labels: Held<u32>, dim: usize, seed: u64) -> PyResult<Floats<'_>> {
+    matrix_out(py, py.detach(|| crate::contrastive::random_signs(&labels, dim, seed))?, dim)
 }
 
 #[pyfunction]
@@ -99,6 +99,7 @@ fn near_copies(
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(bm25, module)?)?;
+    module.add_function(wrap_pyfunction!(random_signs, module)?)?;
     module.add_function(wrap_pyfunction!(near_copies, module)?)?;
     module.add_class::<TermFrequencies>()
 }

@@ -37,25 +37,31 @@ impl Postings {
         ((self.lengths.len() as f64 + 1.0) / (holders as f64 + 0.5)).ln() as f32
     }
 
-    /// Each query's score for every document. Query q is `words[starts[q]..starts[q + 1]]`, in
-    /// which a negative word is passed over.
-    pub fn bm25(&self, words: &[i64], starts: &[u64]) -> Result<Buffer<f32>> {
+    /// Each query's score for every document. A query is a list of terms, and a term a list of
+    /// words that count as one, such as those of one stem.
+    pub fn bm25(&self, queries: &[Vec<Vec<usize>>]) -> Result<Buffer<f32>> {
         let count = self.lengths.len();
         let tokens: u64 = self.lengths.iter().map(|&length| u64::from(length)).sum();
         let per_token = K1 * B * count as f32 / tokens as f32;
-        let mut all = Buffer::<f32>::zeros(starts.len().saturating_sub(1) * count)?;
-        for (scores, bounds) in all.chunks_mut(count).zip(starts.windows(2)) {
-            let query = &words[bounds[0] as usize..bounds[1] as usize];
-            for word in query.iter().filter_map(|&word| usize::try_from(word).ok()) {
-                let places = self.places(word)?;
-                let weight = self.idf(places.len()) * (K1 + 1.0);
-                for (&document, &times) in
-                    self.documents[places.clone()].iter().zip(&self.counts[places])
-                {
-                    let length = *self.lengths.get(document as usize).ok_or_else(damaged)? as f32;
-                    let times = f32::from(times);
-                    scores[document as usize] +=
-                        weight * times / (times + K1 * (1.0 - B) + per_token * length);
+        let mut all = Buffer::<f32>::zeros(queries.len() * count)?;
+        let (mut frequencies, mut holders) = (Buffer::<u32>::zeros(count)?, Buffer::new());
+        for (scores, query) in all.chunks_mut(count).zip(queries) {
+            for term in query {
+                for &word in term {
+                    for at in self.places(word)? {
+                        let document = self.documents[at] as usize;
+                        let frequency = frequencies.get_mut(document).ok_or_else(damaged)?;
+                        if *frequency == 0 {
+                            holders.push(document)?;
+                        }
+                        *frequency += u32::from(self.counts[at]);
+                    }
+                }
+                let weight = self.idf(holders.len()) * (K1 + 1.0);
+                for document in holders.drain(..) {
+                    let times = std::mem::take(&mut frequencies[document]) as f32;
+                    let half = K1 * (1.0 - B) + per_token * self.lengths[document] as f32;
+                    scores[document] += weight * times / (times + half);
                 }
             }
         }

@@ -24,10 +24,11 @@ class TermFrequencies:
     ) -> None:
         """Write each word's postings from its place in `next`, which moves on."""
 
-def bm25(
-    postings: object, words: NDArray[np.int64], starts: NDArray[np.uint64]
-) -> NDArray[np.float32]:
-    """(queries, documents) scores. `words` has the queries' words or -1, end to end."""
+def bm25(postings: object, queries: list[list[list[int]]]) -> NDArray[np.float32]:
+    """(queries, documents) scores. A query lists terms, and a term the words that count as it."""
+
+def random_signs(labels: NDArray[np.uint32], dim: int, seed: int) -> NDArray[np.float32]:
+    """A row of length 1 for each label, which depends on nothing but these three."""
 
 def near_copies(postings: object, threshold: float, workers: int) -> NDArray[np.uint32]:
     """For each document, the first of its group."""

@@ -5,7 +5,7 @@ use super::activation::exp;
 use super::{Line, vectors, vectors_mut};
 use crate::error::Result;
 use crate::math::LINE;
-use crate::math::prefetch::prefetch_row;
+use crate::math::prefetch::prefetch_floats;
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::memory::Buffer;
@@ -16,7 +16,7 @@ const TILE_ROWS: usize = 6;
 /// The vectors in a line, at the narrowest width.
 const MOST_PARTS: usize = 4;
 /// How many rows ahead a table is fetched.
-const AHEAD: usize = 4;
+const AHEAD: usize = 12;
 
 /// A thread's own matrix. Its rows are whole lines.
 #[derive(Default)]
@@ -170,32 +170,29 @@ fn add_to<S: Lanes>(simd: S, to: &mut [Line], scale: f32, from: &[Line]) {
     }
 }
 
-/// A word between the table and a batch. It is the sum of `rows`, each times its share, and has a
-/// weight in each of some texts.
+/// A sparse matrix of words by texts. Word w has the row `rows[w]`, and its cells end at `ends[w]`.
+/// A cell is a text, and the word's weight there.
 #[derive(Clone, Copy)]
-pub struct Word<'a> {
-    /// Those beyond the shares belong to later words, and are only fetched.
+pub struct Bags<'a> {
     pub rows: &'a [Row<'a>],
-    pub shares: &'a [f32],
-    pub texts: &'a [(u32, f32)],
+    pub ends: &'a [usize],
+    pub cells: &'a [(u32, f32)],
 }
 
-impl<'a> Word<'a> {
-    /// Adds the word to each of its texts.
+// Both take a few columns at a time, so that the texts stay in the cache while the words stream by.
+impl<'a> Bags<'a> {
+    /// Adds each word to its texts.
     pub fn forward(self, on: Kernel, texts: &mut Block) {
         #[inline(always)]
-        fn run<S: Lanes>(simd: S, word: Word, texts: &mut Block) {
-            word.fetch();
+        fn run<S: Lanes>(simd: S, bags: Bags, texts: &mut Block) {
             for_columns!(first, C in [1 2 3 4 5 6 7 8], texts.columns.div_ceil(S::F32_LANES), 8, {
-                let mut sum = [simd.splat_f32s(0.0); C];
-                for at in 0..word.shares.len() {
-                    let values = word.rows[at].load::<S, C>(first);
-                    sum = super::add_scaled(simd, sum, word.shares[at], values);
-                }
-                for &(text, weight) in word.texts {
-                    let to = &mut vectors_mut::<S>(texts.row_mut(text as usize))[first..first + C];
-                    for c in 0..C {
-                        to[c] = simd.multiply_add(simd.splat_f32s(weight), sum[c], to[c]);
+                for word in 0..bags.rows.len() {
+                    let values = bags.row::<S, C>(word, first).load::<S, C>(first);
+                    for &(text, weight) in bags.cells_of(word) {
+                        let to = &mut vectors_mut::<S>(texts.row_mut(text as usize))[first..first + C];
+                        for c in 0..C {
+                            to[c] = simd.multiply_add(simd.splat_f32s(weight), values[c], to[c]);
+                        }
                     }
                 }
             });
@@ -203,31 +200,37 @@ impl<'a> Word<'a> {
         vectorized!(on, |simd| run(simd, self, texts))
     }
 
-    /// The reverse: adds `scale` times the gradients of its texts to the word's rows.
-    pub fn backward(self, on: Kernel, scale: f32, texts: &Block) {
+    /// The reverse: adds its texts to each word, times the word's entry in `scales`.
+    pub fn backward(self, on: Kernel, scales: &[f32], texts: &Block) {
         #[inline(always)]
-        fn run<S: Lanes>(simd: S, word: Word, scale: f32, texts: &Block) {
-            word.fetch();
+        fn run<S: Lanes>(simd: S, bags: Bags, scales: &[f32], texts: &Block) {
             for_columns!(first, C in [1 2 3 4 5 6 7 8], texts.columns.div_ceil(S::F32_LANES), 8, {
-                let mut sum = [simd.splat_f32s(0.0); C];
-                for &(text, weight) in word.texts {
-                    let from = &vectors::<S>(texts.row(text as usize))[first..first + C];
-                    for c in 0..C {
-                        sum[c] = simd.multiply_add(simd.splat_f32s(weight), from[c], sum[c]);
+                for word in 0..bags.rows.len() {
+                    let (row, mut sum) = (bags.row::<S, C>(word, first), [simd.splat_f32s(0.0); C]);
+                    for &(text, weight) in bags.cells_of(word) {
+                        let from = &vectors::<S>(texts.row(text as usize))[first..first + C];
+                        for c in 0..C {
+                            sum[c] = simd.multiply_add(simd.splat_f32s(weight), from[c], sum[c]);
+                        }
                     }
-                }
-                for at in 0..word.shares.len() {
-                    word.rows[at].add(simd, first, scale * word.shares[at], sum);
+                    row.add(simd, first, scales[word], sum);
                 }
             });
         }
-        vectorized!(on, |simd| run(simd, self, scale, texts))
+        vectorized!(on, |simd| run(simd, self, scales, texts))
     }
 
     #[inline(always)]
-    fn fetch(self) {
-        for at in AHEAD..self.rows.len().min(AHEAD + self.shares.len()) {
-            prefetch_row(self.rows[at]);
+    pub fn cells_of(self, word: usize) -> &'a [(u32, f32)] {
+        &self.cells[if word == 0 { 0 } else { self.ends[word - 1] }..self.ends[word]]
+    }
+
+    /// C vectors of a later word are fetched meanwhile.
+    #[inline(always)]
+    fn row<S: Lanes, const C: usize>(self, word: usize, first: usize) -> Row<'a> {
+        if let Some(&later) = self.rows.get(word + AHEAD) {
+            prefetch_floats(later, first * S::F32_LANES, C * S::F32_LANES);
         }
+        self.rows[word]
     }
 }
