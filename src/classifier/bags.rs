@@ -80,7 +80,9 @@ impl<'f> Bags<'f> {
     /// For a mean that is taken once, adding a row again costs less than counting it.
     pub fn for_one_sum(featurizer: &'f Featurizer) -> Self {
         let repeats = !matches!(featurizer.rule.weighting, Weighting::Tfidf { .. });
-        Self { repeats, ..Self::new(featurizer) }
+        // Growing these from nothing would take a good part of the time of one short text.
+        let room = || Vec::with_capacity(MOST_WAITING).into();
+        Self { repeats, rows: room(), buckets: room(), ..Self::new(featurizer) }
     }
 
     #[inline(always)]

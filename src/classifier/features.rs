@@ -137,11 +137,11 @@ impl Featurizer {
         };
         let mut kept = 0;
         for at in 0..buckets.len() {
-            let (is_used, rank) = table.rank(buckets[at]);
-            buckets[kept] = rank;
-            kept += usize::from(is_used);
+            let bucket = buckets[at];
+            buckets[kept] = bucket;
+            kept += usize::from(table.has_row(bucket));
         }
-        buckets[..kept].iter_mut().for_each(|rank| *rank = table.rows[*rank as usize]);
+        buckets[..kept].iter_mut().for_each(|bucket| *bucket = table.rows[table.rank(*bucket)]);
         let without_rows = buckets.len() - kept;
         values.truncate(first + kept);
         without_rows
@@ -168,16 +168,21 @@ impl BucketRows {
         }
         let mut this = Self { groups, rows: Buffer::zeros(count as usize)? };
         for (bucket, row) in used {
-            let rank = this.rank(bucket).1;
-            this.rows[rank as usize] = row;
+            let rank = this.rank(bucket);
+            this.rows[rank] = row;
         }
         Ok(this)
     }
 
-    /// Whether the bucket has a row, and if so its place in `rows`.
     #[inline(always)]
-    fn rank(&self, bucket: u32) -> (bool, u32) {
-        let ([bits, before], bit) = (self.groups[bucket as usize / 32], 1 << (bucket % 32));
-        (bits & bit != 0, before + (bits & (bit - 1)).count_ones())
+    fn has_row(&self, bucket: u32) -> bool {
+        self.groups[bucket as usize / 32][0] >> (bucket % 32) & 1 != 0
+    }
+
+    /// The place in `rows` of a bucket that has one.
+    #[inline(always)]
+    fn rank(&self, bucket: u32) -> usize {
+        let [bits, before] = self.groups[bucket as usize / 32];
+        (before + (bits & ((1 << (bucket % 32)) - 1)).count_ones()) as usize
     }
 }

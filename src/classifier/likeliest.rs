@@ -19,9 +19,15 @@ pub struct Likeliest {
 }
 
 struct Entry {
-    /// The bits of the probability, which rise with it, and then what breaks a tie.
-    key: (u64, u32),
+    /// From the top: the bits of the probability, which rise with it, and what breaks a tie.
+    key: u128,
     label: u32,
+}
+
+impl Entry {
+    fn chance(&self) -> f64 {
+        f64::from_bits((self.key >> 64) as u64)
+    }
 }
 
 impl Likeliest {
@@ -38,13 +44,14 @@ impl Likeliest {
     }
 
     fn push(&mut self, label: u32, chance: f64) {
-        let key = (chance.to_bits(), if self.as_fasttext { 0 } else { !label });
+        let tie = if self.as_fasttext { 0 } else { !label };
+        let key = u128::from(chance.to_bits()) << 64 | u128::from(tie);
         self.heap.push(Entry { key, label });
         if self.heap.len() > self.k {
             self.heap.pop();
         }
         if let Some(last) = self.heap.peek().filter(|_| self.heap.len() == self.k) {
-            self.least = f64::from_bits(last.key.0);
+            self.least = last.chance();
         }
     }
 
@@ -54,7 +61,7 @@ impl Likeliest {
         labels.resize(end, 0)?;
         chances.resize(end, 0.0)?;
         for (at, entry) in (first..end).rev().zip(std::iter::from_fn(|| self.heap.pop())) {
-            (labels[at], chances[at]) = (entry.label, f64::from_bits(entry.key.0));
+            (labels[at], chances[at]) = (entry.label, entry.chance());
         }
         self.least = self.threshold;
         Ok(())
@@ -62,16 +69,22 @@ impl Likeliest {
 }
 
 impl Ord for Entry {
+    #[inline(always)]
     fn cmp(&self, other: &Self) -> Ordering {
-        // As one number, which is compared without a branch.
-        let key = |entry: &Self| u128::from(entry.key.0) << 32 | u128::from(entry.key.1);
-        key(other).cmp(&key(self))
+        other.key.cmp(&self.key)
     }
 }
 
 impl PartialOrd for Entry {
+    #[inline(always)]
     fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
         Some(self.cmp(other))
+    }
+
+    /// The heap's one comparison, as one of numbers, which needs no branch.
+    #[inline(always)]
+    fn le(&self, other: &Self) -> bool {
+        self.key >= other.key
     }
 }
 

@@ -22,6 +22,9 @@ use crate::vectorized;
 pub const FASTTEXT_FLOOR: f64 = 1e-5;
 /// So many texts are scored at once, while a panel of output rows is in the cache.
 const TEXTS_SCORED: usize = 24;
+/// Where any number of labels is wanted, a tree of so few numbers is quicker to score whole than
+/// to search.
+const SMALL_TREE: usize = 1 << 13;
 
 pub struct Predictor {
     pub featurizer: Arc<Featurizer>,
@@ -117,7 +120,10 @@ impl Predictor {
         }
         let (mut found, mut best) =
             (Found::default(), Likeliest::new(k, threshold, self.as_fasttext)?);
-        if let (Some(tree), Wanted::Likeliest { .. }, None) = (&self.tree, wanted, among) {
+        let is_whole = k == labels && (threshold <= 0.0 || labels * self.dim <= SMALL_TREE);
+        if let (Some(tree), Wanted::Likeliest { .. }, None) = (&self.tree, wanted, among)
+            && !is_whole
+        {
             let mut waiting = Buffer::with_capacity(64)?;
             for hidden in texts.hidden.chunks_exact(self.dim) {
                 let (waiting, offered, floor) = (&mut waiting, &mut best, self.floor());
@@ -173,7 +179,7 @@ struct Scratch<'p> {
 impl<'p> Scratch<'p> {
     fn new(predictor: &'p Predictor) -> Result<Self> {
         let labels = predictor.labels();
-        let nodes = Buffer::zeros(if predictor.tree.is_some() { labels } else { 0 })?;
+        let nodes = Buffer::zeros(if predictor.tree.is_some() { 3 * labels } else { 0 })?;
         Ok(Self { predictor, chances: Buffer::zeros(labels)?, chosen: Buffer::new(), nodes })
     }
 
@@ -194,7 +200,8 @@ impl<'p> Scratch<'p> {
         let (mut chances, mut floor) = (&mut self.chances[..], self.predictor.floor());
         if let Some(tree) = tree {
             let at_each_turn = if among.is_none() { take(&mut floor) } else { 0.0 };
-            tree.probabilities(products, at_each_turn, &mut self.nodes, chances);
+            let (nodes, out) = (&mut self.nodes[..], &mut *chances);
+            vectorized!(*kernel, |_simd| tree.probabilities(products, at_each_turn, nodes, out));
         } else {
             let out = &mut *chances;
             vectorized!(*kernel, |_simd| link.probabilities(products, evidence, out));

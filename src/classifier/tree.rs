@@ -51,11 +51,15 @@ impl Tree {
         Ok(())
     }
 
-    /// Every label's probability, from every node's score. `nodes` has room for a number each.
+    /// Every label's probability, from every node's score. `nodes` has room for three numbers each.
+    #[inline(always)]
     pub fn probabilities(&self, scores: &[f32], floor: f64, nodes: &mut [f64], out: &mut [f64]) {
-        self.descend(1.0, nodes, out, |node, chance| {
-            turns(scores[node], floor).map(|turn| chance * turn)
-        });
+        let (all_turns, nodes) = nodes.split_at_mut(2 * scores.len());
+        let (lefts, rights) = all_turns.split_at_mut(scores.len());
+        for node in 0..scores.len() {
+            [lefts[node], rights[node]] = turns(scores[node], floor);
+        }
+        self.descend(1.0, nodes, out, |node, chance| [chance * lefts[node], chance * rights[node]]);
     }
 
     /// Their logarithms, which are exact however near to 1 or 0 the probabilities are.

@@ -40,6 +40,12 @@ impl Ngrams {
         let wrapped = short.get_mut(..size).unwrap_or(&mut long);
         wrapped[0] = b'<';
         wrapped[1..size - 1].copy_from_slice(word);
+        // The remainder by two multiplications (Lemire, Kaser and Kurz, 2019).
+        let inverse = (u64::MAX / u64::from(self.buckets.max(1))).wrapping_add(1);
+        let bucket = |hash: u32| {
+            ((u128::from(inverse.wrapping_mul(hash.into())) * u128::from(self.buckets)) >> 64)
+                as u32
+        };
         let is_inside_character =
             |at: usize| wrapped.get(at).is_some_and(|byte| byte & 0xC0 == 0x80);
         for start in (0..size).filter(|&at| !is_inside_character(at)) {
@@ -53,7 +59,7 @@ impl Ngrams {
                 characters += 1;
                 let lone_bracket = end == 1 || start + 1 == size;
                 if (self.min_n..=self.max_n).contains(&characters) && !lone_bracket {
-                    visit(&wrapped[start..end], hash % self.buckets)?;
+                    visit(&wrapped[start..end], bucket(hash))?;
                 }
                 if characters >= self.max_n {
                     break;
@@ -71,7 +77,8 @@ mod tests {
     fn ngrams(word: &str, min_n: usize, max_n: usize) -> Vec<String> {
         let mut found = Vec::new();
         Ngrams { min_n, max_n, buckets: 10 }
-            .for_each(word.as_bytes(), |ngram, _| {
+            .for_each(word.as_bytes(), |ngram, bucket| {
+                assert_eq!(bucket, hash(ngram) % 10);
                 found.push(String::from_utf8(ngram.to_vec()).unwrap());
                 Ok(())
             })
