@@ -14,6 +14,7 @@ nav:
       - corpora.md
       - records.md
       - phrases.md
+      - filtering.md
   - Train:
       - training.md
       - cooccurrences.md

@@ -21,6 +21,7 @@ from .corpus import Corpus, Phrases
 
 __all__ = [
     "Alignment",
+    "Annotation",
     "Axis",
     "AxisScores",
     "Bootstrap",
@@ -48,6 +49,7 @@ __all__ = [
     "WordComparison",
     "__version__",
     "align",
+    "annotate",
     "association",
     "bootstrap",
     "check_update",
@@ -69,6 +71,7 @@ __all__ = [
 _pickles.register(sys.modules[__name__])
 
 if TYPE_CHECKING:
+    from ._annotate.annotation import Annotation, annotate
     from ._classifier.model import Classifier
     from ._classifier.results import ClassifierEvaluation, Prediction
     from ._classifier.training import train_classifier
@@ -87,6 +90,7 @@ if TYPE_CHECKING:
 else:
     # These load on first use, so that a program pays only for what it trains.
     _LATER = {
+        "._annotate.annotation": ("Annotation", "annotate"),
         "._classifier.model": ("Classifier",),
         "._classifier.results": ("ClassifierEvaluation", "Prediction"),
         "._classifier.training": ("train_classifier",),

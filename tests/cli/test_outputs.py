@@ -18,8 +18,8 @@ from wordvec_rs.cli._files import Writes, is_input
 
 ONLY_READ = """
     among_words anchor_words classifier corpus documents edges events file freeze_words groups
-    held_out init input_words lists model old phrases retire_words sessions stop_words test_set
-    texts to train units validation weat words words_file
+    held_out init input_words lists model old phrases retire_words sessions shards stop_words
+    test_set texts to train units validation weat words words_file
 """
 
 

@@ -247,3 +247,20 @@ def test_killed_workers_do_not_lose_the_run(client, corpus, unbroken, monkeypatc
     assert model.report.details["workers_lost"] == killed
     assert same(model, unbroken)
     assert model.report.loss == unbroken.report.loss
+
+
+def test_annotating_gives_the_files_that_one_machine_gives(client, tmp_path):
+    (tmp_path / "in").mkdir()
+    for at in range(3):
+        records = (json.dumps({"text": line}) + "\n" for line in LINES[at:90:3])
+        (tmp_path / "in" / f"{at}.jsonl").write_text("".join(records))
+    classifier = wv.train_classifier(LINES[:40], ["a", "b"] * 20, tokenize=lambda s: s.split())
+    given = {"models": {"kind": classifier, "a": (classifier, "a")}, "keep": "a top 30%"}
+    here = wv.annotate(tmp_path / "in", tmp_path / "here", **given)
+    assert wv.annotate(tmp_path / "in", tmp_path / "there", cluster=client, **given) == here
+    for name, *_ in here:
+        assert (tmp_path / "there" / name).read_bytes() == (tmp_path / "here" / name).read_bytes()
+    assert here.kept == 27 and not list(tmp_path.rglob("*.model"))
+    (tmp_path / "in" / "1.jsonl").write_text('{"text": "a"}\n{"text"\n')
+    with pytest.raises(ValueError, match=r"1\.jsonl, line 2"):
+        wv.annotate(tmp_path / "in", tmp_path / "there", cluster=client, **given)

@@ -15,6 +15,7 @@ from .open_files import PathOrFile, binary_file
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
+_RANDOM = "[0-9a-f]" * 12
 _finished: ContextVar[dict[Path, Path] | None] = ContextVar("finished", default=None)
 """Inside `together`: each temporary file that is whole, and the file that it is to replace."""
 
@@ -81,9 +82,12 @@ def together() -> Iterator[None]:
     _rename(finished)
 
 
-def discard_temporaries(path: Path) -> None:
-    """Delete what earlier writes of `path` left. Only for a file that has a single writer."""
-    _discard(*path.parent.glob(f"{glob.escape(_prefix(path))}*.tmp"))
+def discard_temporaries(*paths: Path) -> None:
+    """Delete what earlier writes of these files left. Only for files that have a single writer."""
+    prefixes = {(path.parent, _prefix(path)) for path in paths}
+    for folder in {path.parent for path in paths}:
+        found = folder.glob(f".*.{_RANDOM}.tmp")
+        _discard(*(each for each in found if (folder, each.name[:-16]) in prefixes))
 
 
 def _rename(targets: dict[Path, Path]) -> None:
@@ -113,7 +117,7 @@ def _swap(targets: dict[Path, Path]) -> None:
         undo.pop_all()
     # One that is still mapped cannot be deleted on Windows, and is left for the next time.
     for target in retired:
-        _discard(*target.parent.glob(f"{glob.escape(_prefix(target))}{'[0-9a-f]' * 12}.old"))
+        _discard(*target.parent.glob(f"{glob.escape(_prefix(target))}{_RANDOM}.old"))
 
 
 def _prefix(target: Path) -> str:

@@ -36,6 +36,12 @@ def compression_of(head: bytes) -> str | None:
     return next((name for name, magic in _SIGNATURES.items() if re.match(magic, head)), None)
 
 
+def compressor_like(head: bytes) -> Callable[[bytes], bytes] | None:
+    """What writes the compression of a file that starts so, if it has one."""
+    suffixes = {"gzip": ".gz", "bzip2": ".bz2", "xz": ".xz", "Zstandard": ".zst"}
+    return COMPRESSORS[suffixes[name]] if (name := compression_of(head)) else None
+
+
 def suffix_of(path: str | os.PathLike[str]) -> str:
     """A name's suffix in lower case, before that of any compression."""
     name = PurePath(os.fspath(path).lower())

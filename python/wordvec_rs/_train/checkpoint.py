@@ -1,6 +1,5 @@
 """A run's state in a folder, so that the same call can go on from it."""
 
-import errno
 import json
 import math
 import os
@@ -18,6 +17,7 @@ import numpy as np
 
 from .. import _core
 from .._io.atomic import discard_temporaries
+from .._io.locking import locked
 from .._io.tensorfile import CHECKSUM, Blocks, checked, checksum_holds, read_tensors, write_tensors
 from .._utils.arrays import blocks
 from .._utils.progress import log
@@ -82,32 +82,8 @@ def checkpoint_in(folder: Path | None, seconds: float) -> Iterator["Checkpoint |
     except OSError as error:
         reason = f"cannot write to the checkpoint folder ({error.strerror})"
         raise OSError(error.errno, reason, str(folder)) from None
-    with _locked(folder):
+    with locked(folder / LOCK_NAME, "checkpoint"):
         yield Checkpoint(folder / FILE_NAME, seconds)
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    """Keep other runs out, by a lock that the operating system releases when its process ends."""
-    import filelock  # slow to import
-
-    # A soft lock would outlive a killed run, and keep it from resuming on another machine.
-    lock = filelock.FileLock(folder / LOCK_NAME, fallback_to_soft=False)
-    try:
-        lock.acquire(blocking=False)
-    except filelock.Timeout:
-        reason = "another run is using this checkpoint folder; wait for it, or name another"
-        raise BlockingIOError(errno.EAGAIN, reason, str(folder)) from None
-    except OSError as error:  # some cluster file systems have no locks
-        warn(f"{folder} is not locked against a second run: {error}")
-    try:
-        yield
-    finally:
-        if lock.is_locked:  # which it is not in a forked child
-            # Deleting it first is safe, since filelock refuses a lock on a file without a name.
-            with suppress(OSError):
-                (folder / LOCK_NAME).unlink()
-            lock.release()
 
 
 class Checkpoint:

@@ -13,6 +13,7 @@ from functools import cache
 from .._core import __version__
 from .._utils.progress import log
 from . import (
+    _annotate,
     _bench,
     _classifier,
     _demo,
@@ -55,6 +56,7 @@ def build_parser() -> argparse.ArgumentParser:
         _documents,
         _items,
         _classifier,
+        _annotate,
         _queries,
         _evaluation,
         _statistics,
@@ -118,6 +120,7 @@ def _messages_on_stderr(args: argparse.Namespace) -> Iterator[None]:
 
 def _describe(error: Exception | str, args: argparse.Namespace) -> str:
     if isinstance(error, OSError):
-        return f"{error.filename}: {error.strerror}" if error.filename else str(error)
+        reason = as_flags(str(error.strerror), args)
+        return f"{error.filename}: {reason}" if error.filename else str(error)
     message = str(error.args[0] if isinstance(error, KeyError) else error)
     return as_flags(message, args) or "out of memory"

@@ -34,7 +34,7 @@ _LABELING: dict[str, str | How] = {
     "unlabeled": "for a text with no label",
     "check_labels": "refuse labels that look like a mistake",
 }
-_AMONG: How = {"metavar": "A,B", "help": "the only labels that compete, between commas"}
+_AMONG: How = {"metavar": "LABELS", "help": "the only labels that compete, between commas"}
 _LABELS_SHOWN = 10
 _OUTPUT = "where to write: fastText's format if it ends in .bin or .ftz, else the native one"
 

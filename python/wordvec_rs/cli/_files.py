@@ -27,11 +27,15 @@ from ._output import UsageError
 Identity: TypeAlias = tuple[int, int]
 """The device and the inode, which every link to a file shares."""
 
-_NOT_PATHS = {"ADDRESS", "COLUMN", "FORMAT", "LABEL", "NAME", "SIZE", "TEXT", "TOKEN", "WORD"}
+_NOT_PATHS = {
+    *("ADDRESS", "COLUMN", "CONDITION", "FORMAT", "LABEL", "LABELS", "NAME", "SIZE", "TEXT"),
+    *("TOKEN", "WORD"),
+}
 """The metavars of free text."""
 _FOLDERS = {
     "projector": (projector.VECTORS, projector.LABELS, projector.CONFIG),
     "checkpoint": (CHECKPOINT_FILE,),
+    "shards": ("any shard",),
 }
 _TEXT = {"text", "word2vec", "glove", "csv", "tsv"}
 _COMPRESSIBLE = {*_TEXT, "native", "jsonl", "word2vec-binary", "fasttext", "ftz", "npy"}
@@ -121,7 +125,7 @@ def _check_name(name: str, format: str) -> None:
 
 
 def _files_written(path: Path, format: str) -> list[Path]:
-    if format in _FOLDERS:
+    if format in _FOLDERS and not (format == "shards" and path.is_file()):
         return [path / name for name in _FOLDERS[format]]
     return [path, key_files.beside(path)] if format == "npy" else [path]
 

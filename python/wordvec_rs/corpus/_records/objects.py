@@ -20,7 +20,7 @@ from .table import RECORDS_PER_BATCH, Batches, Table
 
 _RECORDS_NAMED = 100
 # A field that none of this many records has is taken to be misspelt.
-_RECORDS_SEARCHED = 100_000
+RECORDS_SEARCHED = 100_000
 _BATCHES_HELD = 64
 _SPACE = re.compile(r"\s*")
 
@@ -29,14 +29,14 @@ class _Objects(Table):
     """Their names are those of the first records, and later ones may have more."""
 
     def own_columns(self, fields: Sequence[Field]) -> Batches:
-        keys = [field if isinstance(field, str) else self._key_at(field) for field in fields]
+        keys = list(map(self.key_of, fields))
         unseen, records = set(keys), 0
         # The first batches wait, or else a caller would complain of nulls in a misspelt field.
         held: list[list[Column]] = []
         for number, (batch, seen) in enumerate(self._batches(keys, unseen)):
             unseen -= seen
             records += len(batch[0])
-            if unseen and records > _RECORDS_SEARCHED:
+            if unseen and records > RECORDS_SEARCHED:
                 break
             held.append(batch)
             if not unseen or number >= _BATCHES_HELD:
@@ -44,6 +44,9 @@ class _Objects(Table):
                 held.clear()
         if unseen and records:
             raise no_such_field(min(map(str, unseen)), self.names or [], self.name)
+
+    def key_of(self, field: Field) -> Any:
+        return field if isinstance(field, str) else self._key_at(field)
 
     def _key_at(self, place: int) -> Any:
         names = self.own_names or []
@@ -101,6 +104,12 @@ class JsonLines(_Objects):
     def _batches(
         self, keys: list[Any], sought: set[Any]
     ) -> Iterator[tuple[list[Column], set[Any]]]:
+        for _, _, columns in self.parsed(keys):
+            pairs = zip(keys, columns, strict=True)
+            yield columns, {key for key, own in pairs if key in sought and present(own).any()}
+
+    def parsed(self, keys: list[Any]) -> Iterator[tuple[Piece, Any, list[Column]]]:
+        """Batch by batch: some text, where the records start in it, and a column for each key."""
         distinct = list(dict.fromkeys(keys))
         for run in chain([self._first], self._runs):
             for starts, arrays, error in _core.parse_json_lines(run.text, distinct, self._workers):
@@ -110,15 +119,25 @@ class JsonLines(_Objects):
                         "in JSON Lines, each line holds one whole JSON object"
                     )
                 packed = {key: Packed(**each) for key, each in zip(distinct, arrays, strict=True)}
-                seen = {key for key in sought if (packed[key].kinds != Kind.ABSENT).any()}
                 where = partial(_line_at, run, starts)
-                if len(starts) == 1 and run is self._first and all(map(_by_row, packed.values())):
+                if len(starts) == 1 and run is self._first and _is_by_column(packed.values()):
                     raise ValueError(
                         f"{self.name} holds a table column by column, as pandas' to_json writes "
                         'it by default; write it with orient="records"'
                     )
                 if len(starts):
-                    yield [Column(packed[key], where) for key in keys], seen
+                    yield run, starts, [Column(packed[key], where) for key in keys]
+
+
+def present(column: Column) -> Any:
+    """Whether each record of JSON Lines has the field, if only as a null."""
+    assert isinstance(column.values, Packed)
+    return column.values.kinds != Kind.ABSENT
+
+
+def _is_by_column(fields: Iterable[Packed]) -> bool:
+    found = [field for field in fields if field.kinds[0] != Kind.ABSENT]
+    return bool(found) and all(map(_by_row, found))
 
 
 def _by_row(field: Packed) -> bool:

@@ -1,0 +1,1 @@
+"""Scoring shards of records, and keeping the rows that pass."""
