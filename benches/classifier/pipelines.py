@@ -128,7 +128,7 @@ def tree(args, _):
         labels = np.tile(np.arange(count), 5)
         words = 3 * labels[:, None] + random.integers(0, 3, (len(labels), 6))
         texts = [" ".join(f"w{word}" for word in own) for own in words.tolist()]
-        options = {"loss": "hierarchical", "learning_rate": 1, "epochs": 25, "workers": 1}
+        options = {"loss": "hierarchical", "learning_rate": 0.3, "epochs": 25, "workers": 1}
         model = wv.train_classifier(texts, [f"l{n}" for n in labels], preset="fasttext", **options)
         sample = [texts[at] for at in random.integers(len(texts), size=args.texts)]
         task = partial(model.predict, sample, workers=1)

@@ -21,7 +21,8 @@ const BLOCK_DOCUMENTS: usize = 64;
 /// Fewer, if they have about this many tokens, so that long texts take no more memory.
 const BLOCK_TOKENS: usize = 8192;
 const BYTES_PER_TOKEN: usize = 6;
-const BLOCKS_PER_THREAD: usize = 8;
+const RUNS_PER_THREAD: usize = 8;
+const LONGEST_RUN: usize = 8;
 
 pub enum Documents<'a> {
     Texts(&'a [&'a [u8]], &'a Splitting),
@@ -97,20 +98,32 @@ impl Documents<'_> {
         Ok(bags)
     }
 
-    /// Visits blocks of documents in order.
+    /// Does `job` on every thread, on runs of so many blocks, and visits the results in order. Only
+    /// a few for each thread are held at once.
+    pub fn for_each_run<T: Send>(
+        &self,
+        pool: &ThreadPool,
+        blocks: usize,
+        job: impl Fn(Range<usize>) -> Result<T> + Sync,
+        mut visit: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
+        for round in self.runs(0..self.count(), blocks * RUNS_PER_THREAD * pool.workers()) {
+            pool.check()?;
+            let results = parallel::map(self.runs(round.clone(), blocks), &job)?;
+            results.into_iter().try_for_each(&mut visit)?;
+            pool.advance(round.len() as u64);
+        }
+        Ok(())
+    }
+
     fn for_each_block(
         &self,
         featurizer: &Featurizer,
         pool: &ThreadPool,
         mut visit: impl FnMut(&Bags) -> Result<()>,
     ) -> Result<()> {
-        for run in self.runs(0..self.count(), BLOCKS_PER_THREAD * pool.workers()) {
-            pool.check()?;
-            let bags = |block| self.bags(Bags::new(featurizer), block);
-            parallel::map(self.runs(run.clone(), 1), bags)?.iter().try_for_each(&mut visit)?;
-            pool.advance(run.len() as u64);
-        }
-        Ok(())
+        let bags = |block| self.bags(Bags::new(featurizer), block);
+        self.for_each_run(pool, 1, bags, |bags| visit(&bags))
     }
 
     /// How many documents have each row.
@@ -149,12 +162,14 @@ impl Documents<'_> {
         pool: &ThreadPool,
         job: impl Fn(Range<usize>) -> Result<T> + Sync,
     ) -> Result<Buffer<T>> {
-        // A long block keeps the table of words in the cache while it is looked up.
-        let blocks = self.runs(0..self.count(), 1).count() / (4 * pool.workers());
-        parallel::map(self.runs(0..self.count(), blocks.clamp(1, BLOCKS_PER_THREAD)), |block| {
-            pool.check()?;
-            job(block)
-        })
+        let mut results = Buffer::new();
+        self.for_each_run(pool, self.long_run(pool), job, |result| results.push(result))?;
+        Ok(results)
+    }
+
+    /// The blocks in a run that keeps the table of words in the cache, and leaves no thread idle.
+    pub fn long_run(&self, pool: &ThreadPool) -> usize {
+        (self.runs(0..self.count(), 1).count() / (4 * pool.workers())).clamp(1, LONGEST_RUN)
     }
 
     /// Whether they are so little work that starting a thread would take longer.

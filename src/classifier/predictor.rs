@@ -82,15 +82,23 @@ impl Predictor {
     }
 
     pub fn predict_all(&self, texts: &Documents, query: Query, pool: &ThreadPool) -> Result<Found> {
-        let mut all = Found::default();
-        for found in
-            texts.in_blocks(pool, |block| self.predict(self.embed(texts, block)?, query))?
-        {
+        let (mut all, cells) = (Found::default(), texts.count() * self.labels());
+        // A large result is written once, from blocks that are small enough to stay in the cache.
+        let blocks = match query.wanted {
+            Wanted::Vectors => all.floats.grow_to(texts.count() * self.dim).map(|()| 1)?,
+            Wanted::Scores => all.floats.grow_to(cells).map(|()| 1)?,
+            Wanted::Probabilities(None) if query.among.is_none() => {
+                all.chances.grow_to(cells).map(|()| 1)?
+            }
+            _ => texts.long_run(pool),
+        };
+        let predict = |block| self.predict(self.embed(texts, block)?, query);
+        texts.for_each_run(pool, blocks, predict, |found| {
             all.floats.extend_from_slice(&found.floats)?;
             all.chances.extend_from_slice(&found.chances)?;
             all.labels.extend_from_slice(&found.labels)?;
-            all.counts.extend_from_slice(&found.counts)?;
-        }
+            all.counts.extend_from_slice(&found.counts)
+        })?;
         Ok(all)
     }
 
@@ -131,6 +139,9 @@ impl Predictor {
                 found.take(&mut best)?;
             }
             return Ok(found);
+        }
+        if let Wanted::Probabilities(None) = wanted {
+            found.chances.grow_to(texts.evidence.len() * labels)?;
         }
         let (stride, mut scratch) = (self.outputs.stride(), Scratch::new(self)?);
         let mut products = Buffer::zeros(stride * texts.evidence.len().min(TEXTS_SCORED))?;

@@ -42,7 +42,7 @@ impl Tree {
                 best.offer(!node as u32, chance);
             } else if chance >= best.least {
                 let score = dot(&self.rows[node as usize * hidden.len()..], hidden);
-                let (turns, first) = (turns(score, floor), usize::from(score < 0.0));
+                let (turns, first) = (turns(score, floor), usize::from(score <= 0.0));
                 for side in [1 - first, first] {
                     waiting.push((self.children[node as usize][side], chance * turns[side]))?;
                 }
@@ -95,8 +95,13 @@ impl Tree {
 #[inline(always)]
 fn turns(score: f32, floor: f64) -> [f64; 2] {
     let odds_of_right = exp(-f64::from(score));
+    if floor > 0.0 {
+        // fastText's rounding decides which of its least likely labels it gives, and in what order.
+        let left = f64::from((1.0 + odds_of_right as f32).recip());
+        return [left + floor, 1.0 - left + floor];
+    }
     let left = (1.0 + odds_of_right).recip();
-    [left + floor, left * odds_of_right + floor]
+    [left, left * odds_of_right]
 }
 
 #[inline(always)]
