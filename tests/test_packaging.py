@@ -54,7 +54,7 @@ def without_extras(monkeypatch):
 @pytest.mark.parametrize(
     ("extra", "use"),
     [
-        ("svd", lambda: wv.train(SENTENCES, method="svd", dim=2)),
+        ("svd", lambda: wv.cooccurrences(SENTENCES).to_scipy()),
         ("plot", lambda: plot.scree(wv.train(SENTENCES))),
         ("plot", lambda: plot.words(wv.train(SENTENCES), method="tsne")),
     ],

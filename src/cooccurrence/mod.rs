@@ -4,6 +4,7 @@ pub mod budget;
 pub mod context;
 pub mod count;
 mod index;
+pub mod products;
 mod row_sums;
 pub mod sparse;
 pub mod tokens;

@@ -1,15 +1,16 @@
-//! Counting co-occurrences.
+//! Counting co-occurrences, and multiplying sparse matrices.
 
 use std::path::PathBuf;
 
-use numpy::PyReadonlyArray1;
+use numpy::{PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 
-use super::arrays::{Array, read_only};
+use super::arrays::{Array, Floats, matrix_out, read_only, rows_of};
 use super::supervise::supervise;
 use crate::cooccurrence::budget;
 use crate::cooccurrence::context::Context;
 use crate::cooccurrence::count;
+use crate::cooccurrence::products::{WIDTH, product, transposed_product};
 use crate::cooccurrence::sparse::{self, SparseMatrix, SparseView};
 use crate::cooccurrence::tokens::Tokens;
 use crate::word2vec::Stream;
@@ -101,8 +102,25 @@ fn reindex_cooccurrences<'py>(
     to_arrays(py, supervise(py, budget.workers, None, job)?)
 }
 
+#[pyfunction]
+#[pyo3(signature = (cells, dense, workers, transposed_rows=None))]
+fn sparse_product<'py>(
+    cells: Cells<'py>,
+    dense: PyReadonlyArray2<'py, f32>,
+    workers: usize,
+    transposed_rows: Option<usize>,
+) -> PyResult<Floats<'py>> {
+    let (matrix, lines) = (cells.view()?, rows_of(&dense, WIDTH)?.as_chunks().0);
+    let result = supervise(dense.py(), workers, None, |pool| match transposed_rows {
+        Some(columns) => transposed_product(pool, matrix, lines, columns),
+        None => product(pool, matrix, lines),
+    })?;
+    matrix_out(dense.py(), result, WIDTH)
+}
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(count_cooccurrences, module)?)?;
+    module.add_function(wrap_pyfunction!(sparse_product, module)?)?;
     module.add_function(wrap_pyfunction!(segment_length, module)?)?;
     module.add_function(wrap_pyfunction!(reindex_cooccurrences, module)?)
 }

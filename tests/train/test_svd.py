@@ -51,7 +51,6 @@ def test_workers_do_not_change_the_vectors(monkeypatch):
 
 
 def test_a_matrix_of_low_rank_repeats_too():
-    pytest.importorskip("scipy", "1.17")
     first, second = (svd(np.kron(np.eye(30), np.ones((20, 20))), dim=30) for _ in range(2))
     assert np.array_equal(first.vectors, second.vectors)
 

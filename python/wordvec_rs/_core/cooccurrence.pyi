@@ -26,3 +26,7 @@ def segment_length(tokens: int, sentences: int, working: int) -> int:
 def reindex_cooccurrences(
     counts: Cells, places: NDArray[np.uint32], words: int, budget: Budget
 ) -> _Arrays: ...
+def sparse_product(
+    cells: Cells, dense: NDArray[np.float32], workers: int, transposed_rows: int | None = None
+) -> NDArray[np.float32]:
+    """The cells, or their transpose if its height is given, times a matrix of 16 columns."""

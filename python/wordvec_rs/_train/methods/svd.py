@@ -1,83 +1,47 @@
 """A truncated SVD of the smoothed, shifted PPMI matrix: M ≈ U S Vᵀ, with U √S as the vectors."""
 
-import inspect
 import math
-from concurrent.futures import Executor, ThreadPoolExecutor
-from typing import Any
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from numpy.typing import NDArray
 
+from ..._cooccurrence.lanczos import leading_eigenvectors, solver_bytes
 from ..._cooccurrence.matrix import Cells, Cooccurrences
+from ..._cooccurrence.sparse import Sparse
 from ..._model.arrays import ModelArrays
 from ..._model.states import SvdState
 from ..._options import SvdOptions
 from ..._utils.arrays import Floats
-from ..._utils.extras import extra
-from ..._utils.progress import Phase
 from ..._utils.resources import Resources
 from ..data import WordMethod
 from ..method import Tables
 
-_LARGEST_DENSE = 500
-"""Up to this many words, a full decomposition is quick, and exact for repeated singular values."""
-_NEGLIGIBLE = 1e-4
+NEGLIGIBLE = 1e-4
 """A singular value below this share of the largest is rounding error."""
-_TOLERANCE = 1e-5
 
 
 class Svd(WordMethod[SvdOptions]):
     def start(self) -> None:
-        self._arrays = _factorize(self.data.cooccurrences(), self.data.options, self.data.resources)
+        counts, options = self.data.cooccurrences(), self.data.options
+        counts.require_trainable()
+        if options.dim > len(counts):
+            raise ValueError(
+                f"dim={options.dim} is above the rank that SVD can give {len(counts):,} words; "
+                "lower dim"
+            )
+        matrix = ppmi(counts, options, self.data.resources)
+        with self.data.resources.progress.phase("factorizing", None, "products") as phase:
+            _, right = leading_eigenvectors(
+                matrix.gram, len(counts), options.dim, options.seed, phase
+            )
+            scaled_left = matrix.times(right)
+        values = matrix.cells.values
+        squared_norm = np.einsum("i,i->", values, values, dtype=np.float64)
+        self._arrays = _model(counts, scaled_left, right, squared_norm)
 
     def assemble(self, tables: Tables) -> ModelArrays:
         return self._arrays
-
-
-def _factorize(counts: Cooccurrences, options: SvdOptions, resources: Resources) -> ModelArrays:
-    with extra("svd", 'method="svd"'):
-        import scipy.sparse.linalg  # noqa: F401
-
-    counts.require_trainable()
-    words, dim = len(counts), options.dim
-    if dim > words:
-        raise ValueError(
-            f"dim={dim} is above the rank that SVD can give {words:,} words; lower dim"
-        )
-    dense = words <= max(_LARGEST_DENSE, 2 * dim + 1)
-    solver_bytes = 64 * words**2 if dense else 4 * words * (6 * dim + 2 * resources.workers)
-    purpose = f"SVD of {words:,} words to dim {dim}"
-    advice = "lower dim or max_vocab, or raise min_count or shift"
-    resources.require(solver_bytes, purpose, advice)
-
-    with ThreadPoolExecutor(resources.workers) as pool:
-        bands, size = [], solver_bytes
-        with resources.progress.phase("weighting", counts.pairs, "pairs") as phase:
-            logs = _log_margins(counts, options.shift, options.ns_exponent)
-            pieces = list(counts.cells.bands())
-            made = pool.map(lambda piece: _ppmi(piece[1], logs[0][piece[0]], logs[1]), pieces)
-            try:
-                for (_, cells), band in zip(pieces, made, strict=True):
-                    bands.append(band)
-                    size += 8 * band.nnz
-                    resources.require(size, purpose, advice)
-                    phase.advance(len(cells.values))
-            finally:
-                del made  # which cancels the bands not yet begun
-        squared_norm = sum(float(np.square(band.data).sum(dtype=np.float64)) for band in bands)
-        if not squared_norm:
-            raise ValueError(
-                f"no pair has a PMI above ln(shift) with shift={options.shift}, so the PPMI "
-                "matrix has rank 0; lower shift or use more text"
-            )
-        with resources.progress.phase("factorizing", None, "products") as phase:
-            if dense:
-                right = np.linalg.svd(np.vstack([band.toarray() for band in bands]))[2][:dim].T
-            else:
-                right = _leading_directions(bands, dim, options.seed, pool, phase)
-            right = np.ascontiguousarray(right, np.float32)
-            scaled_left = np.vstack(list(pool.map(lambda band: band @ right, bands)))
-    return _model(counts, scaled_left, right, squared_norm)
 
 
 def _log_margins(
@@ -91,43 +55,51 @@ def _log_margins(
     return np.log(np.where(of_rows > 0, of_rows, 1)) + math.log(shift), log_contexts
 
 
-def _ppmi(cells: Cells, log_words: NDArray[np.float64], log_contexts: NDArray[np.float64]) -> Any:
-    from scipy.sparse import csr_array
+def ppmi(counts: Cooccurrences, options: SvdOptions, resources: Resources) -> Sparse:
+    """The matrix, if it leaves enough memory for the solver."""
 
-    pmi = np.log(cells.values, dtype=np.float64)
-    pmi -= log_words[cells.rows()] + log_contexts[cells.columns]
-    # Independent words have a PMI of exactly 0, which rounding must not make positive.
-    kept = np.flatnonzero(pmi > 1e-9)
-    starts = np.searchsorted(kept, cells.starts.astype(np.int64)).astype(np.int32)
-    arrays = pmi[kept].astype(np.float32), cells.columns[kept].view(np.int32), starts
-    return csr_array(arrays, shape=(len(log_words), len(log_contexts)))
+    def require(cells: int) -> None:
+        resources.require(
+            solver_bytes(len(counts), options.dim) + 8 * cells,
+            f"SVD of {len(counts):,} words to dim {options.dim}",
+            "lower dim or max_vocab, or raise min_count or shift",
+        )
 
+    require(0)
+    log_words, log_contexts = _log_margins(counts, options.shift, options.ns_exponent)
 
-def _leading_directions(
-    bands: list[Any], dim: int, seed: int, pool: Executor, phase: Phase
-) -> Floats:
-    """The leading eigenvectors of MᵀM, which are M's right singular vectors."""
-    from scipy.sparse.linalg import LinearOperator, eigsh
+    def weighted(rows: slice, cells: Cells) -> Cells:
+        pmi = np.log(cells.values, dtype=np.float64)
+        pmi -= log_words[rows][cells.rows()] + log_contexts[cells.columns]
+        # Independent words have a PMI of exactly 0, which rounding must not make positive.
+        kept = np.flatnonzero(pmi > 1e-9)
+        starts = np.searchsorted(kept, cells.starts.astype(np.int64)).astype(np.uint64)
+        return Cells(starts, cells.columns[kept], pmi[kept].astype(np.float32))
 
-    words = bands[0].shape[1]
-    with_transposes = [(band, band.T) for band in bands]
-
-    def multiply(vector: Floats) -> Floats:
-        # A band is still in the cache for its second product. The order of the sum is fixed, so
-        # the result does not depend on the number of threads.
-        total = np.zeros_like(vector)
-        for term in pool.map(lambda pair: pair[1] @ (pair[0] @ vector), with_transposes):
-            total += term
-        phase.advance(1)
-        return total
-
-    gram = LinearOperator((words, words), multiply, dtype=np.float32)
-    random = np.random.default_rng(seed)
-    start = random.standard_normal(words, np.float32)
-    # ARPACK draws again if a matrix of low rank exhausts its start. SciPy 1.17 lets us seed that.
-    seeded = {"rng": random} if "rng" in inspect.signature(eigsh).parameters else {}
-    directions: Floats = eigsh(gram, dim, v0=start, tol=_TOLERANCE, **seeded)[1]
-    return directions
+    # Pages that are never written take no memory.
+    columns, values = np.empty(counts.pairs, np.uint32), np.empty(counts.pairs, np.float32)
+    starts = np.empty(len(counts) + 1, np.uint64)
+    bands, end = list(counts.cells.bands()), 0
+    with (
+        ThreadPoolExecutor(resources.workers) as pool,
+        resources.progress.phase("weighting", counts.pairs, "pairs") as phase,
+    ):
+        made = pool.map(lambda band: weighted(*band), bands)
+        try:
+            for (rows, cells), band in zip(bands, made, strict=True):
+                start, end = end, end + len(band.values)
+                require(end)
+                starts[rows.start : rows.stop + 1] = band.starts + np.uint64(start)
+                columns[start:end], values[start:end] = band.columns, band.values
+                phase.advance(len(cells.values))
+        finally:
+            del made  # which cancels the bands not yet begun
+    if not end:
+        raise ValueError(
+            f"no pair has a PMI above ln(shift) with shift={options.shift}, so the PPMI "
+            "matrix has rank 0; lower shift or use more text"
+        )
+    return Sparse(Cells(starts, columns[:end], values[:end]), len(counts), resources.workers)
 
 
 def _model(
@@ -136,7 +108,7 @@ def _model(
     """Sort U S and V by singular value, and share S evenly between them."""
     dim = right.shape[1]
     values = np.sqrt(np.einsum("ij,ij->j", scaled_left, scaled_left, dtype=np.float64))
-    if (rank := int((values > _NEGLIGIBLE * values.max()).sum())) < dim:
+    if (rank := int((values > NEGLIGIBLE * values.max()).sum())) < dim:
         raise ValueError(f"dim={dim} is above the rank of the PPMI matrix, {rank}; lower dim")
     # A pair of singular vectors may point either way: make each one's largest entry positive.
     signs = np.where(scaled_left.max(axis=0) >= -scaled_left.min(axis=0), 1, -1)
