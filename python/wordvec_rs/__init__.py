@@ -15,7 +15,7 @@ from ._evaluate.updates import UpdateCheck, check_update
 from ._model.report import Report
 from ._query.axis import Axis, AxisScores
 from ._query.in_context import InContext, Usage
-from ._query.neighbors import Nearest, Neighbor
+from ._query.neighbors import Nearest, Neighbor, Recommendations
 from .bias import SingleCategoryWeat, Weat, association, single_category_weat, weat
 from .corpus import Corpus, Phrases
 
@@ -39,8 +39,10 @@ __all__ = [
     "Neighbor",
     "Phrases",
     "Prediction",
+    "Recommendations",
     "Report",
     "SessionScores",
+    "Sessions",
     "SingleCategoryWeat",
     "UpdateCheck",
     "Usage",
@@ -58,6 +60,7 @@ __all__ = [
     "evaluate",
     "evaluate_sessions",
     "hit_rate",
+    "hold_out",
     "load",
     "sessions",
     "single_category_weat",
@@ -78,7 +81,8 @@ if TYPE_CHECKING:
     from ._documents.model import DocumentVectors
     from ._documents.training import train_documents
     from ._items.evaluation import SessionScores, evaluate_sessions
-    from ._items.sessions import sessions
+    from ._items.sessions import Sessions, sessions
+    from ._items.tasks import hold_out
     from ._items.walks import Walks, walks
     from ._statistics.bootstrap import bootstrap
     from ._statistics.bootstrap_result import Bootstrap
@@ -97,7 +101,8 @@ else:
         "._documents.model": ("DocumentVectors",),
         "._documents.training": ("train_documents",),
         "._items.evaluation": ("SessionScores", "evaluate_sessions"),
-        "._items.sessions": ("sessions",),
+        "._items.sessions": ("Sessions", "sessions"),
+        "._items.tasks": ("hold_out",),
         "._items.walks": ("Walks", "walks"),
         "._statistics.bootstrap": ("bootstrap",),
         "._statistics.bootstrap_result": ("Bootstrap",),

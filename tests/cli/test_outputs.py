@@ -18,8 +18,8 @@ from wordvec_rs.cli._files import Writes, is_input
 
 ONLY_READ = """
     among_words anchor_words classifier corpus documents edges events file freeze_words groups
-    held_out init input_words lists model old phrases retire_words sessions shards stop_words
-    test_set texts to train units validation weat words words_file
+    held_out histories init input_words lists model old phrases retire_words sessions shards
+    stop_words test_set texts to train units validation weat words words_file
 """
 
 
@@ -82,7 +82,9 @@ def line_for(name, values):
 
 
 def suffix_for(name, action):
-    return "csv" if name == ("nearest",) else "png" if "plot" in (name[0], action.dest) else "data"
+    if name in (("nearest",), ("recommend",)):
+        return "csv"
+    return "png" if "plot" in (name[0], action.dest) else "data"
 
 
 @pytest.mark.parametrize("name", WRITING, ids=" ".join)

@@ -9,10 +9,12 @@ from .. import _core
 from .._io.atomic import AnyPath
 from .._model.report import Report
 from .._options import OPTIONS, CountingOptions, arguments, reading_in, resolve
+from .._options.presets import PRESETS
 from .._utils.progress import log
 from .._utils.resources import Resources, format_bytes
 from .._vocabulary import DROPPED, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
+from ..corpus._corpus import preset_of
 from ..corpus._windows import Stream, window_reach
 from .matrix import Budget, Cells
 from .matrix import Cooccurrences as Cooccurrences
@@ -59,7 +61,8 @@ def cooccurrences(
     for name in unknown.keys() & OPTIONS.keys():
         raise TypeError(f"{name} does not apply to counting; give it to train, with the counts")
     given = arguments(locals())
-    options = resolve(CountingOptions, given)
+    preset = preset_of(corpus)
+    options = resolve(CountingOptions, given, PRESETS[preset].before_reading if preset else {})
     resources = Resources.resolve(workers, memory, temp_dir, progress)
     cut: dict[str, Any] = {"min_count": options.min_count, "max_vocab": options.max_vocab}
     if isinstance(corpus, Corpus):

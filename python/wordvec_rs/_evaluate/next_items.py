@@ -58,7 +58,8 @@ def read_sequences(model: Embeddings, source: Any, name: str, options: dict[str,
         raise ValueError(f"{name} is empty ({error})") from None
     may_spell_integers = is_path(source) and corpus.vocabulary.is_text and not keys.is_text
     if may_spell_integers and all(word.removeprefix("-").isdecimal() for word in corpus.words):
-        corpus = Corpus.from_ids(map(int, corpus.words), corpus.ids, corpus.sentence_ends)
+        ends = corpus.sentence_ends, corpus.document_ends
+        corpus = Corpus.from_ids(map(int, corpus.words), corpus.ids, *ends, weights=corpus.weights)
     if keys.find_all(corpus.vocabulary).max(initial=-1) < 0:
         raise ValueError(
             f"no item of {name} is in the model; the most frequent are "

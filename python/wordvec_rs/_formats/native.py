@@ -22,6 +22,7 @@ from .._io.tensorfile import (
     write_tensors,
 )
 from .._model.arrays import DOCUMENT_METHODS, ModelArrays, StoredArrays
+from .._model.factors import Factors
 from .._model.features import Features
 from .._model.pending import Pending
 from .._model.report import Report
@@ -35,7 +36,7 @@ from .._vocabulary import Vocabulary
 from ..corpus import Phrases
 
 KIND = "model"
-VERSION = 3
+VERSION = 4
 DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 3
 _PHRASES = "phrases/"
 _ATTACHMENTS = "attachments/"
@@ -49,6 +50,7 @@ _MATRICES = (
     "subwords.vectors",
     "tree.vectors",
     "pending/vectors",
+    "factors.vectors",
 )
 """Those of `dim` columns, which may be stored as float16."""
 
@@ -75,6 +77,7 @@ def write(path: PathOrFile, arrays: StoredArrays, dtype: DTypeLike = "float32") 
     stored = {name: _stored(tensors[name], dtype) for name in _MATRICES if name in tensors}
     # The oldest version whose readers would not misread the model.
     version = 3 if "segmenter" in arrays.options else 1 + (is_quantized or "centres" in tensors)
+    version = 4 if arrays.factors else version
     write_tensors(path, KIND, version, {**tensors, **stored}, metadata)
 
 
@@ -85,6 +88,9 @@ def to_tensors(arrays: StoredArrays) -> tuple[Tensors, dict[str, Any]]:
         tensors |= state.to_tensors()
     if subwords := arrays.subwords:
         tensors |= matrix_tensors("subwords.vectors", subwords.vectors) | _used_tensors(subwords)
+    if factors := arrays.factors:
+        tensors |= matrix_tensors("factors.vectors", factors.vectors)
+        tensors["factors.gains"] = factors.gains
     tables = {
         _PHRASES: arrays.phrases,
         _FEATURES: arrays.features,
@@ -167,6 +173,7 @@ def from_tensors(stored: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any]
         vocabulary,
         vectors,
         tuple(filter(None, (kind.from_tensors(tensors, words, dim) for kind in STATES))),
+        factors=_factors(tensors, words) if named_under("factors.", tensors) else None,
         subwords=_subwords(tensors, metadata.get("subwords"), dim),
         features=Features.from_tensors(features, words, dim) if features else None,
         pending=Pending.from_tensors(pending, vocabulary.is_text, dim) if pending else None,
@@ -185,6 +192,11 @@ def read_matrix(
         return checked(tensors, name, np.float32, shape)
     kind = Int8Matrix if codes.dtype == np.int8 else ProductMatrix
     return kind.from_tensors(tensors, name, shape)
+
+
+def _factors(tensors: Tensors, words: int) -> Factors[Vectors]:
+    gains = checked(tensors, "factors.gains", np.float32, (None,))
+    return Factors(read_matrix(tensors, "factors.vectors", (words, len(gains))), gains)
 
 
 def _subwords(tensors: Tensors, rule: object, dim: int) -> Subwords[Vectors] | None:

@@ -1,18 +1,47 @@
 """`sessions`: an unsorted event log as a corpus, with a sentence for each session."""
 
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._utils.arrays import Floats
 from .._utils.extras import extra
 from .._utils.warning import warn
 from ..corpus import Corpus
-from ..corpus._records import Field, Ids, Layout, encode_ids, read_columns
+from ..corpus._records import (
+    Column,
+    Field,
+    Ids,
+    Layout,
+    encode_ids,
+    numbers,
+    read_columns,
+    where_in,
+)
 from .keys import check_key_options, vocabulary_of
 from .times import Gap, as_numbers, checked_gap, sort_keys, time_column
+
+_HEAVIEST = 1e24
+"""So that the sum of a session's weights fits in float32."""
+
+
+class Sessions(Corpus):
+    """A corpus with a sentence for each session."""
+
+    _owners: Sequence[tuple[list[Any], NDArray[Any]]] = ()
+    """For each column of `by`, its different values and the place of each session's."""
+
+    @property
+    def users(self) -> list[Any]:
+        """Each session's value of `by`, or a tuple of several. A saved file does not hold them."""
+        columns = [[values[at] for at in places.tolist()] for values, places in self._owners]
+        return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_owners": self._owners}
 
 
 def sessions(
@@ -21,28 +50,31 @@ def sessions(
     by: Field | Sequence[Field],
     item: Field,
     time: Field | None = None,
+    weight: Field | None = None,
     gap: Gap | None = None,
     time_format: str | None = None,
     header: bool | None = None,
     keys: type[int] | type[str] | None = None,
     null_values: Collection[str] | None = None,
     encoding: str = "utf-8",
-) -> Corpus:
+) -> Sessions:
     """Each user's items in order of time, from a data frame, or from files of records.
 
     `by` is the column or columns that tell users or orders apart, and sessions come in their
     sorted order. A column is a name or a position from 0; with positions alone a text file
     needs no `header`. Events at the same time, or all if there is no `time`, keep the order of
-    their rows. A pause longer than `gap`, such as "30min", starts a new session.
+    their rows. A pause longer than `gap`, such as "30min", starts a new session. `weight` is a
+    column such as plays, for `recommend`; a row that weighs 0 is no event. `train` takes the
+    result with `preset="items"`.
 
     A row with a null in one of these columns is left out, and counted in the corpus's `nulls`. In
     a CSV file, `null_values` replaces the usual spellings of a null, such as NA. Its items are
     strings, unless `keys=int`, and `time_format` gives its times in the codes of `strptime`.
     """
     owners = list(by) if isinstance(by, list | tuple) else [by]
-    fields: list[Any] = [*owners, item, *([] if time is None else [time])]
+    fields: list[Any] = [*owners, item, *(each for each in (time, weight) if each is not None)]
     if not owners or not all(isinstance(field, str | int) for field in fields):
-        raise TypeError(f"by, item and time must be names or positions, not {fields!r:.80}")
+        raise TypeError(f"by, item, time and weight must be names or positions, not {fields!r:.80}")
     for name, value in {"gap": gap, "time_format": time_format}.items():
         if value is not None and time is None:
             raise ValueError(f"{name} applies only with time=")
@@ -58,14 +90,20 @@ def sessions(
     users = [encode_ids(columns.pop(0), "id", null_values) for _ in owners]
     items = encode_ids(columns.pop(0), "item", null_values)
     written = None if time is None else time_column(columns.pop(0))
+    weights = None if weight is None else _weights(columns.pop(0))
     is_null = [each.codes < 0 for each in (*users, items)]
     is_null += [] if written is None else [written.is_null().to_numpy()]
+    is_null += [] if weights is None else [np.isnan(weights)]
     kept, nulls = _complete_rows(is_null, fields)
+    if weights is not None and not weights.all():
+        kept = weights > 0 if isinstance(kept, slice) else kept & (weights > 0)
+        if not kept.any():
+            raise ValueError(f"there are no events: every weight in {weight!r} is 0")
 
     group_of, groups = _groups(users, kept)
     times, longest = np.zeros(len(group_of), np.int64), None
     if written is not None:
-        written = written.filter(kept) if nulls else written
+        written = written if isinstance(kept, slice) else written.filter(kept)
         times, longest = as_numbers(written, str(time), time_format, pause)
     order = _core.sort_events(groups, group_of, sort_keys(times))
     is_last = np.zeros(len(order), bool)
@@ -73,7 +111,23 @@ def sessions(
     if longest is not None:
         is_last[:-1] |= np.diff(times[order]) > longest
     ids, ends = items.codes[kept][order].view(np.uint32), np.flatnonzero(is_last) + 1
-    return Corpus.from_ids(vocabulary_of(items.keys, keys, "item"), ids, ends, nulls=nulls)
+    vocabulary = vocabulary_of(items.keys, keys, "item")
+    weights = None if weights is None else weights[kept][order]
+    made = Sessions.from_ids(vocabulary, ids, ends, nulls=nulls, preset="items", weights=weights)
+    corpus = cast(Sessions, made)
+    corpus._owners = [(each.keys, each.codes[kept][order[ends - 1]]) for each in users]
+    return corpus
+
+
+def _weights(batches: list[Column]) -> Floats:
+    """NaN is a null."""
+    weights = numbers(batches)
+    for row in np.flatnonzero((weights < 0) | (weights > _HEAVIEST))[:1].tolist():
+        raise ValueError(
+            f"{where_in(batches, row)}: the weight {weights[row]:g} is not from 0 to "
+            f"{_HEAVIEST:g}; leave out returns and dislikes, or give them the weight 0"
+        )
+    return weights.astype(np.float32)
 
 
 def _complete_rows(

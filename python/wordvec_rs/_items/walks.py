@@ -118,7 +118,8 @@ def walks(
     with resources.progress.phase("walking", total, "walks") as phase:
         arrays = EdgeArrays(len(vocabulary), ends.ravel(), weights, graph.directed)
         ids, walk_ends = _core.random_walks(arrays, origins, options, resources, phase.advance)
-    corpus = cast(Walks, Walks.from_ids(vocabulary, ids, walk_ends, temp_dir=resources.temp_dir))
+    made = Walks.from_ids(vocabulary, ids, walk_ends, preset="graph", temp_dir=resources.temp_dir)
+    corpus = cast(Walks, made)
     corpus.isolated = isolated = vocabulary.keys_at(np.flatnonzero(~has_edge))
     if isolated:
         shown = ", ".join(f"{node!r:.40}" for node in isolated[:_NODES_SHOWN])

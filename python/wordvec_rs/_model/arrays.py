@@ -14,6 +14,7 @@ from .._quantization.matrix import Vectors, take
 from .._utils.arrays import Floats, Rows
 from .._vocabulary import Vocabulary
 from ..corpus import Phrases, Reading
+from .factors import Factors
 from .features import Features
 from .pending import Pending
 from .report import Report
@@ -49,6 +50,9 @@ class ModelArrays(Generic[Storage]):
     report: Report | None = None
     attachments: dict[str, NDArray[np.uint8]] | None = None
     """What `options` refers to by name, being too large for a file's header."""
+
+    factors: Factors[Storage] | None = None
+    """What `recommend` needs besides the vectors, and so a slim model keeps."""
 
     def state(self, kind: type[_State]) -> _State | None:
         return next((state for state in self.states if isinstance(state, kind)), None)
@@ -89,6 +93,7 @@ class ModelArrays(Generic[Storage]):
             vocabulary=words.head(len(listed)) if is_head else words.take(listed),
             vectors=cast(Storage, take(self.vectors, rows)),
             states=tuple(state.take(rows) for state in self.states),
+            factors=self.factors and self.factors.take(rows),
             features=self.features and self.features.take(listed),
         )
 

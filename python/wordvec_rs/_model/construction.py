@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from .._utils.arrays import Rows, blocks
 from .._vocabulary import Vocabulary, in_id_order
 from .arrays import ModelArrays, StoredArrays
+from .factors import Factors
 from .features import Features
 from .pending import Pending
 from .states import State
@@ -59,7 +60,7 @@ def as_read_only(held: _Held) -> _Held:
         changed = as_strided(np.require(held, None, ["C", "A", "E"]), writeable=False)
     elif isinstance(held, tuple):
         changed = tuple(map(as_read_only, held))
-    elif isinstance(held, ModelArrays | State | Tree | Subwords | Pending | Features):
+    elif isinstance(held, ModelArrays | State | Tree | Subwords | Pending | Features | Factors):
         parts = {each.name: as_read_only(getattr(held, each.name)) for each in fields(held)}
         changed = replace(held, **parts)
     return cast(_Held, changed)

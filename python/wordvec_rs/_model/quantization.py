@@ -1,4 +1,4 @@
-"""Quantising a model's vectors and n-grams, and decoding them again."""
+"""Quantising a model's vectors, n-grams and factors, and decoding them again."""
 
 from dataclasses import replace
 from typing import cast
@@ -47,7 +47,10 @@ def quantized(
             order = np.argsort(used, kind="stable")
             rows, used = rows.take(order), used[order]
         subwords = replace(subwords, used=used, vectors=rows)
-    return replace(kept, vectors=vectors, subwords=subwords)
+    if factors := kept.factors:
+        size = bytes_per_row and min(bytes_per_row, len(factors.gains) + 1)
+        factors = replace(factors, vectors=fit(factors.vectors, size))
+    return replace(kept, vectors=vectors, subwords=subwords, factors=factors)
 
 
 def decoded(arrays: StoredArrays) -> ModelArrays:
@@ -56,4 +59,6 @@ def decoded(arrays: StoredArrays) -> ModelArrays:
         arrays = replace(arrays, vectors=np.asarray(arrays.vectors))
     if (subwords := arrays.subwords) and isinstance(subwords.vectors, QuantizedMatrix):
         arrays = replace(arrays, subwords=replace(subwords, vectors=np.asarray(subwords.vectors)))
+    if (factors := arrays.factors) and isinstance(factors.vectors, QuantizedMatrix):
+        arrays = replace(arrays, factors=replace(factors, vectors=np.asarray(factors.vectors)))
     return cast(ModelArrays, arrays)

@@ -1,6 +1,7 @@
 """Options as frozen structures, one for each concern, and the one resolver that fills them."""
 
 from .hints import arguments, refuse_unknown
+from .presets import COUNT_BASED
 from .resolver import Given, Option, Options, catalogue, resolve, resolve_method
 from .words import (
     ITERATIVE,
@@ -20,6 +21,7 @@ from .words import (
 )
 
 __all__ = [
+    "COUNT_BASED",
     "ITERATIVE",
     "METHODS",
     "OPTIONS",

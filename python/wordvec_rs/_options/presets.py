@@ -6,6 +6,9 @@ from typing import Any, NamedTuple
 
 SUBSAMPLING_MIN_COUNT = 100
 """The default `sample` spares words this rare. Otherwise little of a small corpus would be left."""
+RARE_COUNT = 5
+COUNT_BASED = ("glove", "svd", "netmf")
+_MOST_NETMF_PAIRS = 1 << 29
 
 
 class CorpusSize(NamedTuple):
@@ -13,6 +16,10 @@ class CorpusSize(NamedTuple):
     """It is 0 for counts that were made elsewhere."""
     words: int
     """Of the vocabulary that is trained."""
+    rare_share: float = 0.0
+    """The share of the tokens whose word is seen at most `RARE_COUNT` times."""
+    memory: int = 2**63
+    """The bytes that the run may use."""
 
 
 @dataclass(frozen=True)
@@ -20,27 +27,55 @@ class Preset:
     """A value for an option that does not apply to the run is passed over."""
 
     before_reading: Mapping[str, Any]
-    """Only these may include `method`, `min_count`, `max_vocab` and what another option needs."""
+    """Only these may include `min_count`, `max_vocab` and what another option needs."""
     after_reading: Callable[[str, CorpusSize], Mapping[str, Any]]
     """The other options, given the method."""
+    method_for: Callable[[CorpusSize], str | None] = lambda _: None
+    """A method in the place of the default one. It yields to any option that it does not take."""
 
 
 def _for_items(method: str, size: CorpusSize) -> dict[str, Any]:
-    if method in ("glove", "svd"):
+    if method in COUNT_BASED:
         return {}
+    # A large log needs few passes, unless its events are spread over items that are seldom seen.
+    most = min(30, 120 / size.tokens**0.15)
+    epochs = round(max(3, min(most, 6_400_000 / size.tokens), size.rare_share * most))
     return {
+        "combine": "sum",
+        "long_tail": True,
+        "factors": True,
         "window": 2,
-        "negative": 40,
-        "learning_rate": 0.035,
-        # A fixed threshold would thin every item of a small catalogue.
-        "sample": 1 / size.words,
-        "epochs": min(30, max(3, round(6_400_000 / max(1, size.tokens)))),
+        "negative": 15,
+        "learning_rate": round(0.035 * min(2, max(1, 30 * size.rare_share / epochs)), 3),
+        # A fixed threshold would thin every item of a small catalogue, and the mean share alone
+        # every popular item of a large one.
+        "sample": min(1.0, max(1 / size.words, SUBSAMPLING_MIN_COUNT / size.tokens)),
+        "epochs": epochs,
+    }
+
+
+def _method_for_graphs(size: CorpusSize) -> str | None:
+    """NetMF holds the pairs of nodes within ten steps, and skip-gram only the nodes."""
+    most_pairs = min(size.words**2, 20 * size.tokens)
+    return "netmf" if most_pairs <= min(_MOST_NETMF_PAIRS, size.memory // 16) else None
+
+
+def _for_graphs(method: str, size: CorpusSize) -> dict[str, Any]:
+    """The walks repeat each edge many times, so one epoch of the default walks is enough."""
+    if method in COUNT_BASED:
+        return {}
+    visits = size.tokens / size.words
+    return {
+        "window": 10,
+        "sample": 0,
+        "epochs": min(30, max(1, round(800 / visits))),
+        "learning_rate": 0.05 if visits < 1600 else 0.025,
     }
 
 
 def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
     """N-grams give the syntactic analogies; a wide window and the context rows, the semantic."""
-    if method in ("glove", "svd"):
+    if method in COUNT_BASED:
         return {}
     return {
         "combine": "sum",
@@ -56,4 +91,5 @@ def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
 PRESETS = {
     "text": Preset({"method": "cbow", "subwords": [4, 5]}, _for_text),
     "items": Preset({"min_count": 1}, _for_items),
+    "graph": Preset({"min_count": 1}, _for_graphs, _method_for_graphs),
 }

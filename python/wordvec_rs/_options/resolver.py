@@ -116,14 +116,18 @@ def resolve_method(
     """`resolve` for the structure that `method` names. The first of `methods` is the default."""
     method = _first("method", given, *fallbacks, {"method": next(iter(methods))})
     method = check_choice("method", method, methods)
-    names = {m: {*declared(kind), *kind.also_takes} for m, kind in methods.items()}
-    for name in given:
-        takers = [each for each in methods if name in names[each]]
-        if takers and method not in takers:
-            raise ValueError(
-                f"{name} does not apply to method={method!r}, only to {', '.join(takers)}"
-            )
+    for name, takers in refused_by(methods, method, given).items():
+        raise ValueError(f"{name} does not apply to method={method!r}, only to {', '.join(takers)}")
     return resolve(methods[method], given, *fallbacks)
+
+
+def refused_by(
+    methods: Mapping[str, type[Options]], method: str, given: Given
+) -> dict[str, list[str]]:
+    """The given options that only other methods take, each with those methods."""
+    names = {m: {*declared(kind), *kind.also_takes} for m, kind in methods.items()}
+    takers = {name: [each for each in methods if name in names[each]] for name in given}
+    return {name: some for name, some in takers.items() if some and method not in some}
 
 
 def catalogue(methods: Mapping[str, type[Options]]) -> dict[str, Option]:

@@ -17,6 +17,7 @@ from .resolver import (
     flag,
     integer,
     number,
+    refused_by,
     resolve_method,
 )
 from .shared import (
@@ -39,6 +40,8 @@ READING = (
 LOSSES = ("negative", "hierarchical", "softmax")
 _SHAPE = ("method", "loss", "dim", "subwords", "buckets", "combine")
 """These decide which tables a model has, and their sizes."""
+_FOR_ITEMS = ("long_tail", "factors")
+"""These need the whole corpus on one machine."""
 
 
 def _loss(name: str, value: Any) -> str | tuple[str, str]:
@@ -126,6 +129,12 @@ class Word2VecOptions(WordOptions, Decaying):
         choice(("input", "sum"), "a word's vector: its input row, or that plus its context row"),
         _CONTEXT_ROWS,
     ] = "input"
+    long_tail: Annotated[bool, flag("treat rare words as the items of a shop need")] = False
+    factors: Annotated[bool, flag("also factorise the sessions, for recommend")] = False
+
+    def stored(self) -> dict[str, Any]:
+        """The options for items are left out where they are off."""
+        return {n: value for n, value in super().stored().items() if value or n not in _FOR_ITEMS}
 
     @property
     def losses(self) -> tuple[str, ...]:
@@ -168,12 +177,19 @@ class SvdOptions(WordOptions):
     shift: Annotated[float, number("the k of max(0, PMI - log k)", 0, above=True)] = 1.0
 
 
+@dataclass(frozen=True, kw_only=True)
+class NetMfOptions(SvdOptions):
+    method: Method = "netmf"
+    ns_exponent: _Exponent = 1.0
+
+
 METHODS: dict[str, type[WordOptions]] = {
     "skipgram": Word2VecOptions,
     "cbow": CbowOptions,
     "fasttext": FastTextOptions,
     "glove": GloveOptions,
     "svd": SvdOptions,
+    "netmf": NetMfOptions,
 }
 WORD2VEC = tuple(name for name, kind in METHODS.items() if issubclass(kind, Word2VecOptions))
 ITERATIVE = tuple(name for name, kind in METHODS.items() if issubclass(kind, Iterative))
@@ -195,12 +211,21 @@ def word_options(
     if name and name != inherited.get("preset"):
         chosen |= PRESETS[name].before_reading
         if size:
-            method = word_options(given, inherited).method
+            method = PRESETS[name].method_for(size)
+            if not method or "method" in given or refused_by(METHODS, method, given):
+                method = word_options(given, inherited).method
+            chosen["method"] = method
             chosen |= PRESETS[name].after_reading(method, size)
         if "features" in given:  # which take the place of n-grams
             chosen.pop("subwords", None)
         if inherited:
             chosen = {name: value for name, value in chosen.items() if name not in _SHAPE}
+    if "cluster" in given:
+        for name in filter(given.get, _FOR_ITEMS):
+            raise ValueError(
+                f"{name} does not apply with cluster=, where no worker has every event"
+            )
+        settled = {**settled, **dict.fromkeys(_FOR_ITEMS, False)}
     floor = {}
     if size and size.tokens:
         floor["sample"] = min(1, max(Word2VecOptions.sample, SUBSAMPLING_MIN_COUNT / size.tokens))

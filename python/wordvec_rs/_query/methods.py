@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 from .._model.arrays import StoredArrays
 from .._utils.arrays import Floats
-from ..corpus import Source
-from . import prediction, search, senses, word_lists
+from ..corpus import Corpus, Source
+from . import prediction, recommendation, search, senses, word_lists
 from . import similarity as pairwise
 from .axis import Axis
 from .filters import Among, Exclude, Missing, mask_of
 from .in_context import InContext
 from .index import Term, Terms, VectorIndex, Word, Words, as_list
-from .neighbors import Nearest, NeighborGroups, Neighbors
+from .neighbors import Nearest, NeighborGroups, Neighbors, Recommendations
 from .queries import Query
+from .recommendation import Histories, History
 from .search import AnalogyMethod, Candidates, Metric
 from .senses import SubtractMethod
 
@@ -80,6 +81,38 @@ class QueryMethods:
         """`most_similar_batch` as two (n, k) arrays, `.rows` and `.scores`, for large batches."""
         candidates = Candidates.select(self._index, among, exclude, missing)
         return search.nearest(candidates, keys_or_vectors, k, metric, missing)
+
+    def recommend(
+        self,
+        histories: Iterable[History] | Corpus,
+        k: int = 10,
+        *,
+        ordered: bool = True,
+        among: Among = None,
+        exclude: Exclude = None,
+        missing: Missing = "skip",
+    ) -> Recommendations:
+        """The k best items for each user: what comes next, or with `ordered=False`, what else.
+
+        A history is a list of items, oldest first, or an {item: weight} mapping. An ordered one is
+        never offered its last item, and an unordered one none of its items. `exclude` is one list
+        for all, or a list for each. A history with no known item gets the most popular ones, and
+        is marked in the result's `fallback`.
+        """
+        candidates = Candidates.select(self._index, among, exclude, missing)
+        known = Histories.of(self._index.vocabulary, histories, missing)
+        return recommendation.recommend(candidates, known, k, ordered)
+
+    def item_vectors(self) -> Floats:
+        """A fresh row for each item, to put in an approximate index that ranks by dot product."""
+        return recommendation.item_vectors(self._index)
+
+    def query_vectors(
+        self, histories: Iterable[History] | Corpus, *, ordered: bool = True
+    ) -> Floats:
+        """A row for each history. Its products with `item_vectors()` are `recommend`'s scores."""
+        index, known = self._index, Histories.of(self._index.vocabulary, histories)
+        return recommendation.query_vectors(index, index.inverse_norms(), known, ordered)
 
     def mask(self, words: Words, *, missing: Missing = "error") -> NDArray[np.bool_]:
         """True in the rows of these words. As `among`, it saves looking them up in each search."""

@@ -109,15 +109,32 @@ class Nearest(Tabular):
         return {"group": groups, "rank": places + 1, "word": keys[inverse], "score": scores}
 
     def tables(self) -> list[Table]:
-        queries, k = self.rows.shape
         head = Nearest(self.rows[:_CELLS_SHOWN], self.scores[:_CELLS_SHOWN], self._vocabulary)
         first = {name: column[:_CELLS_SHOWN] for name, column in head.to_columns().items()}
-        title = f"The {k:,} nearest for each of {queries:,} queries"
-        return [
-            Table.of(
-                first, title=f"{title}, from the start" if queries * k > _CELLS_SHOWN else title
-            )
-        ]
+        more = ", from the start" if self.rows.size > _CELLS_SHOWN else ""
+        return [Table.of(first, title=self._title() + more)]
+
+    def _title(self) -> str:
+        return f"The {self.rows.shape[1]:,} nearest for each of {len(self.rows):,} queries"
+
+
+class Recommendations(Nearest):
+    """A `Nearest` with a row for each history."""
+
+    def __init__(
+        self, rows: Rows, scores: Floats, vocabulary: Vocabulary, fallback: NDArray[np.bool_]
+    ) -> None:
+        super().__init__(rows, scores, vocabulary)
+        self.fallback = fallback
+        """True for each history that had no known item, and so got the most popular ones."""
+
+    def to_columns(self) -> Columns:
+        return {**super().to_columns(), "fallback": self.fallback[np.nonzero(self.rows >= 0)[0]]}
+
+    def _title(self) -> str:
+        title = f"The {self.rows.shape[1]:,} best for each of {len(self.rows):,} histories"
+        count = np.count_nonzero(self.fallback)
+        return f"{title} (popular items for {count:,} with no known item)" if count else title
 
 
 def _more(items: Sequence[object], shown: int) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from .._model.arrays import StoredArrays
+from .._options import COUNT_BASED
 from .._utils.arrays import BLOCK_CELLS, Doubles, Floats
 from .._utils.validation import check_count, check_flag
 from .candidates import Candidates
@@ -48,7 +49,7 @@ def log_probabilities(arrays: StoredArrays, hidden: Floats) -> Doubles:
     state = arrays.word2vec
     if state.tree is not None:
         return state.tree.log_probabilities(hidden)
-    if (method := arrays.options.get("method")) in ("glove", "svd"):
+    if (method := arrays.options.get("method")) in COUNT_BASED:
         raise ValueError(f"a {method} model does not predict words; skipgram and cbow models do")
     if state.context_vectors is None:
         raise ValueError("predict needs the output vectors of training, and this model has none")

@@ -62,16 +62,21 @@ class TrainingData(Generic[_Options]):
         source, initial = self.source, self.initial
         if isinstance(source, Cooccurrences):
             return source.reindexed(initial.vocabulary) if initial.old else source
-        counts = counting.count(
-            source,
-            initial.vocabulary,
-            initial.rows,
-            window=self.options.radius,
-            context=self.options.context,
-            resources=self.resources,
-        )
+        counts = self.neighbors(self.options.radius, self.options.context)
         self.report.details.update(counts.report.details)
         return counts
+
+    def neighbors(self, window: int | None, context: str = "window") -> Cooccurrences:
+        """The corpus's counts in any window."""
+        assert isinstance(self.source, Corpus)
+        return counting.count(
+            self.source,
+            self.initial.vocabulary,
+            self.initial.rows,
+            window=window,
+            context=context,
+            resources=self.resources,
+        )
 
     def model(self, arrays: ModelArrays, report: Report) -> Embeddings:
         """Trained arrays, with all that says how they were made."""

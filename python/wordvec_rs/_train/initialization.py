@@ -87,7 +87,7 @@ def inherited_options(old: ModelArrays, given: Given) -> dict[str, Any]:
         if name in given and not np.array_equal(given[name], value):
             raise ValueError(f"{name}={given[name]!r}, but the model in init= has {name}={value}")
     method = old.options.get("method")
-    same_method = method != "svd" and given.get("method", method) == method
+    same_method = method not in ("svd", "netmf") and given.get("method", method) == method
     inherited = (old.options if same_method else {}) | {"max_vocab": None} | fixed
     # Sums that came without their two parts, as from `slim`, can only be trained as input rows.
     inherited["combine"] = "input" if old.word2vec.centres is None else "sum"

@@ -10,7 +10,7 @@ from .._cooccurrence.matrix import Cooccurrences
 from .._model.arrays import ModelArrays
 from .._model.report import Report
 from .._options import READING, Given, Word2VecOptions, WordOptions, reading_in, word_options
-from .._options.presets import CorpusSize
+from .._options.presets import RARE_COUNT, CorpusSize
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Key
 from ..corpus import Corpus, Reading
@@ -66,7 +66,10 @@ class Request:
         }
         options = word_options(self.given, self.inherited, cut)
         initial = self._initialization(source, options)
-        size = CorpusSize(source.tokens, len(initial.vocabulary))
+        rare_share = float(initial.seen[initial.seen <= RARE_COUNT].sum() / source.tokens)
+        size = CorpusSize(
+            source.tokens, len(initial.vocabulary), rare_share, resources.memory_limit
+        )
         settled = cut | ({} if self.features is None else {"combine": "input"})
         options = word_options(self.given, self.inherited, settled, size)
         report = Report(
@@ -141,6 +144,8 @@ class Request:
                 f"method={options.method!r} needs a corpus; "
                 "co-occurrence counts serve 'glove' and 'svd'"
             )
+        if is_counts and options.method == "netmf":
+            raise TypeError("method='netmf' needs the walks themselves, not their counts")
         if is_counts and not self.updating.grow:
             raise ValueError(
                 "grow=False needs a corpus: co-occurrence counts bring their own words"

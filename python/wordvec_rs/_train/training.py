@@ -11,6 +11,7 @@ from .._io.atomic import AnyPath
 from .._options import Given, arguments, refuse_unknown, resolve, word_options
 from .._vocabulary import Key
 from ..corpus import Boundary, Format, Phrases, StopWords, Tokenize
+from ..corpus._corpus import preset_of
 from .driver import drive
 from .epochs import Epoch
 from .host import Host
@@ -25,8 +26,8 @@ from .update import update
 def train(
     corpus: Any = None,
     *,
-    preset: Literal["text", "items"] | None = None,
-    method: Literal["skipgram", "cbow", "fasttext", "glove", "svd"] | None = None,
+    preset: Literal["text", "items", "graph"] | None = None,
+    method: Literal["skipgram", "cbow", "fasttext", "glove", "svd", "netmf"] | None = None,
     loss: Literal["negative", "hierarchical", "softmax"] | tuple[str, str] | None = None,
     dim: int | None = None,
     min_count: int | None = None,
@@ -44,6 +45,8 @@ def train(
     subwords: tuple[int, int] | Literal[False] | None = None,
     buckets: int | None = None,
     combine: Literal["input", "sum"] | None = None,
+    long_tail: bool | None = None,
+    factors: bool | None = None,
     features: Mapping[Any, Iterable[Key]] | None = None,
     x_max: float | None = None,
     power: float | None = None,
@@ -78,7 +81,8 @@ def train(
     GloVe and SVD, `Cooccurrences`.
 
     An option left as None takes the method's default, or the value that `init` was trained with.
-    `model.options` shows the result, and `wordvec-rs train --help` explains each one.
+    `model.options` shows the result, and `wordvec-rs train --help` explains each one. What
+    `sessions` and `walks` give brings its own `preset`.
 
     `features` maps items to lists of their side features, from which `model.compose` makes a
     vector for a new item.
@@ -95,6 +99,8 @@ def train(
         raise TypeError("train needs a corpus: a path, lines, token lists or an integer array")
     if updating.init is not None:
         return update(updating.init, corpus, given, updating, running)
+    if preset is None and (advised := preset_of(corpus)):
+        given["preset"] = advised
     request = Request(given)
 
     def read(host: Host) -> Method[Embeddings]:

@@ -11,14 +11,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .._options.presets import PRESETS
 from .._utils.arrays import read_only
 from .._utils.errors import NoTrainingData
 from .._utils.resources import Resources
-from .._utils.validation import check_integer
+from .._utils.validation import check_choice, check_integer
 from .._vocabulary import Vocabulary
 from . import _storage as storage
 from ._id_stream import IdStream
-from ._indices import checked_ends, checked_ids, checked_indices
+from ._indices import checked_ends, checked_ids, checked_indices, checked_weights
 from ._phrases import Phrases
 from ._pipeline import read_source, refuse_empty
 from ._reading import Boundary, Format, Reading, StopWords, Tokenize
@@ -117,13 +118,16 @@ class Corpus:
         document_ends: ArrayLike | None = None,
         *,
         nulls: int = 0,
+        preset: str | None = None,
+        weights: ArrayLike | None = None,
         temp_dir: str | os.PathLike[str] | None = None,
     ) -> Corpus:
         """A corpus of tokens that are numbered already: token i is `keys[ids[i]]`.
 
         Each end is the position in `ids` after a sentence or a document, and repeats for an empty
         one. By default each sentence is a document. Keys that never occur are left out. `nulls` is
-        how many missing values the caller skipped.
+        how many missing values the caller skipped. `preset` is what `train` will default to, and
+        `weights` has a number above 0 for each token.
         """
         vocabulary = keys if isinstance(keys, Vocabulary) else Vocabulary.from_keys(keys)
         tokens = checked_ids(ids, len(vocabulary))
@@ -134,7 +138,13 @@ class Corpus:
         unsorted = IdStream(vocabulary, tokens, sentences, len(vocabulary), 0, "", documents)
         stream = unsorted.select(None, Resources.resolve(temp_dir=temp_dir).temp_dir)
         options = {"min_count": 1, "max_vocab": None} | Reading().stored
-        return cls._of(replace(stream, nulls=check_integer("nulls", nulls, 0)), options, None)
+        stream = replace(
+            stream,
+            nulls=check_integer("nulls", nulls, 0),
+            preset=preset and check_choice("preset", preset, PRESETS),
+            weights=None if weights is None else checked_weights(weights, len(tokens)),
+        )
+        return cls._of(stream, options, None)
 
     def select(
         self, indices: ArrayLike | slice, *, temp_dir: str | os.PathLike[str] | None = None
@@ -199,6 +209,16 @@ class Corpus:
     def nulls(self) -> int:
         """How many null values were skipped. A null record stays as an empty document."""
         return self._stream.nulls
+
+    @property
+    def preset(self) -> str | None:
+        """The preset that `train` defaults to: "items" for `sessions`, and "graph" for `walks`."""
+        return self._stream.preset
+
+    @property
+    def weights(self) -> NDArray[np.float32] | None:
+        """The weight of each token of `ids`, if `sessions` was given any."""
+        return self._stream.weights
 
     @property
     def tokens(self) -> int:
@@ -291,8 +311,9 @@ class Corpus:
         ids, ends = read_only(self.ids, np.uint32), read_only(self.sentence_ends, np.uint64)
         own = self._stream.own_document_ends
         documents = None if own is None else read_only(own, np.uint64)
+        weights = None if self.weights is None else read_only(self.weights, np.float32)
         self._stream = replace(
-            self._stream, ids=ids, sentence_ends=ends, own_document_ends=documents
+            self._stream, ids=ids, sentence_ends=ends, own_document_ends=documents, weights=weights
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
@@ -307,6 +328,13 @@ class Corpus:
             return cls._of(stream, options, Phrases.from_tensors(phrases) if phrases else None)
         except ValueError as error:
             raise ValueError(f"{path} is a corrupt corpus file: {error}") from None
+
+
+def preset_of(source: Any) -> str | None:
+    """That of a Corpus, or of the file of a saved one."""
+    if storage.is_saved(source):
+        source = Corpus.load(source)
+    return source.preset if isinstance(source, Corpus) else None
 
 
 def _read(

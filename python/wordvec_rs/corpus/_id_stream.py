@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import _core
+from .._utils.arrays import read_only
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
 from ._reading import Tokenizer
@@ -32,6 +33,10 @@ class IdStream:
     """None if each sentence is a document."""
     nulls: int = 0
     """How many null values were skipped."""
+    preset: str | None = None
+    """What `train` defaults to, as the maker of the corpus advises."""
+    weights: NDArray[np.float32] | None = None
+    """One for each token, above 0."""
 
     @classmethod
     def of(cls, encoded: _core.EncodedFields) -> IdStream:
@@ -78,7 +83,13 @@ class IdStream:
         """These documents or all of them, with the words counted and sorted afresh."""
         dropped = self.distinct - len(self.vocabulary)
         selected = _core.select_documents(self, documents, dropped_words=dropped, temp_dir=temp_dir)
-        return IdStream.of(selected)
+        weights = self.weights
+        if weights is not None and documents is not None:
+            ends = self.document_ends.astype(np.int64)
+            lengths = np.diff(ends, prepend=0)[documents]
+            shifts = np.repeat(ends[documents] - lengths.cumsum(), lengths)
+            weights = read_only(weights[np.arange(len(shifts)) + shifts], np.float32)
+        return replace(IdStream.of(selected), preset=self.preset, weights=weights)
 
     def check_for_phrases(self) -> None:
         words = self.vocabulary

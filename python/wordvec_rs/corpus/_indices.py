@@ -1,4 +1,4 @@
-"""Checks of the integer arrays that choose documents, or that spell out a corpus."""
+"""Checks of the arrays that choose documents, or that spell out a corpus."""
 
 from typing import Any
 
@@ -37,6 +37,14 @@ def checked_ends(name: str, ends: ArrayLike, tokens: int) -> NDArray[np.uint64]:
     if first < 0 or last != tokens or (positions[1:] < positions[:-1]).any():
         raise ValueError(f"{name} must never fall, and must finish at the {tokens:,} tokens' end")
     return read_only(positions, np.uint64)
+
+
+def checked_weights(weights: ArrayLike, tokens: int) -> NDArray[np.float32]:
+    with np.errstate(over="ignore"):
+        values = read_only(weights, np.float32)
+    if values.shape != (tokens,) or not ((values > 0) & (values < np.inf)).all():
+        raise ValueError(f"weights must be a finite number above 0 for each of {tokens:,} tokens")
+    return values
 
 
 def _integers(name: str, values: Any, kinds: str = "iu") -> NDArray[Any]:

@@ -13,8 +13,9 @@ from .._vocabulary import Vocabulary
 from ._id_stream import IdStream
 from ._reading import Reading
 
-VERSION = 3
-"""Version 1 had no documents. It opens with one for each sentence. Version 2 had no segmenter."""
+VERSION = 4
+"""Version 1 had no documents. It opens with one for each sentence. Version 2 had no segmenter,
+and version 3 no preset or weights."""
 _PHRASES = "phrases."
 _OPTIONS = ("min_count", "max_vocab", "tokenize", "lowercase", "boundary")
 
@@ -31,6 +32,8 @@ def write(
     tensors |= {"ids": stream.ids, "sentence_ends": stream.sentence_ends}
     if stream.own_document_ends is not None:
         tensors["document_ends"] = stream.own_document_ends
+    if stream.weights is not None:
+        tensors["weights"] = stream.weights
     tensors |= prefixed(_PHRASES, phrases)
     metadata = {
         "options": options,
@@ -38,6 +41,7 @@ def write(
         "highest_count": stream.highest_count,
         "fingerprint": stream.fingerprint,
         "nulls": stream.nulls,
+        "preset": stream.preset,
         "checksum": _checksum(stream),
     }
     write_tensors(path, "corpus", VERSION, tensors, metadata)
@@ -52,15 +56,18 @@ def _from_tensors(
 ) -> tuple[IdStream, dict[str, Any], Tensors]:
     has_documents = "document_ends" in tensors
     checked(tensors, "keys.counts", np.int64, (None,))
+    ids = checked(tensors, "ids", np.uint32, (None,))
     stream = IdStream(
         Vocabulary.from_tensors(tensors),
-        checked(tensors, "ids", np.uint32, (None,)),
+        ids,
         checked(tensors, "sentence_ends", np.uint64, (None,)),
         int(metadata["distinct"]),
         int(metadata["highest_count"]),
         str(metadata["fingerprint"]),
         checked(tensors, "document_ends", np.uint64, (None,)) if has_documents else None,
         int(metadata.get("nulls", 0)),
+        metadata.get("preset"),
+        checked(tensors, "weights", np.float32, ids.shape) if "weights" in tensors else None,
     )
     # Trainers index by these arrays, and a pass over them is far quicker than an epoch.
     if _checksum(stream) != metadata["checksum"]:
@@ -72,6 +79,5 @@ def _from_tensors(
 
 def _checksum(stream: IdStream) -> str:
     arrays: list[NDArray[Any]] = [stream.ids, stream.sentence_ends, stream.counts]
-    if stream.own_document_ends is not None:
-        arrays.append(stream.own_document_ends)
+    arrays += [each for each in (stream.own_document_ends, stream.weights) if each is not None]
     return f"{_core.checksum([array.view(np.uint8) for array in arrays]):016x}"
