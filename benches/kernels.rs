@@ -8,11 +8,10 @@ use std::time::Instant;
 use wordvec_rs::math::kernels::Line;
 use wordvec_rs::math::kernels::activation::logistic;
 use wordvec_rs::math::kernels::adagrad::{self, Block, Cell, Side, Weighting};
-use wordvec_rs::math::kernels::pairs::Pairs;
 use wordvec_rs::math::kernels::panel::{MAX_EXAMPLES, Panel};
 use wordvec_rs::math::kernels::rows::{Span, Sums, gather};
 use wordvec_rs::math::kernels::tile::{MAX_SHARED, Tile};
-use wordvec_rs::math::kernels::window::{self, WindowScratch};
+use wordvec_rs::math::kernels::window::{Outputs, WindowScratch};
 use wordvec_rs::math::matrix::Matrix;
 use wordvec_rs::math::prefetch::PrefetchQueue;
 use wordvec_rs::math::random::Random;
@@ -78,7 +77,8 @@ fn batches(
 fn one_window(kernel: Kernel) -> f64 {
     let mut scratch = WindowScratch::default();
     batches(kernel, |rows, _, queue| {
-        window::train(kernel, &rows[..6], &rows[6..12], 1, 1e-6, &mut scratch, queue);
+        let outputs = Outputs { rows: &rows[6..12], labels: 1, bias: 0.0, rate: 1e-6 };
+        outputs.train(kernel, &rows[..6], &mut scratch, queue);
         36
     })
 }
@@ -95,17 +95,14 @@ fn one_tile(kernel: Kernel) -> f64 {
 }
 
 fn paths(kernel: Kernel) -> f64 {
-    let mut table = Matrix::uniform(ROWS, DIM, 0.1, Random::new(1)).unwrap();
-    let (table, mut pairs) = (table.share(), Pairs::default());
-    for example in 0..MAX_EXAMPLES {
-        pairs.outputs.extend((example..example + 6).map(|row| table.row(row)));
-        pairs.end_example(example);
-    }
-    pairs.labels.resize(pairs.outputs.len(), 1.0);
-    batches(kernel, |_, panel, queue| {
-        pairs.score(kernel, panel, 1e-6, queue);
-        pairs.update(kernel, panel, true, queue);
-        pairs.outputs.len()
+    let mut scratch = WindowScratch::default();
+    batches(kernel, |rows, panel, queue| {
+        for example in 0..MAX_EXAMPLES {
+            let nodes =
+                Outputs { rows: &rows[example / 2..][..12], labels: 1, bias: 0.0, rate: 1e-6 };
+            nodes.train_example(kernel, (panel, example), true, &mut scratch, queue);
+        }
+        12 * MAX_EXAMPLES
     })
 }
 
@@ -142,7 +139,7 @@ fn main() {
         for (name, speed) in [
             ("window, 6 x 6", one_window(kernel)),
             ("tile, 16 x 6", one_tile(kernel)),
-            ("pairs, 16 x 6", paths(kernel)),
+            ("window, 1 x 12", paths(kernel)),
             ("GloVe", glove(kernel)),
         ] {
             println!("  {name:18}{speed:5.0}{:5.0}%", 100.0 * speed / alone);

@@ -42,9 +42,3 @@ def fasttext():
         return subprocess.run(command, input=text.encode(), capture_output=True, check=True).stdout
 
     return run
-
-
-@pytest.fixture
-def float32_kernel(monkeypatch):
-    """The fastest kernel may round its factors to bfloat16, which makes a step right to only 1%."""
-    monkeypatch.setenv("WORDVEC_RS_SIMD", "portable")

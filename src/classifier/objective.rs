@@ -21,7 +21,7 @@ use crate::train::stability::merge_compensation;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
 use crate::word2vec::batch::Batch;
-use crate::word2vec::losses::noise_pool::Recycling;
+use crate::word2vec::losses::noise::Recycling;
 use crate::word2vec::losses::{BinaryLoss, Loss, LossSettings, OneVsAll};
 
 /// A batch ends once it has this many input rows, which then stay in the cache until their update.

@@ -10,15 +10,16 @@ use crate::math::shared::Row;
 use crate::memory::Buffer;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
-use crate::train::stability::MOST_TARGETS_OF_A_TAG;
+use crate::train::stability::{MOST_PUSHES, most_pushes};
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
 use crate::word2vec::subsampling::SubsampledChunk;
 use crate::word2vec::{Model, Settings};
 
-/// How many words a tag predicts at once in DBOW. They all push it from the same start.
+/// How many words a tag predicts at once in DBOW. They all push it from the same start, and a
+/// batch may have two pieces of its document.
 pub fn targets_at_once(losses: &[Box<dyn Loss>]) -> usize {
-    losses.iter().map(|loss| loss.most_targets()).fold(MOST_TARGETS_OF_A_TAG, usize::min)
+    losses.iter().map(|loss| loss.most_targets()).fold(MOST_PUSHES / 2, usize::min)
 }
 
 /// DBOW has no windows.
@@ -93,6 +94,9 @@ pub struct Examples<'a> {
     rows: Vec<Row<'a>>,
 }
 
+/// The most batches in a step of DM.
+pub const DM_BATCHES: usize = 4;
+
 /// How DM's examples are trained.
 #[derive(Clone, Copy)]
 pub struct Dm {
@@ -104,6 +108,14 @@ pub struct Dm {
 }
 
 impl Dm {
+    /// The longest run of words that may push their document's tag, if any. Each other example of
+    /// the step pushes it too, with the chance `shared`.
+    pub fn longest_run(rate: f64, shared: f64) -> Option<usize> {
+        let others = (DM_BATCHES * MAX_EXAMPLES) as f64 * shared;
+        let runs = [4, 2, 1].map(|laps| laps * DM_BATCHES);
+        runs.into_iter().find(|&run| run as f64 + others <= most_pushes(rate))
+    }
+
     pub fn examples(self) -> usize {
         self.batches * MAX_EXAMPLES
     }

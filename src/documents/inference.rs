@@ -8,9 +8,9 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
+use super::examples::{DM_BATCHES, Dm, Examples, Stretch, Text, reach, targets_at_once};
 use crate::error::{Error, Result};
-use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES, Panel};
+use crate::math::kernels::panel::{MAX_EXAMPLES, Panel};
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
@@ -18,11 +18,11 @@ use crate::math::simd::Kernel;
 use crate::memory::{self, Buffer, Held};
 use crate::parallel::{self, ThreadPool};
 use crate::train::replica::{Replica, RowStore};
-use crate::train::stability::{MOST_TARGETS, longest_run};
+use crate::train::stability::MOST_PUSHES;
 use crate::train::threads::Threads;
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
-use crate::word2vec::losses::noise_pool::Recycling;
+use crate::word2vec::losses::noise::Recycling;
 use crate::word2vec::subsampling::{SubsampledChunk, Subsampler, keep_chance};
 use crate::word2vec::{Model, Settings, Stream};
 
@@ -73,8 +73,8 @@ impl Inference {
 
         let Self { settings, kept, losses, tables } = self;
         let dm = (settings.model != Model::Skipgram).then(|| Dm {
-            batches: MAX_BATCHES,
-            run: longest_run(schedule.rates.start.into(), 0.0).unwrap_or(MAX_BATCHES),
+            batches: DM_BATCHES,
+            run: Dm::longest_run(schedule.rates.start.into(), 0.0).unwrap_or(DM_BATCHES),
             is_mean: settings.model == Model::CbowMean,
             trains_words: false,
         });
@@ -252,7 +252,7 @@ impl<'a> NewText<'a> {
             examples.push_words(self.row, &self.text.words[start..start + wanted], rate);
             return Ok(());
         }
-        let (mut words, mut found) = ([0; MOST_TARGETS], 0);
+        let (mut words, mut found) = ([0; MOST_PUSHES], 0);
         while found < wanted && self.advance(call, None)? {
             words[found] = self.text.words[self.stretch.centres.start];
             (found, self.stretch.centres.start) = (found + 1, self.stretch.centres.start + 1);

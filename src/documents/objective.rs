@@ -5,11 +5,11 @@
 use std::mem::swap;
 use std::ops::Range;
 
-use super::examples::{Dm, Examples, Stretch, Text, reach, targets_at_once};
+use super::examples::{DM_BATCHES, Dm, Examples, Stretch, Text, reach, targets_at_once};
 use super::pieces::{Documents, Pieces};
 use crate::error::Result;
 use crate::math::LINE;
-use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::prefetch::prefetch;
 use crate::math::random::Random;
 use crate::math::shared::{Row, SharedRows};
@@ -20,11 +20,10 @@ use crate::train::objective::{Objective, Table, Worker};
 use crate::train::replica::RowStore;
 use crate::train::schedule::{CHUNK_TOKENS, Task};
 use crate::train::sgd::Plan;
-use crate::train::stability::longest_run;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::batch::Batch;
 use crate::word2vec::losses::Loss;
-use crate::word2vec::losses::noise_pool::Recycling;
+use crate::word2vec::losses::noise::Recycling;
 use crate::word2vec::subsampling::{SubsampledChunk, Subsampler, keep_chance};
 use crate::word2vec::{self, Model, Settings, Stream};
 
@@ -100,7 +99,7 @@ pub fn plan(Setup { words, documents, skipgram }: Setup) -> Result<Plan> {
 fn choose_dm(settings: &Settings, word_overlap: f64, tag_overlap: f64) -> Dm {
     let shared = word_overlap * settings.span() as f64 + tag_overlap / 2.0;
     let (batches, run) =
-        longest_run(settings.sgd.learning_rate, shared).map_or((1, 1), |run| (MAX_BATCHES, run));
+        Dm::longest_run(settings.sgd.learning_rate, shared).map_or((1, 1), |run| (DM_BATCHES, run));
     Dm { batches, run, is_mean: settings.model == Model::CbowMean, trains_words: true }
 }
 

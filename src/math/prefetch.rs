@@ -13,12 +13,10 @@ pub struct PrefetchQueue<'a> {
 }
 
 const CAPACITY: usize = 1024;
-/// The counters start in the middle of their range, since one may also go back.
-const START: usize = usize::MAX / 2;
 
 impl Default for PrefetchQueue<'_> {
     fn default() -> Self {
-        Self { rows: Box::new([Row::EMPTY; CAPACITY]), pushed: START, fetched: START }
+        Self { rows: Box::new([Row::EMPTY; CAPACITY]), pushed: 0, fetched: 0 }
     }
 }
 
@@ -33,16 +31,6 @@ impl<'a> PrefetchQueue<'a> {
         }
         self.pushed = pushed;
         self.fetched = self.fetched.max(pushed.saturating_sub(CAPACITY));
-    }
-
-    /// These are needed sooner than the rows that are waiting.
-    #[inline(always)]
-    pub fn extend_first(&mut self, rows: &[Row<'a>]) {
-        let first = self.fetched - rows.len();
-        for (at, &row) in rows.iter().enumerate() {
-            self.rows[(first + at) % CAPACITY] = row;
-        }
-        self.fetched = first;
     }
 
     #[inline(always)]

@@ -41,6 +41,7 @@ impl Random {
     }
 
     /// Uniform in `[-radius, radius)`.
+    #[inline(always)]
     pub fn within(&mut self, radius: f32) -> f32 {
         ((self.bits() >> 40) as f32 / (1 << 23) as f32 - 1.0) * radius
     }

@@ -78,6 +78,11 @@ impl Row<'_> {
         self.dim
     }
 
+    #[inline(always)]
+    pub fn is(self, other: Row) -> bool {
+        self.start == other.start
+    }
+
     /// How many vectors cover the row.
     #[inline(always)]
     pub fn vectors<S: Lanes>(self) -> usize {

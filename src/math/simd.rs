@@ -13,29 +13,12 @@ pub use super::lanes::Lanes;
 #[derive(Clone, Copy, Debug)]
 pub enum Kernel {
     #[cfg(target_arch = "x86_64")]
-    Avx512(V4, Option<Bfloat16>),
+    Avx512(V4),
     #[cfg(target_arch = "x86_64")]
     Avx2(V3),
     #[cfg(target_arch = "aarch64")]
     Neon(Neon),
     Portable(pulp::Scalar128b),
-}
-
-/// Factors keep their upper 16 bits, so a step is right to 1%. Rows and sums stay float32, so
-/// however small a step is, it is not lost.
-#[derive(Clone, Copy, Debug)]
-#[cfg(target_arch = "x86_64")]
-pub struct Bfloat16(pub(super) V4);
-
-#[cfg(target_arch = "x86_64")]
-impl Bfloat16 {
-    /// Only on AMD, where the instruction takes as long as one float32 multiply-add.
-    fn try_new(simd: V4) -> Option<Self> {
-        // SAFETY: every x86-64 processor has `cpuid`.
-        #[allow(unused_unsafe, unsafe_code)]
-        let is_amd = unsafe { std::arch::x86_64::__cpuid(0) }.ebx == u32::from_le_bytes(*b"Auth");
-        (is_amd && is_x86_feature_detected!("avx512bf16")).then_some(Self(simd))
-    }
 }
 
 impl Kernel {
@@ -44,11 +27,7 @@ impl Kernel {
         let mut kernels = Vec::new();
         #[cfg(target_arch = "x86_64")]
         {
-            if let Some(simd) = V4::try_new() {
-                kernels
-                    .extend(Bfloat16::try_new(simd).map(|pairs| Self::Avx512(simd, Some(pairs))));
-                kernels.push(Self::Avx512(simd, None));
-            }
+            kernels.extend(V4::try_new().map(Self::Avx512));
             kernels.extend(V3::try_new().map(Self::Avx2));
         }
         #[cfg(target_arch = "aarch64")]
@@ -72,20 +51,10 @@ impl Kernel {
         })
     }
 
-    /// How many vectors fit in registers.
-    pub fn registers(self) -> usize {
-        fn count<S: Lanes>(_: S) -> usize {
-            S::REGISTER_COUNT
-        }
-        crate::vectorized!(self, |simd| count(simd))
-    }
-
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512(_, Some(_)) => "avx512-bf16",
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512(_, None) => "avx512",
+            Self::Avx512(_) => "avx512",
             #[cfg(target_arch = "x86_64")]
             Self::Avx2(_) => "avx2",
             #[cfg(target_arch = "aarch64")]
@@ -115,7 +84,7 @@ macro_rules! vectorized {
     ($kernel:expr, |$simd:ident| $body:expr) => {
         match $kernel {
             #[cfg(target_arch = "x86_64")]
-            $crate::math::simd::Kernel::Avx512($simd, _) => $crate::vectorized!(@on $simd, $body),
+            $crate::math::simd::Kernel::Avx512($simd) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "x86_64")]
             $crate::math::simd::Kernel::Avx2($simd) => $crate::vectorized!(@on $simd, $body),
             #[cfg(target_arch = "aarch64")]

@@ -1,7 +1,7 @@
 //! A few examples that are trained together. In each, a hidden vector predicts some targets.
 
-use super::losses::noise_pool::Recycling;
-use super::losses::{Examples, Loss, Scratch, Windows};
+use super::losses::noise::Recycling;
+use super::losses::{Examples, Loss, Scratch, Window, WindowLoss};
 use crate::math::kernels::panel::Panel;
 use crate::math::kernels::rows::{Sums, gather, scatter};
 use crate::math::kernels::sliding::Runs;
@@ -15,6 +15,7 @@ use crate::train::replica::RowStore;
 pub struct Batch<'a> {
     kernel: Kernel,
     losses: &'a [Box<dyn Loss>],
+    on_windows: Vec<&'a dyn WindowLoss>,
     panel: Panel,
     targets: Vec<u32>,
     ends: Vec<usize>,
@@ -30,6 +31,7 @@ impl<'a> Batch<'a> {
         Self {
             kernel,
             losses,
+            on_windows: losses.iter().filter_map(|loss| loss.on_windows()).collect(),
             panel: Panel::new(dim),
             targets: Vec::new(),
             ends: Vec::new(),
@@ -138,10 +140,10 @@ impl<'a> Batch<'a> {
     }
 
     /// Every loss must be a [`WindowLoss`](super::losses::WindowLoss).
-    pub fn train_windows(&mut self, windows: &mut Windows, outputs: &mut [RowStore<'a>]) {
-        for (loss, table) in self.losses.iter().zip(outputs) {
-            let loss = loss.on_windows().expect("the loss takes windows");
-            loss.train_windows(windows, table, &mut self.scratch);
+    #[inline(always)]
+    pub fn train_window(&mut self, window: Window, outputs: &mut [RowStore<'a>]) {
+        for (loss, table) in self.on_windows.iter().zip(outputs) {
+            loss.train_window(window, table, &mut self.scratch);
         }
     }
 

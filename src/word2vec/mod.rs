@@ -1,7 +1,7 @@
 //! Skip-gram and CBOW, with every loss, on words or subwords.
 //!
 //! In both, a mean of input rows predicts some targets: in skip-gram a word predicts its neighbours,
-//! and in CBOW they predict the word. `windows` is the loop that finds those examples, `inputs` says
+//! and in CBOW they predict the word. `worker` is the loop that finds those examples, `inputs` says
 //! which rows stand for a word, and `batch` trains examples under the `losses`, in the
 //! groups that `shape` chooses. Read `reference` first: it is the whole method in plain code.
 
@@ -19,7 +19,7 @@ mod tests;
 pub mod tree;
 #[cfg(test)]
 mod twins;
-mod windows;
+mod worker;
 
 pub use objective::{Setup, plan};
 pub use subsampling::Stream;
@@ -43,6 +43,12 @@ impl Settings {
     /// The most neighbours that a word can have.
     pub fn span(&self) -> usize {
         self.reach.0 + self.reach.1
+    }
+
+    /// About how many it has, on average.
+    pub fn mean_span(&self) -> f64 {
+        let radius = self.reach.0.max(self.reach.1) as f64;
+        self.span() as f64 * if self.shrink_windows { (radius + 1.0) / radius / 2.0 } else { 1.0 }
     }
 
     /// The reach of some windows that are trained together. Each radius is as likely as if every

@@ -3,7 +3,7 @@
 use super::inputs::{Composition, Inputs};
 use super::shape::{Form, Shape};
 use super::subsampling::{Stream, Subsampler, keep_chance};
-use super::windows::{WindowWorker, Word2Vec};
+use super::worker::{WindowWorker, Word2Vec};
 use super::{RowLists, Settings};
 use crate::error::Result;
 use crate::math::shared::{Row, SharedRows};
@@ -12,7 +12,7 @@ use crate::memory::Buffer;
 use crate::train::objective::{Objective, Table, Worker};
 use crate::train::schedule::CHUNK_TOKENS;
 use crate::train::sgd::Plan;
-use crate::train::stability::allows_shared_parts;
+use crate::train::stability::{MOST_PUSHES, most_pushes};
 use crate::train::write_frequency::WriteFrequency;
 
 /// All that a run is made from. Empty lists mean none.
@@ -47,13 +47,14 @@ pub fn plan(setup: Setup) -> Result<Plan> {
         settings.reach = (settings.reach.1, settings.reach.0);
     }
     // Composed vectors do not see each other's changes, so the busiest parts may have to take less.
-    let (rate, at_once) = (settings.sgd.learning_rate, shape.segment.max(settings.span()) as f64);
-    if !allows_shared_parts(rate, at_once * overlap) {
-        let is_calm = |&most: &f64| {
-            allows_shared_parts(rate, at_once * parts.overlap_within(most, words.total()))
-        };
+    // Each word does see its own windows' pushes, so only the first few of those count.
+    let at_once = shape.segment.max(settings.span()) as f64;
+    let pushes = at_once * settings.mean_span().min(MOST_PUSHES as f64);
+    let is_calm = |overlap: f64| pushes * overlap <= most_pushes(settings.sgd.learning_rate);
+    if !is_calm(overlap) {
         let mut limits = (0..200).map(|turn| words.total() * 0.8f64.powi(turn));
-        composition.damp(&parts, limits.find(is_calm).unwrap_or(0.0))?;
+        let limit = limits.find(|&most| is_calm(parts.overlap_within(most, words.total())));
+        composition.damp(&parts, limit.unwrap_or(0.0))?;
     }
 
     let outputs = losses.iter().map(|loss| loss.table(&words, shape.shared_writes));

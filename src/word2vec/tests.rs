@@ -1,7 +1,7 @@
 //! The parts of the loop against plain twins. `twins` tests whole passes.
 
-use super::losses::noise::{AliasTable, chances};
-use super::losses::noise_pool::{MOST_DRAWS, NoisePool, Recycling};
+use super::losses::alias::{AliasTable, chances};
+use super::losses::noise::{MOST_DRAWS, Noise, Recycling};
 use super::subsampling::{Stream, SubsampledChunk, Subsampler, keep_chance};
 use super::tree::{LEFT, huffman, paths};
 use crate::math::kernels::rows::copy;
@@ -35,19 +35,16 @@ fn recycled_noise_keeps_the_distribution() {
     let (kernel, chances) = (Kernel::choose().unwrap(), chances(&COUNTS, 0.75).unwrap());
     let (sampler, threads) = (AliasTable::new(&chances).unwrap(), Threads::plan(1, false, 1, 1, 1));
     let (short, long) = (Recycling { lap: MOST_DRAWS, uses: 16 }, Recycling { lap: 150, uses: 4 });
-    for (recycling, is_cached) in
-        [(Recycling::NONE, false), (long, false), (long, true), (short, true)]
-    {
+    for recycling in [Recycling::NONE, long, short] {
         let [mut table, mut seen] =
             [COUNTS.len(), DRAWS].map(|rows| Matrix::zeros(rows, 1).unwrap());
         (0..COUNTS.len()).for_each(|word| table.row_mut(word)[0] = word as f32);
         let mut replica = Replica::new(&table, 0, &threads).unwrap();
         let (mut store, log) = (replica.open(kernel, table.share()), seen.share());
-        let (mut pool, mut queue) = (NoisePool::default(), PrefetchQueue::default());
+        let (mut pool, mut queue) = (Noise::default(), PrefetchQueue::default());
         pool.restart(Random::new(2), recycling);
         for first in (0..DRAWS).step_by(MOST_DRAWS) {
-            let take = if is_cached { NoisePool::take_cached } else { NoisePool::take };
-            let rows = take(&mut pool, MOST_DRAWS, &sampler, &mut store, &mut queue);
+            let rows = pool.take(MOST_DRAWS, &sampler, &mut store, &mut queue);
             (0..MOST_DRAWS).for_each(|at| copy(kernel, rows[at], log.row(first + at)));
         }
         for (word, chance) in chances.iter().enumerate() {

@@ -114,9 +114,7 @@ fn check(case: Case) {
     Random::new(2).shuffle(&mut corpus);
     let tree = huffman(&(1..=WORDS as u64).collect::<Vec<_>>()).unwrap();
     let run = |kernel| (kernel, run_loop(case.setup(&corpus, &tree), kernel));
-    // The kernels' own twins test the rounding of factors to bfloat16, which is too coarse for this.
-    let exact = Kernel::available().into_iter().filter(|kernel| !kernel.name().ends_with("bf16"));
-    let runs: Vec<_> = exact.map(run).collect();
+    let runs: Vec<_> = Kernel::available().into_iter().map(run).collect();
     let (_, (before, ..)) = &runs[0];
 
     let (lists, noise) = (paths(&tree).unwrap(), vec![NOISE; case.negative]);
@@ -163,7 +161,7 @@ fn every_path_of_the_loop_takes_the_steps_of_the_reference() {
     for model in [Model::Skipgram, Model::CbowMean, Model::CbowSum] {
         for (negative, hierarchical) in [(5, false), (11, false), (0, true), (2, true), (0, false)]
         {
-            // CBOW shares its noise at the first rate, and gives up running sums at the last.
+            // The higher the rate, the smaller CBOW's batches.
             for (reach, planned_rate, subwords) in [
                 ((2, 2), 0.02, false),
                 ((3, 0), 0.05, false),

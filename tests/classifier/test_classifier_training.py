@@ -124,7 +124,6 @@ def plain_loss(loss, scores, targets, tree):
 
 
 @pytest.mark.parametrize(("loss", "weighting"), RECIPES[:4] + RECIPES[5:7])
-@pytest.mark.usefixtures("float32_kernel")
 def test_a_step_follows_the_gradient_by_finite_differences(loss, weighting, monkeypatch):
     monkeypatch.setattr(stability, "batch_examples", lambda *_: 16)  # an epoch is then one step
     texts = ["a a b", "b c", "c d d d", "a e"]

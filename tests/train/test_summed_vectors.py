@@ -89,7 +89,6 @@ def test_an_unknown_word_is_centred_as_the_known_are(composing):
 
 
 @pytest.mark.parametrize("how", [{}, {"learning_rate": 0.01}])
-@pytest.mark.usefixtures("float32_kernel")
 def test_an_update_trains_the_two_parts(pair, how):
     plain, model = (wv.train(MORE, init=each, workers=1, **how) for each in pair)
     assert (model.options["combine"], model.words) == ("sum", plain.words)

@@ -16,12 +16,11 @@ STEADY = {"epochs": 1, "sample": 0, "shrink_windows": False, "min_count": 1, "gr
 NOISE = {"loss": "negative", "ns_exponent": 1}
 
 
-@pytest.fixture(params=["portable", "fastest"])
-def tolerance(request):
-    if request.param == "portable":
-        request.getfixturevalue("float32_kernel")
-        return 1e-4
-    return 2e-3
+@pytest.fixture(params=["portable", ""])
+def tolerance(request, monkeypatch):
+    """On the portable kernel, and on the fastest."""
+    monkeypatch.setenv("WORDVEC_RS_SIMD", request.param)
+    return 1e-4
 
 
 def model_of(vectors, context_vectors=None):
@@ -50,22 +49,24 @@ def test_the_worked_step_of_negative_sampling(method, sentence, tolerance):
     assert after.counts.tolist() == [2**40, 4, 3, 2, 1]
 
 
-@pytest.mark.parametrize(("rate", "fewest", "most"), [(0.025, 5, 20), (0.05, 70, 80)])
-def test_cbow_shares_negative_samples_only_at_a_low_rate(rate, fewest, most):
+@pytest.mark.parametrize(
+    ("rate", "fewest", "most"), [(0.025, 19, 20), (0.05, 38, 40), (0.1, 76, 80)]
+)
+def test_fewer_windows_of_cbow_share_negative_samples_at_a_higher_rate(rate, fewest, most):
     words = [f"w{number}" for number in range(5000)]
     before = wv.train([words], method="cbow", dim=4, min_count=1, epochs=0)
-    after = step(before, words[:16], rate, negative=5)
+    after = step(before, words[:64], rate, negative=5)
     moved = after.context_vectors.any(axis=1)
-    drawn = set(np.array(list(after.words))[moved]) - set(words[:16])
+    drawn = set(np.array(list(after.words))[moved]) - set(words[:64])
     assert fewest <= len(drawn) <= most
 
 
-def test_cbow_with_its_own_negative_samples_steps_as_with_shared_ones(float32_kernel):
+def test_cbow_steps_alike_in_large_batches_and_in_small_ones():
     """Small inputs hardly move the outputs, so that a step is linear in the rate."""
     random = np.random.default_rng(0)
     inputs, outputs = np.float32(random.normal(0, [[[1e-3]], [[0.5]]], (2, len(WORDS), 3)))
     before, steps = model_of(inputs, context_vectors=outputs), []
-    for rate in [0.025, 0.026]:
+    for rate in [0.031, 0.032]:
         options = NOISE | {"method": "cbow", "window": 2, "negative": 3}
         after = step(before, WORDS[1:], rate, **options)
         steps.append([(after.vectors - inputs) / rate, (after.context_vectors - outputs) / rate])
@@ -118,7 +119,7 @@ def slopes(function, table, gap=1e-6):
     ("method", "window"), [("skipgram", 2), ("cbow", 2), ("cbow", 2000), ("fasttext", 2)]
 )
 def test_a_small_step_follows_the_gradient(method, window, loss, tolerance):
-    """Where the rate times a window's width is over 0.5, CBOW falls back from running sums to
+    """Where the rate times a window's width is over 0.5, CBOW shortens its running sums, down to
     separate windows. The wide window takes it there."""
     options = {"method": method, "loss": loss, "window": window}
     options |= NOISE | {"negative": 3} if loss == "negative" else {}

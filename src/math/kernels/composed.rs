@@ -3,6 +3,7 @@
 //! A packed row holds the upper 16 bits of its floats first, which are bfloat16 values, and their
 //! lower bits after those. Training reads and writes only the first half. Nothing is lost by
 //! packing, so a row that is not trained comes back as it was.
+#![allow(unsafe_code)]
 
 use std::ops::Range;
 
@@ -14,6 +15,8 @@ use crate::vectorized;
 
 /// Long lists of rows would not stay in the first-level cache if they were fetched earlier.
 const ROWS_AHEAD: usize = 32;
+/// The same for rows that were read a moment ago.
+const CACHED_ROWS_AHEAD: usize = 4;
 /// The vectors of a row that are in registers at once. It is even, since vectors are packed in pairs.
 const GROUP: usize = 8;
 
@@ -95,28 +98,65 @@ impl<'a> Composed<'a> {
         }
     }
 
+    /// A word's start becomes its change, which each of its rows then takes in one pass.
     #[inline(always)]
     fn scatter_with<S: Lanes>(self, simd: S, shares: &[f32], queue: &mut PrefetchQueue) {
-        let share_of = |at: usize| shares.get(at).copied().unwrap_or(1.0);
         for (word, Members { rows, first_packed }) in self.words.iter().enumerate() {
-            let (value, start) = (self.values[word], self.starts[word]);
-            for_groups!(first, C, H, value.vectors::<S>(), {
-                let value = value.load::<S, C>(first);
-                let change = add_scaled(simd, value, -1.0, start.load::<S, C>(first));
-                // The lower bits of a trained float are as good as random.
-                let noise =
-                    simd.and_u32s(simd.transmute_u32s_f32s(value[0]), simd.splat_u32s(LOWER));
-                for at in rows.start..*first_packed {
-                    self.row::<S, C>(at, first).add(simd, first, share_of(at), change);
+            let (value, change) = (self.values[word], self.starts[word]);
+            let vectors = value.vectors::<S>();
+            for at in 0..vectors {
+                let (new, old) = (value.load::<S, 1>(at), change.load::<S, 1>(at));
+                change.store::<S, 1>(at, add_scaled(simd, new, -1.0, old));
+            }
+            // The lower bits of a trained float are as good as random.
+            let [first] = value.load::<S, 1>(0);
+            let noise = simd.and_u32s(simd.transmute_u32s_f32s(first), simd.splat_u32s(LOWER));
+            for at in rows.clone() {
+                let (row, share) = (self.rows[at], shares.get(at).copied().unwrap_or(1.0));
+                if let Some(&later) = self.rows.get(at + CACHED_ROWS_AHEAD) {
+                    prefetch_floats(later, 0, vectors.div_ceil(2) * S::F32_LANES);
                 }
-                for at in *first_packed..rows.end {
-                    let row = self.row::<S, C>(at, first);
-                    let old = widen(simd, row.load::<S, H>(first / 2));
-                    let new = add_scaled(simd, old, share_of(at), change);
-                    row.store::<S, H>(first / 2, narrow(simd, new, noise));
+                if at < *first_packed {
+                    add_row(simd, row, share, change);
+                } else {
+                    add_to_packed(simd, row, share, change, noise);
                 }
-            });
+            }
             queue.fetch_one();
+        }
+    }
+}
+
+#[inline(always)]
+fn add_row<S: Lanes>(simd: S, row: Row, share: f32, change: Row) {
+    assert!(row.dim() == change.dim());
+    let (share, mut at) = (simd.splat_f32s(share), 0);
+    while at < row.dim() {
+        // SAFETY: `at` is a multiple of the vector length below the common `dim`.
+        unsafe {
+            let new = simd.multiply_add(share, change.load_at::<S>(at), row.load_at::<S>(at));
+            row.store_at::<S>(at, new);
+        }
+        at += S::F32_LANES;
+    }
+}
+
+#[inline(always)]
+fn add_to_packed<S: Lanes>(simd: S, row: Row, share: f32, change: Row, noise: S::u32s) {
+    assert!(row.dim() == change.dim());
+    let mut at = 0;
+    // SAFETY: every offset is a multiple of the vector length below the common `dim`.
+    unsafe {
+        while 2 * at + S::F32_LANES < row.dim() {
+            let old = widen::<S, 1, 2>(simd, [row.load_at::<S>(at)]);
+            let new = add_scaled(simd, old, share, change.load_many_at::<S, 2>(2 * at));
+            row.store_at::<S>(at, narrow(simd, new, noise));
+            at += S::F32_LANES;
+        }
+        if 2 * at < row.dim() {
+            let [new] =
+                add_scaled(simd, [row.load_at::<S>(at)], share, [change.load_at::<S>(2 * at)]);
+            row.store_at::<S>(at, new);
         }
     }
 }
@@ -148,20 +188,11 @@ fn widen<S: Lanes, const H: usize, const C: usize>(simd: S, packed: [S::f32s; H]
 
 /// Adding uniform `noise` to the bits that are cut rounds without bias, so small steps add up.
 #[inline(always)]
-fn narrow<S: Lanes, const C: usize, const H: usize>(
-    simd: S,
-    mut values: [S::f32s; C],
-    noise: S::u32s,
-) -> [S::f32s; H] {
-    let mut packed = [values[C - 1]; H];
-    for c in 0..C {
-        values[c] =
-            simd.transmute_f32s_u32s(simd.add_u32s(simd.transmute_u32s_f32s(values[c]), noise));
+fn narrow<S: Lanes>(simd: S, mut pair: [S::f32s; 2], noise: S::u32s) -> S::f32s {
+    for c in 0..2 {
+        pair[c] = simd.transmute_f32s_u32s(simd.add_u32s(simd.transmute_u32s_f32s(pair[c]), noise));
     }
-    for pair in 0..C / 2 {
-        packed[pair] = transpose(simd, values[2 * pair], values[2 * pair + 1])[0];
-    }
-    packed
+    transpose(simd, pair[0], pair[1])[0]
 }
 
 /// Packs some rows in place, or unpacks them. The layout depends on the kernel.

@@ -1,10 +1,9 @@
 //! The arithmetic of training, written once over [`Lanes`].
 //!
-//! `rows` averages input rows into the hidden vectors of a `panel`, and adds their gradients back;
-//! `sliding` does the same for overlapping windows, and `composed` for words with subwords.
-//! `tile` and `pairs` multiply those with output rows, all with all or in a list. `activation` turns the
-//! scores into steps. `window` does all of that at once for a single window. `adagrad` is GloVe's,
-//! and `contrast` the in-batch softmax's.
+//! Two kernels multiply input rows with output rows. `window` trains a few of each where they lie.
+//! `tile` takes a batch, whose hidden vectors are in a `panel`, and `activation` turns its scores
+//! into steps. `rows` sums input rows into that panel, and adds their gradients back; `sliding` does
+//! the same for overlapping windows. `composed` makes words of their subwords. `adagrad` is GloVe's.
 // An iterator adapter that is not inlined would force every vector out to memory.
 #![allow(clippy::needless_range_loop, clippy::manual_memcpy)]
 
@@ -41,9 +40,7 @@ pub mod adagrad;
 pub mod composed;
 pub mod contrast;
 mod log_product;
-pub mod pairs;
 pub mod panel;
-pub mod products;
 pub mod rows;
 pub mod sliding;
 pub mod tile;

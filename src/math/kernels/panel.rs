@@ -17,7 +17,7 @@ pub(super) const HIDDEN: usize = 0;
 pub(super) const GRADIENT: usize = 1;
 
 /// The most batches whose hidden vectors are made at once.
-pub const MAX_BATCHES: usize = 4;
+pub const MAX_BATCHES: usize = 8;
 
 /// The layout depends on the width of a vector, so a panel serves one kernel. Of its batches, one at
 /// a time is trained.
@@ -67,8 +67,9 @@ impl Panel {
     #[inline(always)]
     pub(super) fn ensure_gradients<S: Lanes>(&mut self) {
         if !std::mem::replace(&mut self.has_gradients, true) {
+            let examples = self.examples;
             for column in self.columns::<S>() {
-                column[GRADIENT] = bytemuck::Zeroable::zeroed();
+                column[GRADIENT][..examples].fill(bytemuck::Zeroable::zeroed());
             }
         }
     }

@@ -7,24 +7,18 @@ use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
-/// `scale` times the sum of `count` rows of a list, from number `first`, leaving out number `skip`.
+/// `scale` times the sum of `count` rows of a list, from number `first`.
 #[derive(Clone, Copy)]
 pub struct Span {
     pub first: usize,
     pub count: usize,
-    pub skip: usize,
     pub scale: f32,
 }
 
 impl Span {
     #[inline(always)]
     pub fn new(rows: std::ops::Range<usize>, scale: f32) -> Self {
-        Self { first: rows.start, count: rows.len(), skip: usize::MAX, scale }
-    }
-
-    #[inline(always)]
-    fn index(&self, nth: usize) -> usize {
-        self.first + nth + usize::from(self.first + nth >= self.skip)
+        Self { first: rows.start, count: rows.len(), scale }
     }
 }
 
@@ -89,12 +83,12 @@ impl<'a> Sums<'a> {
                     simd,
                     sum,
                     1.0,
-                    self.row::<S, C>(span.index(nth), first).load::<S, C>(first),
+                    self.row::<S, C>(span.first + nth, first).load::<S, C>(first),
                 );
             }
         } else {
             for nth in 0..span.count {
-                let at = span.index(nth);
+                let at = span.first + nth;
                 sum = add_scaled(
                     simd,
                     sum,
@@ -116,11 +110,11 @@ impl<'a> Sums<'a> {
     ) {
         if self.weights.is_empty() {
             for nth in 0..span.count {
-                self.row::<S, C>(span.index(nth), first).add(simd, first, span.scale, change);
+                self.row::<S, C>(span.first + nth, first).add(simd, first, span.scale, change);
             }
         } else {
             for nth in 0..span.count {
-                let at = span.index(nth);
+                let at = span.first + nth;
                 self.row::<S, C>(at, first).add(simd, first, span.scale * self.weights[at], change);
             }
         }

@@ -6,7 +6,6 @@
 #![allow(unsafe_code)]
 
 use super::panel::{Column, GRADIENT, HIDDEN, MAX_EXAMPLES, Panel};
-use super::products::{Exact, Products, pack_lanes, pack_lines};
 use super::{Line, add_scaled};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
@@ -60,38 +59,27 @@ impl<'a> Tile<'a> {
         trains_outputs: bool,
         queue: &mut PrefetchQueue,
     ) {
-        unrolled!(self.shared.len(), K in [1 2 3 4 5], {
-            #[cfg(target_arch = "x86_64")]
-            if let (Kernel::Avx512(simd, Some(pairs)), true) = (kernel, trains_outputs) {
-                return vectorized!(@on simd, {
-                    Unrolled::<_, K>::new(simd, self, panel).update::<_, true>(pairs, panel, steps, queue)
-                });
+        unrolled!(self.shared.len(), K in [1 2 3 4 5], vectorized!(kernel, |simd| {
+            let tile = Unrolled::<_, K>::new(simd, self, panel);
+            if trains_outputs {
+                tile.update::<true>(panel, steps, queue)
+            } else {
+                tile.update::<false>(panel, steps, queue)
             }
-            vectorized!(kernel, |simd| {
-                let tile = Unrolled::<_, K>::new(simd, self, panel);
-                if trains_outputs {
-                    tile.update::<_, true>(Exact(simd), panel, steps, queue)
-                } else {
-                    tile.update::<_, false>(Exact(simd), panel, steps, queue)
-                }
-            })
-        })
+        }))
     }
 }
 
 /// A tile of K shared rows, which are as long as the panel's vectors.
-pub(super) struct Unrolled<'a, S, const K: usize> {
+struct Unrolled<'a, S, const K: usize> {
     simd: S,
     own: Option<&'a [Row<'a>; MAX_EXAMPLES]>,
     shared: &'a [Row<'a>; K],
 }
 
-/// A step's line as each of the two products takes it, and the line of the own rows.
-type Steps<'s, const K: usize> = ([&'s [Line; K]; 2], &'s Line);
-
 impl<'a, S: Lanes, const K: usize> Unrolled<'a, S, K> {
     #[inline(always)]
-    pub fn new(simd: S, tile: &Tile<'a>, panel: &Panel) -> Self {
+    fn new(simd: S, tile: &Tile<'a>, panel: &Panel) -> Self {
         assert!(tile.dim == panel.dim());
         Self { simd, own: tile.own, shared: tile.shared.try_into().expect("there are K rows") }
     }
@@ -160,31 +148,23 @@ impl<'a, S: Lanes, const K: usize> Unrolled<'a, S, K> {
     }
 
     #[inline(always)]
-    pub fn update<P: Products<S>, const TRAINS_OUTPUTS: bool>(
+    fn update<const TRAINS_OUTPUTS: bool>(
         &self,
-        products: P,
         panel: &mut Panel,
         lines: &[Line],
         queue: &mut PrefetchQueue,
     ) {
-        let shared: &[Line; K] = lines.first_chunk().expect("each row has its steps");
-        let own = &lines[K - usize::from(self.own.is_none())];
-        let packed;
-        let steps = if P::TERMS == 1 {
-            ([shared; 2], own)
-        } else {
-            packed = [pack_lines(shared), pack_lanes(shared)];
-            ([&packed[0], &packed[1]], own)
-        };
+        let shared = lines.first_chunk().expect("each row has its steps");
+        let steps = (shared, &lines[K - usize::from(self.own.is_none())]);
         let (columns, mut first) = (panel.vectors::<S>(), 0);
         // Two columns share each step's load, where the registers can hold them.
         while 4 * K + 6 <= S::REGISTER_COUNT && first + 2 <= columns {
-            self.update_columns::<P, 2, TRAINS_OUTPUTS>(products, panel, first, steps);
+            self.update_columns::<2, TRAINS_OUTPUTS>(panel, first, steps);
             queue.fetch_one();
             first += 2;
         }
         while first < columns {
-            self.update_columns::<P, 1, TRAINS_OUTPUTS>(products, panel, first, steps);
+            self.update_columns::<1, TRAINS_OUTPUTS>(panel, first, steps);
             queue.fetch_one();
             first += 1;
         }
@@ -193,12 +173,11 @@ impl<'a, S: Lanes, const K: usize> Unrolled<'a, S, K> {
 
     /// The shared rows' values and changes stay in registers while the examples pass.
     #[inline(always)]
-    fn update_columns<P: Products<S>, const C: usize, const TRAINS_OUTPUTS: bool>(
+    fn update_columns<const C: usize, const TRAINS_OUTPUTS: bool>(
         &self,
-        products: P,
         panel: &mut Panel,
         column: usize,
-        ([for_gradients, for_outputs], own_steps): Steps<K>,
+        (steps, own_steps): (&[Line; K], &Line),
     ) {
         let (simd, zero, at) = (self.simd, self.simd.splat_f32s(0.0), column * S::F32_LANES);
         let (examples, has_gradients) = (panel.examples, panel.has_gradients);
@@ -207,36 +186,27 @@ impl<'a, S: Lanes, const K: usize> Unrolled<'a, S, K> {
         unsafe {
             let (mut u, mut changes) = ([[zero; C]; K], [[zero; C]; K]);
             for k in 0..K {
-                let next = self.shared[(k + 1).min(K - 1)].load_many_at::<S, C>(at);
-                u[k] = products.pack_each(self.shared[k].load_many_at::<S, C>(at), next);
+                u[k] = self.shared[k].load_many_at::<S, C>(at);
             }
-            for turn in 0..examples.min(MAX_EXAMPLES).div_ceil(P::TERMS) {
-                let first = turn * P::TERMS;
-                let hidden = [group.load(HIDDEN, first), group.load(HIDDEN, first + P::TERMS - 1)];
-                let packed = products.pack_each(hidden[0], hidden[1]);
-                for i in 0..P::TERMS {
-                    let mut gradient =
-                        if has_gradients { group.load(GRADIENT, first + i) } else { [zero; C] };
-                    if let Some(own) = self.own {
-                        let (row, step) = (own[first + i], own_steps.0[first + i]);
-                        let old = row.load_many_at::<S, C>(at);
-                        gradient = add_scaled(simd, gradient, step, old);
-                        if TRAINS_OUTPUTS {
-                            row.store_many_at::<S, C>(at, add_scaled(simd, old, step, hidden[i]));
-                        }
+            for example in 0..examples.min(MAX_EXAMPLES) {
+                let hidden = group.load(HIDDEN, example);
+                let mut gradient =
+                    if has_gradients { group.load(GRADIENT, example) } else { [zero; C] };
+                if let Some(own) = self.own {
+                    let (row, step) = (own[example], own_steps.0[example]);
+                    let old = row.load_many_at::<S, C>(at);
+                    gradient = add_scaled(simd, gradient, step, old);
+                    if TRAINS_OUTPUTS {
+                        row.store_many_at::<S, C>(at, add_scaled(simd, old, step, hidden));
                     }
-                    for k in 0..K {
-                        if k % P::TERMS == 0 {
-                            let step = for_gradients[k].0[first + i];
-                            gradient = products.add_scaled(simd, gradient, step, u[k]);
-                        }
-                        if TRAINS_OUTPUTS && i == 0 {
-                            let step = for_outputs[k].0[first];
-                            changes[k] = products.add_scaled(simd, changes[k], step, packed);
-                        }
-                    }
-                    group.store(GRADIENT, first + i, gradient);
                 }
+                for k in 0..K {
+                    gradient = add_scaled(simd, gradient, steps[k].0[example], u[k]);
+                    if TRAINS_OUTPUTS {
+                        changes[k] = add_scaled(simd, changes[k], steps[k].0[example], hidden);
+                    }
+                }
+                group.store(GRADIENT, example, gradient);
             }
             if TRAINS_OUTPUTS {
                 for k in 0..K {

@@ -3,13 +3,11 @@
 use super::Line;
 use super::activation::{logistic, softmax};
 use super::composed::{Composed, Members, set_packed};
-use super::pairs::Pairs;
 use super::panel::{GRADIENT, HIDDEN, MAX_BATCHES, MAX_EXAMPLES, Panel};
-use super::products::{Products, pack_floats};
 use super::rows::{Span, Sums, gather, merge, scatter};
 use super::sliding::{Run, Runs};
-use super::tile::{MAX_SHARED, Tile, Unrolled};
-use super::window::{self, MAX_INPUTS, MAX_OUTPUTS, WindowScratch};
+use super::tile::{MAX_SHARED, Tile};
+use super::window::{MAX_INPUTS, MAX_OUTPUTS, Outputs, WindowScratch};
 use crate::math::matrix::Matrix;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
@@ -93,8 +91,7 @@ fn check_tile(
     kernel: Kernel,
     mut table: Matrix,
     (examples, outputs): (usize, &[usize]),
-    (trains_outputs, tolerance): (bool, f64),
-    update: impl Fn(&Tile, &mut Panel, &[Line]),
+    trains_outputs: bool,
 ) {
     let (old, shared, own) = (plain(&table), table.share(), OUTPUTS + 2 * MAX_SHARED);
     let own_rows: [Row; MAX_EXAMPLES] = std::array::from_fn(|example| shared.row(own + example));
@@ -111,7 +108,7 @@ fn check_tile(
                 *line = line.map(|score| 0.01 * score);
                 line[examples..].fill(0.0);
             }
-            update(&tile, panel, &cells);
+            tile.update(kernel, panel, &cells, trains_outputs, &mut PrefetchQueue::default());
         }
     });
     let steps = pairs.iter().map(|&(at, row)| (at, row, 0.01 * dot(&old[at], &old[row])));
@@ -119,7 +116,7 @@ fn check_tile(
     if !trains_outputs {
         expected[OUTPUTS..].clone_from_slice(&old[OUTPUTS..]);
     }
-    assert_near(kernel, &table, &expected, tolerance);
+    assert_near(kernel, &table, &expected, 1e-5);
 }
 
 /// The examples, and the shared rows.
@@ -136,84 +133,57 @@ const TILE_SHAPES: [(usize, &[usize]); 7] = [
 #[test]
 fn a_tile_of_any_shape_takes_the_plain_step() {
     for_each_case(|kernel, table| {
-        let tolerance = if kernel.name().ends_with("bf16") { 1e-2 } else { 1e-5 };
         for (shape, trains) in TILE_SHAPES.into_iter().flat_map(|s| [(s, true), (s, false)]) {
-            check_tile(kernel, table(), shape, (trains, tolerance), |tile, panel, steps| {
-                tile.update(kernel, panel, steps, trains, &mut PrefetchQueue::default());
-            });
+            check_tile(kernel, table(), shape, trains);
         }
     });
 }
 
-/// What AVX512-BF16 does, on any processor.
-#[derive(Clone, Copy)]
-struct EmulatedBfloat16;
+const BIAS: f32 = -0.7;
 
-type Quad = <pulp::Scalar128b as pulp::Simd>::f32s;
-
-impl Products<pulp::Scalar128b> for EmulatedBfloat16 {
-    const TERMS: usize = 2;
-
-    fn pack(self, first: Quad, second: Quad) -> Quad {
-        let [first, second]: [[f32; 4]; 2] = pulp::cast([first, second]);
-        pulp::cast([0, 1, 2, 3].map(|lane| pack_floats(first[lane], second[lane])))
-    }
-
-    fn mul_add(self, left: Quad, right: Quad, sum: Quad) -> Quad {
-        let [left, right]: [[u32; 4]; 2] = pulp::cast([left, right]);
-        let (low, high) =
-            (|x: u32| f32::from_bits(x << 16), |x: u32| f32::from_bits(x >> 16 << 16));
-        let sum: [f32; 4] = pulp::cast(sum);
-        let lane = |at: usize| low(left[at]) * low(right[at]) + high(left[at]) * high(right[at]);
-        pulp::cast([0, 1, 2, 3].map(|at| sum[at] + lane(at)))
-    }
+/// The step of a logistic regression at a rate of 0.1, and its loss.
+fn plain_logistic(input: &[f64], output: &[f64], is_positive: bool) -> (f64, f64) {
+    let sign = if is_positive { 1.0 } else { -1.0 };
+    let margin = sign * (dot(input, output) + f64::from(BIAS));
+    (0.1 * sign / (1.0 + margin.exp()), (-margin).exp().ln_1p())
 }
 
 #[test]
-fn a_tile_takes_the_same_step_two_terms_at_a_time() {
-    let simd = pulp::Scalar128b;
-    for shape in TILE_SHAPES {
-        let table = Matrix::uniform(ROWS, 19, 1.0, Random::new(7)).unwrap();
-        check_tile(Kernel::Portable(simd), table, shape, (true, 3e-3), |tile, panel, steps| {
-            let queue = &mut PrefetchQueue::default();
-            unrolled!(shape.1.len(), K in [1 2 3 4 5], {
-                let tile = Unrolled::<_, K>::new(simd, tile, panel);
-                tile.update::<_, true>(EmulatedBfloat16, panel, steps, queue);
-            });
-        });
-    }
-}
-
-#[test]
-fn pairs_take_the_plain_step_of_logistic_regression() {
+fn an_example_takes_the_plain_step_against_rows_of_its_own() {
     for_each_case(|kernel, table| {
-        for (sizes, trains_outputs) in [(&[1][..], true), (&[3, 0, 20, 9], true), (&[2, 5], false)]
+        for (sizes, trains_outputs) in
+            [(&[1][..], true), (&[3, 0, MAX_OUTPUTS, 9], true), (&[2, 5], false)]
         {
             let (mut table, mut random) = (table(), Random::new(1));
-            let (old, shared) = (plain(&table), table.share());
-            let (mut pairs, mut steps, mut loss) = (Pairs::default(), Vec::new(), 0.0);
-            for (example, &size) in sizes.iter().enumerate() {
-                for _ in 0..size {
-                    let (output, label) = (OUTPUTS + steps.len(), random.below(2) as f64);
-                    let score = dot(&old[example], &old[output]);
-                    steps.push((example, output, 0.1 * (label - 1.0 / (1.0 + (-score).exp()))));
-                    loss += score.exp().ln_1p() - label * score;
-                    pairs.outputs.push(shared.row(output));
-                    pairs.labels.push(label as f32);
-                }
-                pairs.end_example(example);
-            }
-            let (mut found, queue) = (0.0, &mut PrefetchQueue::default());
+            let (old, shared, mut scratch) =
+                (plain(&table), table.share(), WindowScratch::default());
+            let (mut steps, mut loss) = (Vec::new(), 0.0);
             through_panel(kernel, shared, sizes.len(), |panel| {
-                found = pairs.score(kernel, panel, 0.1, queue);
-                pairs.update(kernel, panel, trains_outputs, queue);
+                for (example, &size) in sizes.iter().enumerate() {
+                    let (first, labels) = (OUTPUTS + steps.len(), random.bits() as u32);
+                    for (at, row) in (first..first + size).enumerate() {
+                        let found = plain_logistic(&old[example], &old[row], labels >> at & 1 == 1);
+                        steps.push((example, row, found.0));
+                        loss += found.1;
+                    }
+                    let (rows, queue) =
+                        (&pick(shared, first..first + size), &mut Default::default());
+                    let outputs = Outputs { rows, labels, bias: BIAS, rate: 0.1 };
+                    outputs.train_example(
+                        kernel,
+                        (panel, example),
+                        trains_outputs,
+                        &mut scratch,
+                        queue,
+                    );
+                }
             });
             let mut expected = plain_update(&old, steps.into_iter());
             if !trains_outputs {
                 expected[OUTPUTS..].clone_from_slice(&old[OUTPUTS..]);
             }
             assert_near(kernel, &table, &expected, 2e-5);
-            assert!((f64::from(found) - loss).abs() < 1e-4 * (1.0 + loss), "{}", kernel.name());
+            assert!((scratch.loss.take() - loss).abs() < 1e-4 * (1.0 + loss), "{}", kernel.name());
         }
     });
 }
@@ -221,34 +191,31 @@ fn pairs_take_the_plain_step_of_logistic_regression() {
 #[test]
 fn a_window_of_any_shape_takes_the_plain_step_in_place() {
     for_each_case(|kernel, table| {
-        let mut random = Random::new(1);
-        for (inputs, outputs) in
-            (1..=MAX_INPUTS).flat_map(|m| (1..=MAX_OUTPUTS).map(move |n| (m, n)))
-        {
-            let (mut table, labels) = (table(), random.below(1 << outputs) as u32);
+        let (mut random, counts) = (Random::new(1), [1, 2, 3, 4, 5, 6, 7, 8, 13, MAX_OUTPUTS]);
+        for (m, n) in [1, 2, 3, 4, 7, MAX_INPUTS].into_iter().flat_map(|m| counts.map(|n| (m, n))) {
+            let (mut table, labels) = (table(), random.bits() as u32);
+            let inputs: Vec<_> = (0..m).map(|_| random.below(MAX_INPUTS)).collect();
             let (old, mut expected, mut loss) = (plain(&table), plain(&table), 0.0);
-            for (input, at) in (0..inputs).flat_map(|m| (0..outputs).map(move |n| (m, n))) {
-                let sign = if labels >> at & 1 == 1 { 1.0 } else { -1.0 };
-                let margin = sign * dot(&old[input], &old[OUTPUTS + at]);
-                let step = 0.1 * sign / (1.0 + margin.exp());
-                add(&mut expected[input], step, &old[OUTPUTS + at]);
-                add(&mut expected[OUTPUTS + at], step, &old[input]);
-                loss += (-margin).exp().ln_1p();
+            // The outputs go in groups, and an input changes once for each.
+            let group = if ["avx512", "neon"].contains(&kernel.name()) { 8 } else { 6 };
+            for (first, &input) in
+                (0..n).step_by(group).flat_map(|j| inputs.iter().map(move |i| (j, i)))
+            {
+                let before = expected[input].clone();
+                for at in first..n.min(first + group) {
+                    let (row, is_positive) = (OUTPUTS + at, labels >> at & 1 == 1);
+                    let (step, own_loss) = plain_logistic(&old[input], &old[row], is_positive);
+                    let output = expected[row].clone();
+                    add(&mut expected[input], step, &output);
+                    add(&mut expected[row], step, &before);
+                    loss += own_loss;
+                }
             }
             let (shared, mut scratch) = (table.share(), WindowScratch::default());
-            let rows = (pick(shared, 0..inputs), pick(shared, OUTPUTS..OUTPUTS + outputs));
-            window::train(
-                kernel,
-                &rows.0,
-                &rows.1,
-                labels,
-                0.1,
-                &mut scratch,
-                &mut PrefetchQueue::default(),
-            );
-            // Each bfloat16 factor is cut to 8 bits.
-            let tolerance = if kernel.name().ends_with("bf16") { 3e-2 } else { 5e-5 };
-            assert_near(kernel, &table, &expected, tolerance);
+            let (inputs, rows) = (pick(shared, inputs), &pick(shared, OUTPUTS..OUTPUTS + n));
+            let outputs = Outputs { rows, labels, bias: BIAS, rate: 0.1 };
+            outputs.train(kernel, &inputs, &mut scratch, &mut PrefetchQueue::default());
+            assert_near(kernel, &table, &expected, 5e-5);
             assert!((scratch.loss.take() - loss).abs() < 1e-4 * (1.0 + loss), "{}", kernel.name());
         }
     });
@@ -304,8 +271,8 @@ fn each_lane_has_a_softmax_of_its_own() {
 #[test]
 fn sums_are_gathered_and_their_gradients_scattered() {
     let members = [10, 11, 11, 12, 13];
-    let spans = [Span { first: 0, count: 4, skip: 3, scale: 0.25 }, Span::new(3..5, 2.0)];
-    let terms: [&[usize]; 2] = [&[0, 1, 2, 4], &[3, 4]];
+    let spans = [Span::new(0..4, 0.25), Span::new(3..5, 2.0)];
+    let terms: [&[usize]; 2] = [&[0, 1, 2, 3], &[3, 4]];
     for weights in [&[][..], &[0.5, -1.0, 2.0, 3.0, 0.0]] {
         for_each_case(|kernel, table| {
             let mut table = table();

@@ -1,13 +1,12 @@
 //! Hierarchical softmax: a target's probability is that of each turn on its path down a tree.
 
-use super::{Examples, Loss, Scratch, WindowLoss, Windows, even_part};
+use super::{Examples, Loss, Scratch, Window, WindowLoss};
 use crate::error::Result;
-use crate::math::kernels::window::{self, MAX_OUTPUTS};
+use crate::math::kernels::window::{MAX_OUTPUTS, Outputs};
 use crate::math::prefetch::{PrefetchQueue, prefetch};
 use crate::math::shared::Row;
 use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::stability::MOST_TARGETS_AT_THE_ROOT;
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
 use crate::word2vec::tree::{LEFT, paths};
@@ -23,6 +22,26 @@ pub struct HierarchicalSoftmax {
 impl HierarchicalSoftmax {
     pub fn new(tree: &[[i64; 2]]) -> Result<Self> {
         Ok(Self { paths: paths(tree)?, nodes: tree.len() })
+    }
+
+    /// Visits the nodes on a target's path. A left turn is a positive example.
+    #[inline(always)]
+    fn along_path(
+        &self,
+        target: u32,
+        rate: f32,
+        table: &mut RowStore,
+        mut visit: impl FnMut(Outputs),
+    ) {
+        let mut rows = [Row::EMPTY; MAX_OUTPUTS];
+        for steps in self.paths.of(target).chunks(MAX_OUTPUTS) {
+            let mut labels = 0;
+            for (at, step) in steps.iter().enumerate() {
+                rows[at] = table.row(step & !LEFT);
+                labels |= (step / LEFT) << at;
+            }
+            visit(Outputs { rows: &rows[..steps.len()], labels, bias: 0.0, rate });
+        }
     }
 }
 
@@ -59,50 +78,30 @@ impl Loss for HierarchicalSoftmax {
         &self,
         examples: &mut Examples,
         table: &mut RowStore<'a>,
-        Scratch { pairs, queue, .. }: &mut Scratch<'a>,
+        Scratch { window: scratch, queue, .. }: &mut Scratch<'a>,
     ) -> f32 {
         let &mut Examples { kernel, rate, trains_outputs, .. } = examples;
-        let (mut loss, mut pending) = (0.0, 0);
-        pairs.clear();
         for example in 0..examples.count() {
             for &target in examples.targets_of(example) {
-                let path = self.paths.of(target);
-                table.find(nodes(path), &mut pairs.outputs);
-                pairs.labels.extend(path.iter().map(|step| (step / LEFT) as f32));
-                pending += 1;
-            }
-            pairs.end_example(example);
-            if pending >= MOST_TARGETS_AT_THE_ROOT || example + 1 == examples.count() {
-                loss += pairs.score(kernel, examples.panel, rate, queue);
-                pairs.update(kernel, examples.panel, trains_outputs, queue);
-                pairs.clear();
-                pending = 0;
+                self.along_path(target, rate, table, |nodes| {
+                    let example = (&mut *examples.panel, example);
+                    nodes.train_example(kernel, example, trains_outputs, scratch, queue)
+                });
             }
         }
-        loss
+        scratch.loss.take() as f32
     }
 }
 
 impl WindowLoss for HierarchicalSoftmax {
-    fn train_windows<'a>(
+    fn train_window<'a>(
         &self,
-        windows: &mut Windows,
+        window: Window,
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) {
-        let (Scratch { window, queue, .. }, kernel) = (scratch, windows.kernel);
-        let (most, rate) = (window::most_outputs(kernel), windows.rate);
-        let mut rows = [Row::EMPTY; MAX_OUTPUTS];
-        windows.for_each(|inputs, target, _| {
-            let path = self.paths.of(target);
-            for steps in path.chunks(even_part(path.len(), most).max(1)) {
-                let mut labels = 0;
-                for (at, step) in steps.iter().enumerate() {
-                    rows[at] = table.row(step & !LEFT);
-                    labels |= (step / LEFT) << at;
-                }
-                window::train(kernel, inputs, &rows[..steps.len()], labels, rate, window, queue);
-            }
+        self.along_path(window.target, window.rate, table, |nodes| {
+            nodes.train(window.kernel, window.inputs, &mut scratch.window, &mut scratch.queue)
         });
     }
 }

@@ -1,24 +1,21 @@
 //! How a hidden vector predicts a target. Each loss has a table of output rows.
 
+pub(super) mod alias;
 mod all_outputs;
 mod hierarchical;
 mod negative_sampling;
 pub mod noise;
-pub mod noise_pool;
 mod one_vs_all;
 mod softmax;
-mod windows;
 
 pub use hierarchical::HierarchicalSoftmax;
 pub use negative_sampling::NegativeSampling;
 pub use one_vs_all::{BinaryLoss, OneVsAll};
 pub use softmax::Softmax;
-pub use windows::{Window, Windows, even_part};
 
-use self::noise_pool::NoisePool;
+use self::noise::Noise;
 use crate::error::Result;
 use crate::math::kernels::Line;
-use crate::math::kernels::pairs::Pairs;
 use crate::math::kernels::panel::{MAX_EXAMPLES, Panel};
 use crate::math::kernels::window::WindowScratch;
 use crate::math::prefetch::PrefetchQueue;
@@ -26,7 +23,7 @@ use crate::math::shared::Row;
 use crate::math::simd::Kernel;
 use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::stability::MOST_TARGETS;
+use crate::train::stability::MOST_PUSHES;
 use crate::train::write_frequency::WriteFrequency;
 
 /// What a loss sees of a batch.
@@ -72,7 +69,7 @@ pub trait Loss: Send + Sync {
     fn table(&self, targets: &WriteFrequency, batches: f64) -> Result<Table>;
 
     fn most_targets(&self) -> usize {
-        MOST_TARGETS
+        MOST_PUSHES
     }
 
     /// The examples of a batch push an output row from one start.
@@ -108,23 +105,35 @@ pub trait Loss: Send + Sync {
 
 /// A loss that is a few logistic regressions for each target, which the window kernel can take.
 pub trait WindowLoss: Send + Sync {
-    /// Trains the rows of each window, in place, to predict its word. The loss goes to
+    /// Trains each of the window's rows, in place, to predict its target. The loss goes to
     /// `scratch.window`.
-    fn train_windows<'a>(
-        &self,
-        windows: &mut Windows,
-        table: &mut RowStore<'a>,
-        scratch: &mut Scratch<'a>,
-    );
+    fn train_window<'a>(&self, window: Window, table: &mut RowStore<'a>, scratch: &mut Scratch<'a>);
+}
+
+#[derive(Clone, Copy)]
+pub struct Window<'w> {
+    pub kernel: Kernel,
+    pub inputs: &'w [Row<'w>],
+    pub target: u32,
+    pub rate: f32,
+}
+
+/// The first part of `count`, when it is cut into the fewest even parts of at most `most`.
+#[inline(always)]
+pub fn even_part(count: usize, most: usize) -> usize {
+    if count <= most {
+        count
+    } else {
+        (count as u32).div_ceil((count as u32).div_ceil(most as u32)) as usize
+    }
 }
 
 /// What a thread carries from batch to batch.
 #[derive(Default)]
 pub struct Scratch<'a> {
     pub queue: PrefetchQueue<'a>,
-    pub noise: NoisePool<'a>,
+    pub noise: Noise<'a>,
     pub window: WindowScratch,
-    pub pairs: Pairs<'a>,
     /// A batch's output rows, and their scores.
     pub outputs: Vec<Row<'a>>,
     pub cells: Vec<Line>,

@@ -1,32 +1,29 @@
 //! Negative sampling: tell each target from noise words, by logistic regression.
 //!
-//! A batch's examples share their noise words, which makes most of the work one matrix product.
+//! A window's rows, or a batch's examples, share their noise words, which makes most of the work one matrix product.
 //! An example with n targets is owed n · `negative` draws. The batch draws K, about the mean of what
 //! its examples are owed, and weights each by n · `negative` / K, so the expected gradient is the same.
-//! Where the pool recycles its draws, each example takes noise words of its own instead.
 
-use super::noise::{AliasTable, chances};
-use super::noise_pool::MOST_DRAWS;
-use super::{Examples, Loss, Scratch, WindowLoss, Windows, even_part};
+use super::alias::{AliasTable, chances};
+use super::noise::MOST_DRAWS;
+use super::{Examples, Loss, Scratch, Window, WindowLoss, even_part};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
 use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::tile::{MAX_SHARED, Tile};
-use crate::math::kernels::window::{self, MAX_OUTPUTS};
+use crate::math::kernels::window::Outputs;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::memory::Buffer;
 use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::stability::MOST_TARGETS;
+use crate::train::stability::MOST_PUSHES;
 use crate::train::write_frequency::WriteFrequency;
-
-/// With their own noise, the rows of this many examples stay in the first-level cache.
-const EXAMPLES_AT_ONCE: usize = 8;
 
 pub struct NegativeSampling {
     negative: usize,
+    bias: f32,
     chances: Buffer<f64>,
     sampler: AliasTable,
 }
@@ -34,34 +31,7 @@ pub struct NegativeSampling {
 impl NegativeSampling {
     pub fn new(counts: &[u64], negative: usize, exponent: f64) -> Result<Self> {
         let chances = chances(counts, exponent)?;
-        Ok(Self { negative, sampler: AliasTable::new(&chances)?, chances })
-    }
-
-    /// Every example must have one target.
-    fn train_with_own_noise<'a>(
-        &self,
-        examples: &mut Examples,
-        table: &mut RowStore<'a>,
-        Scratch { noise, pairs, queue, .. }: &mut Scratch<'a>,
-    ) -> f32 {
-        let &mut Examples { kernel, targets, rate, trains_outputs, .. } = examples;
-        assert!(targets.len() == examples.count());
-        let mut loss = 0.0;
-        for (group, targets) in targets.chunks(EXAMPLES_AT_ONCE).enumerate() {
-            pairs.clear();
-            pairs.labels.resize(targets.len() * (1 + self.negative), 0.0);
-            let drawn =
-                noise.take_cached(targets.len() * self.negative, &self.sampler, table, queue);
-            for (at, drawn) in drawn.chunks_exact(self.negative).enumerate() {
-                pairs.labels[pairs.outputs.len()] = 1.0;
-                pairs.outputs.push(table.row(targets[at]));
-                pairs.outputs.extend_from_slice(drawn);
-                pairs.end_example(group * EXAMPLES_AT_ONCE + at);
-            }
-            loss += pairs.score(kernel, examples.panel, rate, queue);
-            pairs.update(kernel, examples.panel, trains_outputs, queue);
-        }
-        loss
+        Ok(Self { negative, bias: 0.0, sampler: AliasTable::new(&chances)?, chances })
     }
 }
 
@@ -77,7 +47,7 @@ impl Loss for NegativeSampling {
     }
 
     fn most_targets(&self) -> usize {
-        (MOST_DRAWS / self.negative).clamp(1, MOST_TARGETS)
+        (MOST_DRAWS / self.negative).clamp(1, MOST_PUSHES)
     }
 
     fn on_windows(&self) -> Option<&dyn WindowLoss> {
@@ -98,9 +68,6 @@ impl Loss for NegativeSampling {
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) -> f32 {
-        if scratch.noise.recycles() {
-            return self.train_with_own_noise(examples, table, scratch);
-        }
         let &mut Examples { kernel, targets, ends, rate, trains_outputs, .. } = examples;
         let Scratch { noise, outputs, queue, .. } = scratch;
         outputs.clear();
@@ -142,6 +109,9 @@ impl Loss for NegativeSampling {
             let tile = Tile::new(own, shared);
             let cells = &mut cells[..tile.lines()];
             tile.score(kernel, examples.panel, cells, queue);
+            if self.bias != 0.0 {
+                cells.iter_mut().flat_map(|line| &mut line.0).for_each(|score| *score += self.bias);
+            }
             let positives = &trials[1..][..usize::from(has_targets)];
             loss += logistic(kernel, cells, positives, &trials, rate);
             tile.update(kernel, examples.panel, cells, trains_outputs, queue);
@@ -151,47 +121,24 @@ impl Loss for NegativeSampling {
 }
 
 impl WindowLoss for NegativeSampling {
-    fn train_windows<'a>(
+    fn train_window<'a>(
         &self,
-        windows: &mut Windows,
+        window: Window,
         table: &mut RowStore<'a>,
         scratch: &mut Scratch<'a>,
     ) {
-        let (Scratch { noise, window, queue, .. }, kernel) = (scratch, windows.kernel);
-        let (most, rate) = (window::most_outputs(kernel), windows.rate);
-        let (mut rows, mut is_spent) = ([Row::EMPTY; 1 + MAX_OUTPUTS], true);
-        windows.for_each(|inputs, target, is_apart| {
-            rows[0] = table.row(target);
-            // Two windows with no input in common may share noise, while it is in the cache.
-            if is_apart && !is_spent {
-                is_spent = true;
-                return window::train(
-                    kernel,
-                    inputs,
-                    &rows[..1 + self.negative],
-                    1,
-                    rate,
-                    window,
-                    queue,
-                );
-            }
-            is_spent = !noise.recycles() || self.negative >= most;
-            let (mut positives, mut remaining) = (1, 1 + self.negative);
-            while remaining > 0 {
-                let count = even_part(remaining, most);
-                let noise = noise.take(count - positives, &self.sampler, table, queue);
-                rows[positives..][..MAX_OUTPUTS].copy_from_slice(&noise[..MAX_OUTPUTS]);
-                window::train(
-                    kernel,
-                    inputs,
-                    &rows[..count],
-                    positives as u32,
-                    rate,
-                    window,
-                    queue,
-                );
-                (positives, remaining) = (0, remaining - count);
-            }
-        });
+        let Scratch { noise, window: scratch, queue, .. } = scratch;
+        let mut rows = [table.row(window.target); 1 + MOST_PUSHES];
+        let (mut positives, mut remaining) = (1, 1 + self.negative);
+        while remaining > 0 {
+            let count = even_part(remaining, MOST_PUSHES);
+            let noise = noise.take(count - positives, &self.sampler, table, queue);
+            // A copy of a fixed length is quicker.
+            rows[positives..][..MOST_PUSHES].copy_from_slice(&noise[..MOST_PUSHES]);
+            let Window { kernel, inputs, rate, .. } = window;
+            Outputs { rows: &rows[..count], labels: positives as u32, bias: self.bias, rate }
+                .train(kernel, inputs, scratch, queue);
+            (positives, remaining) = (0, remaining - count);
+        }
     }
 }

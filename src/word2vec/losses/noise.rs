@@ -1,56 +1,100 @@
-//! The noise distribution of negative sampling: words in proportion to a power of their counts.
+//! The sampler of negative sampling: a thread's supply of noise rows.
 
-use crate::error::Result;
-use crate::math::prefetch::prefetch;
+use super::alias::AliasTable;
+use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
-use crate::memory::Buffer;
+use crate::math::shared::Row;
+use crate::train::replica::RowStore;
 
-/// Walker's alias method: a uniform slot, then a biased coin between the slot and its alias.
-pub struct AliasTable(Buffer<(u32, u32)>);
+/// The most rows that can be taken at once.
+pub const MOST_DRAWS: usize = 64;
 
-impl AliasTable {
-    /// `chances` sum to 1.
-    pub fn new(chances: &[f64]) -> Result<Self> {
-        let mut shares = Buffer::collect(chances.iter().map(|each| each * chances.len() as f64))?;
-        let mut slots = Buffer::collect((0..chances.len() as u32).map(|own| (u32::MAX, own)))?;
-        let (mut light, mut heavy) = (Buffer::new(), Buffer::new());
-        for (slot, &share) in shares.iter().enumerate() {
-            if share < 1.0 { light.push(slot)? } else { heavy.push(slot)? }
-        }
-        while let (Some(slot), Some(&donor)) = (light.pop(), heavy.last()) {
-            slots[slot] = ((shares[slot] * 2f64.powi(32)) as u32, donor as u32);
-            shares[donor] -= 1.0 - shares[slot];
-            if shares[donor] < 1.0 {
-                light.extend(heavy.pop())?;
-            }
-        }
-        Ok(Self(slots))
-    }
+/// How a thread goes round its draws. Fetching a noise row from memory costs more than training on
+/// it, so a draw may be used again while it is still in the cache. A lap must outlast a word's stay
+/// in the window, or the word would meet the same noise twice.
+#[derive(Clone, Copy)]
+pub struct Recycling {
+    pub lap: usize,
+    /// How many times each draw is taken, a whole lap apart.
+    pub uses: usize,
+}
 
-    #[inline(always)]
-    pub fn draw(&self, random: &mut Random) -> u32 {
-        let (slot, coin) = self.split(random.bits());
-        let (odds, alias) = self.0[slot as usize];
-        std::hint::select_unpredictable(coin < odds, slot, alias)
-    }
+impl Recycling {
+    pub const NONE: Self = Self { lap: MOST_DRAWS, uses: 1 };
+}
 
-    /// The high half of the product picks the slot, and the low half is the coin.
-    #[inline(always)]
-    fn split(&self, bits: u64) -> (u32, u32) {
-        let product = u128::from(bits) * self.0.len() as u128;
-        ((product >> 64) as u32, (product >> 32) as u32)
-    }
+/// An endless supply of noise rows, each prefetched before it is needed.
+pub struct Noise<'a> {
+    recycling: Recycling,
+    random: Random,
+    /// This lap and the next, so that any few rows in turn are one slice.
+    laps: Vec<Row<'a>>,
+    lap: usize,
+    cursor: usize,
+    /// The words for the lap after those, drawn early so that nothing waits for the alias table.
+    drawn: Vec<u32>,
+}
 
-    /// Starts to fetch the slot that these random bits will pick.
-    #[inline(always)]
-    pub fn prefetch(&self, bits: u64) {
-        prefetch(self.0.as_ptr().wrapping_add(self.split(bits).0 as usize));
+impl Default for Noise<'_> {
+    fn default() -> Self {
+        let (random, laps, drawn) = Default::default();
+        Self { recycling: Recycling::NONE, random, laps, lap: 0, cursor: 0, drawn }
     }
 }
 
-/// Each word's chance of being drawn as noise.
-pub fn chances(counts: &[u64], exponent: f64) -> Result<Buffer<f64>> {
-    let weight = |&count: &u64| if count == 0 { 0.0 } else { (count as f64).powf(exponent) };
-    let total: f64 = counts.iter().map(weight).sum();
-    Buffer::collect(counts.iter().map(|count| weight(count) / total))
+impl<'a> Noise<'a> {
+    pub fn restart(&mut self, random: Random, recycling: Recycling) {
+        (self.random, self.recycling, self.lap, self.cursor) = (random, recycling, 0, usize::MAX);
+    }
+
+    /// The first `count` rows of those returned are taken.
+    #[inline(always)]
+    pub fn take(
+        &mut self,
+        count: usize,
+        sampler: &AliasTable,
+        table: &mut RowStore<'a>,
+        queue: &mut PrefetchQueue<'a>,
+    ) -> &[Row<'a>] {
+        if self.cursor >= self.recycling.lap {
+            self.next_lap(sampler, table, queue);
+        }
+        self.cursor += count;
+        &self.laps[self.cursor - count..]
+    }
+
+    /// New draws are prefetched a lap ahead. The rest are still in the second-level cache.
+    fn next_lap(
+        &mut self,
+        sampler: &AliasTable,
+        table: &mut RowStore<'a>,
+        queue: &mut PrefetchQueue<'a>,
+    ) {
+        let Recycling { lap, uses } = self.recycling;
+        if self.cursor == usize::MAX {
+            self.draw(lap, sampler);
+            self.laps.clear();
+            table.find(self.drawn.iter().copied(), &mut self.laps);
+            self.laps.extend_from_within(..);
+            self.draw(lap.div_ceil(uses), sampler);
+            self.cursor = lap;
+        }
+        self.laps.copy_within(lap.., 0);
+        let first_due = lap + self.lap % uses;
+        let due = self.laps[first_due..].iter_mut().step_by(uses);
+        due.zip(&self.drawn).for_each(|(row, &word)| *row = table.row(word));
+        queue.extend(self.laps[first_due..].iter().step_by(uses).copied());
+        (self.lap, self.cursor) = (self.lap + 1, self.cursor - lap);
+        self.draw(self.drawn.len(), sampler);
+    }
+
+    fn draw(&mut self, count: usize, sampler: &AliasTable) {
+        let mut random = self.random;
+        self.drawn.resize(count, 0);
+        for word in &mut self.drawn {
+            sampler.prefetch(random.at(count as u64));
+            *word = sampler.draw(&mut random);
+        }
+        self.random = random;
+    }
 }

@@ -4,9 +4,10 @@ use super::{Examples, Loss, Scratch, all_outputs};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::softmax;
+use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::train::objective::Table;
 use crate::train::replica::RowStore;
-use crate::train::stability::softmax_examples;
+use crate::train::stability::MOST_PUSHES;
 use crate::train::write_frequency::WriteFrequency;
 
 pub struct Softmax {
@@ -19,7 +20,8 @@ impl Loss for Softmax {
     }
 
     fn most_examples(&self, targets_each: f64) -> usize {
-        softmax_examples(targets_each)
+        // Every target pushes every output row, but most of them hardly at all.
+        (((4 * MOST_PUSHES) as f64 / targets_each) as usize).clamp(1, MAX_EXAMPLES)
     }
 
     fn bytes(&self) -> (usize, usize) {

@@ -3,12 +3,11 @@
 //! Centres are taken a segment at a time. The segment's input rows are found once, its examples are
 //! trained a few at a time, and meanwhile the next segment's rows are fetched.
 
-use std::mem::take;
 use std::ops::Range;
 
 use super::batch::Batch;
 use super::inputs::{Composition, Inputs};
-use super::losses::{Loss, Window, Windows, even_part};
+use super::losses::{Loss, Window, even_part};
 use super::shape::{Form, Shape};
 use super::subsampling::{Stream, SubsampledChunk, Subsampler};
 use super::{Model, Settings};
@@ -16,6 +15,7 @@ use crate::error::Result;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
 use crate::math::kernels::sliding::{Run, Runs};
+use crate::math::kernels::window::MAX_INPUTS;
 use crate::math::random::Random;
 use crate::math::shared::SharedRows;
 use crate::math::simd::Kernel;
@@ -23,7 +23,7 @@ use crate::train::LossTotals;
 use crate::train::objective::Worker;
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
-use crate::train::stability::{allows_running_sums, rate_for_repeats};
+use crate::train::stability::{most_pushes, rate_for_repeats};
 
 /// What all workers read.
 pub struct Word2Vec {
@@ -42,6 +42,17 @@ impl Word2Vec {
     }
 }
 
+/// Windows that draw their radius together.
+const WINDOWS_PER_RADIUS: usize = 2;
+
+/// A position in a chunk, with `count` of its neighbours from position `first`.
+#[derive(Clone, Copy)]
+struct Neighbours {
+    centre: usize,
+    first: usize,
+    count: usize,
+}
+
 pub struct WindowWorker<'a> {
     kernel: Kernel,
     model: &'a Word2Vec,
@@ -55,13 +66,14 @@ pub struct WindowWorker<'a> {
     /// The segment's centres, and the sentence of the first.
     segment: Range<usize>,
     sentence: usize,
-    /// The segment's centres in each sentence, as positions in the stretch of inputs.
-    runs: Vec<Run>,
-    /// Their words, if the segment is trained by running sums and in one step.
-    centres: Vec<u32>,
-    /// Otherwise its windows that have neighbours left to train on, and the next one to take.
-    windows: Vec<Window>,
+    /// For skip-gram, its windows that have neighbours left to train on, and the next one to take.
+    windows: Vec<Neighbours>,
+    /// For CBOW this is the place of the next runs within their strides.
     next: usize,
+    /// For CBOW, the reach of the segment's windows, and a step's runs and their words.
+    reach: (usize, usize),
+    runs: Vec<Run>,
+    centres: Vec<u32>,
     /// Counted only if it is trained in batches.
     repeats: Repeats,
 }
@@ -79,6 +91,7 @@ impl<'a> WindowWorker<'a> {
             radii: Random::default(),
             segment: 0..0,
             sentence: 0,
+            reach: (0, 0),
             runs: Vec::new(),
             centres: Vec::new(),
             windows: Vec::new(),
@@ -115,83 +128,66 @@ impl<'a> WindowWorker<'a> {
     }
 
     fn find_examples(&mut self) {
-        let (shape, reach) = (self.model.shape, self.model.settings.draw_reach(&mut self.radii));
         let skipped = self.chunk.ends[self.sentence..].iter();
         self.sentence += skipped.take_while(|&&end| end <= self.segment.start).count();
-        self.windows.clear();
-        self.centres.clear();
-        self.next = 0;
-        if shape.form != Form::NeighboursPredictCentre {
+        let form = self.model.shape.form;
+        if form != Form::NeighboursPredictCentre {
             self.repeats = Repeats::count(&self.chunk.words[self.segment.clone()]);
         }
-        let pushes = (reach.0 + reach.1) as f32 * self.repeats.mean;
-        if shape.form == Form::WindowPredictsCentre
-            && shape.stride <= MAX_BATCHES
-            && allows_running_sums(self.rate().into(), pushes.into())
-        {
-            return self.find_runs(reach);
-        }
-        for first in self.segment.clone().take(shape.stride) {
-            let reach = if first == self.segment.start {
-                reach
-            } else {
-                self.model.settings.draw_reach(&mut self.radii)
-            };
-            self.find_windows(first, reach);
+        self.next = 0;
+        match form {
+            Form::WindowPredictsCentre => {
+                self.reach = self.model.settings.draw_reach(&mut self.radii)
+            }
+            _ => self.find_windows(),
         }
     }
 
-    fn find_runs(&mut self, reach: (usize, usize)) {
-        let (SubsampledChunk { words, ends, .. }, stretch) =
-            (&self.chunk, self.stretch(&self.segment));
-        let mut opening = if self.sentence == 0 { 0 } else { ends[self.sentence - 1] };
-        self.runs.clear();
-        for &closing in &ends[self.sentence..] {
-            // The first or last word of a sentence has no neighbours if windows reach only one way.
-            let start = self.segment.start.max(opening + usize::from(reach.1 == 0));
-            let end = self.segment.end.min(closing.saturating_sub(usize::from(reach.0 == 0)));
-            if start < end && closing - opening > 1 {
-                self.centres.extend_from_slice(&words[start..end]);
-                let centres = start - stretch.start..end - stretch.start;
-                let sentence = opening.saturating_sub(stretch.start)..closing - stretch.start;
-                self.runs.push(Run { centres, sentence, reach, tags: 0..0, tag_scale: 0.0 });
+    fn find_windows(&mut self) {
+        let (ends, mut sentence, mut reach) = (&self.chunk.ends, self.sentence, (0, 0));
+        for (nth, centre) in self.segment.clone().enumerate() {
+            if nth.is_multiple_of(WINDOWS_PER_RADIUS) {
+                reach = self.model.settings.draw_reach(&mut self.radii);
             }
-            if closing >= self.segment.end {
-                break;
-            }
-            opening = closing;
-        }
-    }
-
-    /// Those a stride apart, from this centre.
-    fn find_windows(&mut self, mut centre: usize, (before, after): (usize, usize)) {
-        let (ends, mut sentence) = (&self.chunk.ends, self.sentence);
-        while centre < self.segment.end {
             while ends[sentence] <= centre {
                 sentence += 1;
             }
             let opening = if sentence == 0 { 0 } else { ends[sentence - 1] };
-            let first = centre.saturating_sub(before).max(opening);
-            let count = (centre + after + 1).min(ends[sentence]) - first - 1;
+            let first = centre.saturating_sub(reach.0).max(opening);
+            let count = (centre + reach.1 + 1).min(ends[sentence]) - first - 1;
             if count > 0 {
-                self.windows.push(Window { centre, first, count });
+                self.windows.push(Neighbours { centre, first, count });
             }
-            centre += self.model.shape.stride;
         }
     }
 
+    /// Trains the next few windows, and says whether the segment has more.
+    fn skipgram(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
+        let taken = self.next..self.windows.len().min(self.next + self.model.shape.windows);
+        self.next = taken.end;
+        *totals += match self.model.shape.form {
+            Form::CentrePredictsNeighbours => self.by_input(taken, outputs),
+            _ => self.by_target(taken, outputs),
+        };
+        if self.next == self.windows.len() {
+            self.windows.retain(|window| window.count > 0);
+            self.next = 0;
+        }
+        !self.windows.is_empty()
+    }
+
     /// Each centre predicts its neighbours, or as many of them as an example may have.
-    fn skipgram(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
+    fn by_input(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
         let (rate, most, words) = (self.rate(), self.model.shape.targets, &self.chunk.words);
         let origin = self.inputs.origin();
         let mut spans = [Span::new(0..0, 1.0); MAX_EXAMPLES];
         for (window, span) in self.windows[taken.clone()].iter_mut().zip(&mut spans) {
-            let Window { centre, first, count } = *window;
+            let Neighbours { centre, first, count } = *window;
             let now = even_part(count, most);
             let before = centre.saturating_sub(first).min(now);
             let rest = first + before + usize::from(first + before == centre);
             self.batch.push_parts(&words[first..][..before], &words[rest..][..now - before]);
-            *window = Window { centre, first: rest + now - before, count: count - now };
+            *window = Neighbours { centre, first: rest + now - before, count: count - now };
             *span = Span::new(centre - origin..centre - origin + 1, 1.0);
         }
         let centres = Sums { rows: self.inputs.rows(), weights: &[], spans: &spans[..taken.len()] };
@@ -199,45 +195,72 @@ impl<'a> WindowWorker<'a> {
     }
 
     /// Each neighbour predicts the centre.
-    fn skipgram_by_target(
-        &mut self,
-        taken: Range<usize>,
-        outputs: &mut [RowStore<'a>],
-    ) -> LossTotals {
+    fn by_target(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
         let (kernel, rate, origin) = (self.kernel, self.rate(), self.inputs.origin());
-        let (windows, words) = (&mut self.windows[taken], &self.chunk.words);
-        let rows = self.inputs.rows();
-        self.batch
-            .train_windows(&mut Windows { kernel, windows, words, rows, origin, rate }, outputs);
-        let predictions = windows.iter_mut().map(|window| take(&mut window.count) as u64).sum();
+        let (rows, mut predictions) = (self.inputs.rows(), 0);
+        for window in &mut self.windows[taken] {
+            let (target, count) = (self.chunk.words[window.centre], window.count);
+            let (centre, first) = (window.centre - origin, window.first - origin);
+            // With the first neighbour in the centre's place, they are one slice.
+            let own = rows[centre];
+            rows[centre] = rows[first];
+            // The kernel is faster on an even number of inputs.
+            let part = even_part(count, MAX_INPUTS).next_multiple_of(2);
+            for inputs in rows[first + 1..][..count].chunks(part) {
+                self.batch.train_window(Window { kernel, inputs, target, rate }, outputs);
+            }
+            (rows[centre], window.count) = (own, 0);
+            predictions += count as u64;
+        }
         LossTotals { predictions, ..LossTotals::default() }
     }
 
-    /// The neighbours together predict their centre. Under the mean, each gets the whole gradient;
-    /// under the sum, its share.
-    fn cbow(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (rate, origin, rows) = (self.rate(), self.inputs.origin(), &*self.inputs.rows());
-        let [mut means, mut sums] = [[Span::new(0..0, 1.0); MAX_EXAMPLES]; 2];
-        for (at, window) in self.windows[taken.clone()].iter_mut().enumerate() {
-            self.batch.push(&[self.chunk.words[window.centre]]);
-            let (first, skip) = (window.first - origin, window.centre - origin);
-            sums[at] = Span { first, count: take(&mut window.count), skip, scale: 1.0 };
-            means[at] = Span { scale: 1.0 / sums[at].count as f32, ..sums[at] };
+    /// Trains the next run of centres in each stride, and says whether the segment has more.
+    fn cbow(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
+        let (rate, stride) = (self.rate(), self.model.shape.stride);
+        // An input is pushed by its windows in the nearest run, and in every run if they are wide.
+        let width = (self.reach.0 + self.reach.1) as f32;
+        let pushes = |run: f32| run.min(width).max(run * width / stride as f32) * self.repeats.mean;
+        let mut run = stride.min(MAX_BATCHES);
+        while run > 1 && f64::from(pushes(run as f32)) > most_pushes(rate.into()) {
+            run /= 2;
         }
-        let [means, sums] =
-            [&means, &sums].map(|spans| Sums { rows, weights: &[], spans: &spans[..taken.len()] });
-        match self.model.settings.model {
-            Model::CbowSum => self.batch.train(&sums, &means, outputs, rate),
-            _ => self.batch.train(&means, &sums, outputs, rate),
-        }
+        self.find_runs(run);
+        self.next += run;
+        let is_mean = self.model.settings.model == Model::CbowMean;
+        let (runs, rows) = (&self.runs, self.inputs.rows());
+        let runs = Runs { runs, rows, tags: &[], batches: run, is_mean, trains_rows: true };
+        *totals += self.batch.train_runs(&runs, &self.centres, outputs, rate);
+        self.next < stride
     }
 
-    fn cbow_by_running_sums(&mut self, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (rate, batches) = (self.rate(), self.model.shape.stride);
-        let (runs, rows) = (&self.runs, self.inputs.rows());
-        let is_mean = self.model.settings.model == Model::CbowMean;
-        let runs = Runs { runs, rows, tags: &[], batches, is_mean, trains_rows: true };
-        self.batch.train_runs(&runs, &self.centres, outputs, rate)
+    /// Runs that fill their strides are joined, and all are cut where a sentence ends.
+    fn find_runs(&mut self, run: usize) {
+        let (SubsampledChunk { words, ends, .. }, reach) = (&self.chunk, self.reach);
+        let Shape { stride, segment, .. } = self.model.shape;
+        let (run, stride) = if run == stride { (segment, segment) } else { (run, stride) };
+        let origin = self.inputs.origin();
+        let mut opening = if self.sentence == 0 { 0 } else { ends[self.sentence - 1] };
+        self.runs.clear();
+        self.centres.clear();
+        for &closing in &ends[self.sentence..] {
+            // The first or last word of a sentence has no neighbours if windows reach only one way.
+            let start = opening + usize::from(reach.1 == 0);
+            let end = self.segment.end.min(closing.saturating_sub(usize::from(reach.0 == 0)));
+            for first in (self.segment.start + self.next..end).step_by(stride) {
+                let centres = first.max(start)..end.min(first + run);
+                if !centres.is_empty() && closing - opening > 1 {
+                    self.centres.extend_from_slice(&words[centres.clone()]);
+                    let centres = centres.start - origin..centres.end - origin;
+                    let sentence = opening.saturating_sub(origin)..closing - origin;
+                    self.runs.push(Run { centres, sentence, reach, tags: 0..0, tag_scale: 0.0 });
+                }
+            }
+            if closing >= self.segment.end {
+                break;
+            }
+            opening = closing;
+        }
     }
 
     fn rate(&self) -> f32 {
@@ -290,20 +313,12 @@ impl<'a> Worker<'a> for WindowWorker<'a> {
     }
 
     fn step(&mut self, tables: &mut [RowStore<'a>], totals: &mut LossTotals) -> usize {
-        let (shape, outputs) = (self.model.shape, &mut tables[self.model.composition.tables()..]);
-        let taken = self.next..self.windows.len().min(self.next + shape.windows);
-        self.next = taken.end;
-        *totals += match shape.form {
-            Form::CentrePredictsNeighbours => self.skipgram(taken, outputs),
-            Form::NeighboursPredictCentre => self.skipgram_by_target(taken, outputs),
-            Form::WindowPredictsCentre if self.centres.is_empty() => self.cbow(taken, outputs),
-            Form::WindowPredictsCentre => self.cbow_by_running_sums(outputs),
+        let outputs = &mut tables[self.model.composition.tables()..];
+        let has_more = match self.model.shape.form {
+            Form::WindowPredictsCentre => self.cbow(outputs, totals),
+            _ => self.skipgram(outputs, totals),
         };
-        if self.next == self.windows.len() {
-            self.windows.retain(|window| window.count > 0);
-            self.next = 0;
-        }
-        if self.windows.is_empty() {
+        if !has_more {
             totals.tokens += self.segment.len() as u64;
             if self.segment.end == self.chunk.centres.end {
                 self.inputs.leave(self.stretch(&self.segment).end, self.batch.queue());
