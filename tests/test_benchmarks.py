@@ -1,5 +1,6 @@
 """Each benchmark still runs, with the small arguments that it lists in `SMOKE`."""
 
+import json
 import os
 import shlex
 import shutil
@@ -54,6 +55,9 @@ def inputs(tmp_path_factory):
         (folder / "edges.txt").write_text("".join(f"{n} {(n + 2) % 40}\n" for n in range(40)))
         (folder / "groups.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(40)))
         (folder / "labeled.txt").write_text(lines(*labeled(100)), "utf-8")
+        pairs = zip(*labeled(100), strict=True)
+        records = ({"text": text, "label": own, "value": len(text)} for text, (own,) in pairs)
+        (folder / "topics.jsonl").write_text("\n".join(map(json.dumps, records)))
         yield folder
 
 

@@ -40,6 +40,8 @@ __all__ = [
     "Phrases",
     "Prediction",
     "Recommendations",
+    "Regressor",
+    "RegressorEvaluation",
     "Report",
     "SessionScores",
     "Sessions",
@@ -67,6 +69,7 @@ __all__ = [
     "train",
     "train_classifier",
     "train_documents",
+    "train_regressor",
     "walks",
     "weat",
 ]
@@ -76,8 +79,9 @@ _pickles.register(sys.modules[__name__])
 if TYPE_CHECKING:
     from ._annotate.annotation import Annotation, annotate
     from ._classifier.model import Classifier
+    from ._classifier.regressor import Regressor, RegressorEvaluation
     from ._classifier.results import ClassifierEvaluation, Prediction
-    from ._classifier.training import train_classifier
+    from ._classifier.training import train_classifier, train_regressor
     from ._documents.model import DocumentVectors
     from ._documents.training import train_documents
     from ._items.evaluation import SessionScores, evaluate_sessions
@@ -96,8 +100,9 @@ else:
     _LATER = {
         "._annotate.annotation": ("Annotation", "annotate"),
         "._classifier.model": ("Classifier",),
+        "._classifier.regressor": ("Regressor", "RegressorEvaluation"),
         "._classifier.results": ("ClassifierEvaluation", "Prediction"),
-        "._classifier.training": ("train_classifier",),
+        "._classifier.training": ("train_classifier", "train_regressor"),
         "._documents.model": ("DocumentVectors",),
         "._documents.training": ("train_documents",),
         "._items.evaluation": ("SessionScores", "evaluate_sessions"),

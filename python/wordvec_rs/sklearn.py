@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from . import train, train_classifier
+from . import train, train_classifier, train_regressor
 from ._embeddings import Embeddings, load
 from ._utils.extras import extra
 from ._utils.validation import check_flag
@@ -19,13 +19,14 @@ with extra("sklearn", "wordvec_rs.sklearn"):
         BaseEstimator,
         ClassifierMixin,
         ClassNamePrefixFeaturesOutMixin,
+        RegressorMixin,
         TransformerMixin,
     )
     from sklearn.utils import check_random_state
     from sklearn.utils.multiclass import check_classification_targets, type_of_target
     from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-__all__ = ["EmbeddingVectorizer", "TextClassifier"]
+__all__ = ["EmbeddingVectorizer", "TextClassifier", "TextRegressor"]
 
 _TRAINING = {
     name: parameter.replace(default=None)
@@ -134,13 +135,9 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     ) -> None:
         self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
 
-    def fit(self, X: Any, y: Any) -> "TextClassifier":
-        if y is None:
-            raise ValueError("TextClassifier requires y to be passed, but the target y is None")
-        if hasattr(X, "tocsr"):
-            raise ValueError("X must hold the texts themselves, not a sparse matrix of features")
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TextClassifier":
+        options = _supervised_options(self, X, y, sample_weight)
         check_classification_targets(y)
-        options = self.get_params(deep=False)
         self.multilabel_ = type_of_target(y) == "multilabel-indicator"
         labels: Any
         if self.multilabel_:
@@ -150,14 +147,7 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             options |= {"loss": options["loss"] or loss, "unlabeled": "keep"}
         else:
             self.classes_, labels = np.unique(column_or_1d(y, warn=True), return_inverse=True)
-        seed, jobs = options.pop("random_state"), effective_n_jobs(options.pop("n_jobs"))
-        if seed is None or isinstance(seed, np.random.RandomState):
-            seed = check_random_state(seed).randint(2**31 - 1)
-        # As everywhere in scikit-learn, a seed settles the result.
-        options |= {"seed": seed, "workers": jobs, "deterministic": jobs > 1}
-        self.classifier_ = train_classifier(
-            _texts(X), labels, check_labels=False, progress=False, **options
-        )
+        self.classifier_ = train_classifier(_texts(X), labels, check_labels=False, **options)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -179,6 +169,65 @@ class TextClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         tags.input_tags.string, tags.input_tags.two_d_array = True, False
         tags.classifier_tags.multi_label = True
         return tags
+
+
+class TextRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """`X` is a sequence of texts or of token lists, and `y` has a number for each. The parameters
+    are those of `train_regressor`, with scikit-learn's names `random_state` and `n_jobs`.
+    `regressor_` is the trained `Regressor`.
+    """
+
+    def __init__(
+        self,
+        *,
+        epochs: int | None = None,
+        learning_rate: float | None = None,
+        dropout: float | None = None,
+        word_ngrams: int | None = None,
+        subwords: tuple[int, int] | bool | None = None,
+        buckets: int | None = None,
+        min_count: int | None = None,
+        max_vocab: int | None = None,
+        tokenize: Any = None,
+        lowercase: bool | None = None,
+        stop_words: Any = None,
+        init: Any = None,
+        validation: float | None = None,
+        patience: int | None = None,
+        random_state: Any = 0,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.__dict__.update({name: value for name, value in locals().items() if name != "self"})
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> "TextRegressor":
+        options = _supervised_options(self, X, y, sample_weight)
+        self.regressor_ = train_regressor(_texts(X), column_or_1d(y, warn=True), **options)
+        return self
+
+    def predict(self, X: Any) -> NDArray[np.float32]:
+        check_is_fitted(self)
+        return self.regressor_.predict(_texts(X), workers=effective_n_jobs(self.n_jobs))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+def _supervised_options(estimator: Any, X: Any, y: Any, weights: Any) -> dict[str, Any]:
+    """An estimator's parameters, as the function that trains it takes them."""
+    if y is None:
+        name = type(estimator).__name__
+        raise ValueError(f"{name} requires y to be passed, but the target y is None")
+    if hasattr(X, "tocsr"):
+        raise ValueError("X must hold the texts themselves, not a sparse matrix of features")
+    options: dict[str, Any] = estimator.get_params(deep=False)
+    seed, jobs = options.pop("random_state"), effective_n_jobs(options.pop("n_jobs"))
+    if seed is None or isinstance(seed, np.random.RandomState):
+        seed = check_random_state(seed).randint(2**31 - 1)
+    # As everywhere in scikit-learn, a seed settles the result.
+    options |= {"seed": seed, "workers": jobs, "deterministic": jobs > 1}
+    return options | {"weights": weights, "progress": False}
 
 
 def _texts(X: Any) -> Any:

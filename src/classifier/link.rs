@@ -5,6 +5,7 @@
 #![allow(clippy::needless_range_loop)] // an iterator adapter may not be inlined
 
 use super::bags::Evidence;
+use super::calibration::Calibration;
 
 /// The margin at which a label that is judged by itself has even odds.
 const EVEN_ODDS_MARGIN: f64 = 0.35;
@@ -12,27 +13,32 @@ const CORNER_ROUNDING: f64 = 0.002;
 const TABLE_REACH: f32 = 8.0;
 const TABLE_STEPS_PER_UNIT: f32 = 32.0;
 
-#[derive(Clone, Copy, Debug, serde::Deserialize)]
+#[derive(serde::Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Link {
     Softmax,
     Sigmoid,
     /// fastText rounds a score down to a step of its table, and beyond the table gives 0 or 1.
     TabledSigmoid,
-    /// For the hinge loss, where labels exclude each other.
+    /// For the hinge loss in a file of version 1, where labels exclude each other.
     Margins,
     /// The same, where each label is judged by itself.
     OwnMargins,
+    #[serde(skip)]
+    Calibrated(Calibration),
 }
 
 impl Link {
     /// Whether a text's labels share one probability between them.
     pub fn is_exclusive(&self) -> bool {
-        matches!(self, Self::Softmax | Self::Margins)
+        match self {
+            Self::Calibrated(calibration) => calibration.is_exclusive,
+            _ => matches!(self, Self::Softmax | Self::Margins),
+        }
     }
 
     #[inline(always)]
-    pub fn probabilities(&self, scores: &[f32], _evidence: Evidence, out: &mut [f64]) {
+    pub fn probabilities(&self, scores: &[f32], evidence: Evidence, out: &mut [f64]) {
         match self {
             Self::Softmax => {
                 let highest = f64::from(highest(scores));
@@ -49,12 +55,13 @@ impl Link {
                 let odds = odds_of_margin(score);
                 odds / (odds + (2.0 * EVEN_ODDS_MARGIN).powi(3))
             }),
+            Self::Calibrated(calibration) => calibration.probabilities(scores, evidence, out),
         }
     }
 }
 
 #[inline(always)]
-fn each(scores: &[f32], out: &mut [f64], function: impl Fn(f32) -> f64) {
+pub fn each(scores: &[f32], out: &mut [f64], function: impl Fn(f32) -> f64) {
     let out = &mut out[..scores.len()];
     for at in 0..scores.len() {
         out[at] = function(scores[at]);
@@ -74,7 +81,7 @@ fn fold_lanes<T: Copy>(values: &[T], start: T, join: impl Fn(T, T) -> T) -> T {
 }
 
 #[inline(always)]
-fn highest(scores: &[f32]) -> f32 {
+pub fn highest(scores: &[f32]) -> f32 {
     fold_lanes(scores, f32::MIN, |a, b| if a > b { a } else { b })
 }
 

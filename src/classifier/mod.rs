@@ -7,6 +7,7 @@
 //! the scores of the `outputs`, and then a `link` or the `tree`, to the `likeliest` labels.
 
 mod bags;
+pub mod calibration;
 pub mod documents;
 pub mod features;
 pub mod hidden;

@@ -3,6 +3,7 @@
 use std::iter::repeat_n;
 use std::mem::swap;
 use std::ops::Range;
+use std::sync::Arc;
 
 use super::documents::Examples;
 use crate::error::{Error, Result};
@@ -62,7 +63,7 @@ pub struct Labels {
 
 struct Classifier {
     settings: Settings,
-    examples: Examples,
+    examples: Arc<Examples>,
     labels: RowLists,
     values: Buffer<f32>,
     /// The share of a step that each visit to an example takes. Empty if all take the whole.
@@ -76,7 +77,7 @@ struct Classifier {
 /// `frequencies` says how many examples have each input row.
 pub fn plan(
     mut settings: Settings,
-    examples: Examples,
+    examples: Arc<Examples>,
     frequencies: &[u32],
     Labels { lists: labels, values, weights, counts, tree }: Labels,
 ) -> Result<Plan> {

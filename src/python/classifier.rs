@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::arrays::{Array, Floats, KeyArrays, matrix_in, matrix_out};
 use super::attributes::{attribute, from_attributes};
 use super::supervise::supervise;
-use crate::classifier::documents::Documents;
+use crate::classifier::documents::{self, Documents};
 use crate::classifier::features::{self, FeatureRule, Weighting};
 use crate::classifier::hidden::Inputs;
 use crate::classifier::objective::{self, Labels, Settings};
@@ -115,27 +115,43 @@ impl Featurizer {
     }
 }
 
+/// The training texts' weighted rows, which several trainers may share.
+#[pyclass(frozen, module = "wordvec_rs._core")]
+struct Examples(Arc<documents::Examples>);
+
+#[pymethods]
+impl Examples {
+    #[new]
+    fn new(
+        py: Python<'_>,
+        featurizer: &Featurizer,
+        documents: Encoded<'_>,
+        resident: usize,
+        temp_dir: PathBuf,
+        workers: usize,
+    ) -> PyResult<Self> {
+        let (documents, spill) = (documents.view()?, (resident, &*temp_dir));
+        let found =
+            supervise(py, workers, None, |pool| documents.examples(&featurizer.0, pool, spill));
+        Ok(Self(found?.into()))
+    }
+}
+
 #[derive(FromPyObject)]
 struct Setup<'py> {
     settings: Settings,
-    featurizer: Py<Featurizer>,
-    documents: Encoded<'py>,
+    examples: Py<Examples>,
     frequencies: PyReadonlyArray1<'py, u32>,
     labels: Labels,
-    resident: usize,
-    temp_dir: PathBuf,
 }
 
 pub fn plan(setup: &Bound<'_, PyAny>) -> PyResult<Plan> {
-    let Setup { settings, featurizer, documents, frequencies, labels, resident, temp_dir } =
-        setup.extract()?;
-    let (documents, frequencies) = (documents.view()?, frequencies.as_slice()?);
-    supervise(setup.py(), settings.sgd.workers, None, |pool| {
-        let examples = documents.examples(&featurizer.get().0, pool, (resident, &temp_dir))?;
-        objective::plan(settings, examples, frequencies, labels)
-    })
+    let Setup { settings, examples, frequencies, labels } = setup.extract()?;
+    let (examples, frequencies) = (examples.get().0.clone(), frequencies.as_slice()?);
+    Ok(setup.py().detach(|| objective::plan(settings, examples, frequencies, labels))?)
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Examples>()?;
     module.add_class::<Featurizer>()
 }

@@ -5,10 +5,11 @@ use pyo3::prelude::*;
 use pyo3::types::{PyList, PyString, PyTuple};
 
 use super::arrays::{Array, KeyArrays, matrix_in};
-use super::attributes::from_names;
+use super::attributes::{from_attributes, from_names};
 use super::classifier::{Encoded, Featurizer};
 use super::strings::{new_list, to_utf8};
 use super::supervise::supervise;
+use crate::classifier::calibration::Calibration;
 use crate::classifier::documents::Documents;
 use crate::classifier::link::Link;
 use crate::classifier::outputs::Outputs;
@@ -24,6 +25,7 @@ use crate::memory::{Buffer, Held};
 const BRIEF_TEXT: usize = 1 << 10;
 
 from_names!(Link);
+from_attributes! { Calibration { knots, is_exclusive, has_subwords } }
 
 #[derive(FromPyObject)]
 struct Setup<'py> {
@@ -33,6 +35,8 @@ struct Setup<'py> {
     outputs: PyReadonlyArray2<'py, f32>,
     tree: Option<Buffer<[i64; 2]>>,
     link: Link,
+    /// It takes the place of the link.
+    calibration: Option<Calibration>,
     as_fasttext: bool,
     tokenizer: Option<Tokenizer>,
     label_prefix: Bound<'py, PyString>,
@@ -103,7 +107,7 @@ fn here(
 impl Predictor {
     #[new]
     fn new(setup: Setup<'_>) -> PyResult<Self> {
-        let Setup { featurizer, inputs, scales, link, as_fasttext, .. } = setup;
+        let Setup { featurizer, inputs, scales, link, calibration, as_fasttext, .. } = setup;
         let (rows, dim) = matrix_in(&setup.outputs)?;
         let predictor = predictor::Predictor {
             featurizer: featurizer.get().0.clone(),
@@ -112,7 +116,7 @@ impl Predictor {
             dim,
             outputs: Outputs::new(rows, dim)?,
             tree: setup.tree.map(|children| Tree::new(children, rows, dim)).transpose()?,
-            link,
+            link: calibration.map_or(link, Link::Calibrated),
             as_fasttext,
             kernel: Kernel::choose()?,
         };

@@ -89,6 +89,15 @@ impl Trainer {
             .collect()
     }
 
+    /// Exchanges tables with another trainer, so that one run can go on from where another ended.
+    fn take_tables(&mut self, other: &mut Self) -> PyResult<()> {
+        if self.shapes() != other.shapes() {
+            return Err(PyValueError::new_err("the trainers' tables have different shapes"));
+        }
+        std::mem::swap(self.inner.tables(), other.inner.tables());
+        Ok(())
+    }
+
     #[pyo3(signature = (epoch, seconds, workers, advance, until = usize::MAX))]
     fn run(
         &mut self,

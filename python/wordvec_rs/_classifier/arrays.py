@@ -8,8 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._model.report import Report
-from .._quantization.matrix import QuantizedMatrix, Vectors
+from .._quantization.matrix import Vectors
+from .._quantization.product import ProductMatrix
 from .._utils.arrays import Floats, Rows, read_only
+from .calibration import Knot
 from .features import TextFeatures
 from .mistakes import Label
 
@@ -27,10 +29,12 @@ class ClassifierArrays:
     report: Report | None = None
     from_fasttext: bool = False
     """Whether it splits texts, rounds probabilities and orders equal ones as fastText does."""
+    calibration: list[Knot] | None = None
 
     @property
     def quantization(self) -> str | None:
-        return self.inputs.kind if isinstance(self.inputs, QuantizedMatrix) else None
+        """What `quantize` made of the input rows. The bytes of a large table are no such loss."""
+        return self.inputs.kind if isinstance(self.inputs, ProductMatrix) else None
 
     @cached_property
     def dense_inputs(self) -> Floats:

@@ -5,8 +5,9 @@ import os
 import reprlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from .._utils.arrays import plain_list
 from .._utils.resources import Resources
@@ -17,8 +18,11 @@ from ..corpus._reading import ASCII_WHITESPACE
 from ..corpus._records import listed, missing_among
 from ..corpus._sources import SourceKind, kind_of
 from . import mistakes
+from .graded import as_mapping, checked_weights, regression_values, soft_labels
 from .mistakes import Label
 from .texts import PREFIX, blank_texts, is_null, label_pattern, text_batches, with_nulls
+
+_Batch = TypeVar("_Batch")
 
 
 class LabeledTexts(NamedTuple):
@@ -26,10 +30,12 @@ class LabeledTexts(NamedTuple):
     """Strings or lists of tokens. None is an empty text."""
     labels: list[list[Label]]
     where: Callable[[int], str]
+    weights: list[float] | None = None
 
     def select(self, kept: list[int]) -> "LabeledTexts":
         texts, labels = [self.texts[at] for at in kept], [self.labels[at] for at in kept]
-        return LabeledTexts(texts, labels, lambda at: self.where(kept[at]))
+        weights = self.weights and [self.weights[at] for at in kept]
+        return LabeledTexts(texts, labels, lambda at: self.where(kept[at]), weights)
 
 
 @dataclass(frozen=True)
@@ -43,9 +49,17 @@ class Labeling:
     check_labels: bool = True
     known: Set[Label] = frozenset()
     """A classifier's own labels, which are never taken for mistakes."""
+    is_regression: bool = False
+    weights: Any = None
+    """A field, or a number for each text."""
+
+    @property
+    def weight_field(self) -> Any:
+        return self.weights if isinstance(self.weights, str | numbers.Integral) else None
 
     def __post_init__(self) -> None:
-        check_choice("unlabeled", self.unlabeled, ("error", "skip", "keep"))
+        ways = ("error", "skip") if self.is_regression else ("error", "skip", "keep")
+        check_choice("unlabeled", self.unlabeled, ways)
         check_flag("check_labels", self.check_labels)
         if not isinstance(self.label, str | numbers.Integral | None):
             raise TypeError(
@@ -65,7 +79,16 @@ def labeled_batches(
     """The examples, of which there is at least one. An empty text is kept, with a warning."""
     total, empty, first_empty = 0, 0, ""
     first_rows: list[list[Label]] = []
-    for batch in _all_batches(source, labels, labeling, reading, resources):
+    batches = _all_batches(source, labels, labeling, reading, resources)
+    if labeling.weights is not None and labeling.weight_field is None:
+        batches = _weighted(batches, labeling)
+    for batch in batches:
+        if batch.weights and not all(batch.weights):
+            batch = batch.select([at for at, weight in enumerate(batch.weights) if weight])
+        if labeling.label is not None and not all(batch.labels):  # with no text, an empty row
+            textless = set(blank_texts(batch.texts))
+            kept = [at for at, own in enumerate(batch.labels) if own or at not in textless]
+            batch = batch.select(kept)
         if labeling.unlabeled != "keep" and not all(batch.labels):
             if labeling.unlabeled == "error":
                 raise _no_label(batch, labels is None and labeling.label is None, labeling)
@@ -81,6 +104,7 @@ def labeled_batches(
             yield batch
     if not total:
         name = f" in {source}" if isinstance(source, str | os.PathLike) else ""
+        name += "" if labeling.weights is None else " with a weight above 0"
         raise ValueError(f"there are no labelled texts{name}")
     mistakes.refuse_matrix(first_rows)
     if empty == total:
@@ -90,7 +114,12 @@ def labeled_batches(
 
 
 def _no_label(batch: LabeledTexts, is_a_line: bool, labeling: Labeling) -> ValueError:
-    at, hint = batch.labels.index([]), ""
+    at, hint = list(map(bool, batch.labels)).index(False), ""
+    if labeling.is_regression:
+        return ValueError(
+            f"{batch.where(at)} has no value: {batch.texts[at]!r:.60}. To leave out such texts, "
+            'pass unlabeled="skip"'
+        )
     if is_a_line:
         hint = (
             f"A line needs a word such as {labeling.label_prefix}sport, with no quotation mark "
@@ -111,33 +140,55 @@ def _all_batches(
     if labels is None and is_pair and kind_of(source[1]) is not SourceKind.FILES:
         source, labels = source
     fields = [field for field in (reading.field, labeling.label) if field is not None]
+    if labeling.weight_field is not None and len(fields) < 2:
+        raise TypeError(
+            f"weights={labeling.weights!r} names a field, which needs records with field= and "
+            "label=; otherwise pass a number for each text"
+        )
     if labels is not None:
         if labeling.label is not None:
             raise TypeError("pass either the labels or label=, the name of their field, not both")
-        return _paired(text_batches(source, reading, resources), _in_order(labels), labeling)
+        return (
+            LabeledTexts(texts.to_list(), _listed(Column(own, texts.where), labeling), texts.where)
+            for texts, own in _paired(text_batches(source, reading, resources), labels, "labels")
+        )
     if len(fields) == 2:
         if labeling.label == reading.field:
             raise ValueError(f"field= and label= are both {reading.field!r}")
+        if labeling.weight_field is not None:
+            if labeling.weight_field in fields:
+                raise ValueError(
+                    f"weights={labeling.weights!r} is the field of the texts or labels"
+                )
+            fields.append(labeling.weight_field)
         return _of_records(read_columns(source, fields, reading, resources), labeling)
     if fields or kind_of(source) is SourceKind.TABLE:
         raise TypeError("records need both field=, which names the text, and label=")
+    if labeling.is_regression:
+        raise TypeError("pass the values as the second argument, or name field= and label=")
     return (_of_lines(lines, labeling) for lines in text_batches(source, reading, resources))
 
 
 def _of_records(batches: Iterable[list[Column]], labeling: Labeling) -> Iterator[LabeledTexts]:
     cells: set[Any] = set()
-    for text, label in batches:
-        values = label.to_list()
+    for text, label, *weight in batches:
         if label.is_cells and labeling.check_labels:
-            cells.update(values)
+            cells.update(value for value in label.to_list() if value and value[0] != "{")
             if missing := missing_among(cells) - labeling.known:
-                values = [None if value in missing else value for value in values]
-        texts, labels = with_nulls(text.to_list()), _listed(values, label.where, labeling)
-        batch = LabeledTexts(texts, labels, text.where)
-        if not all(labels):  # a record with neither is an empty row
-            blank = set(blank_texts(texts))
-            batch = batch.select([at for at, own in enumerate(labels) if own or at not in blank])
-        yield batch
+                label = Column([None if v in missing else v for v in label.to_list()], label.where)
+        batch = LabeledTexts(with_nulls(text.to_list()), _listed(label, labeling), text.where)
+        yield _with_weights(batch, weight[0], labeling) if weight else batch
+
+
+def _weighted(batches: Iterator[LabeledTexts], labeling: Labeling) -> Iterator[LabeledTexts]:
+    for batch, own in _paired(batches, labeling.weights, "weights", lambda each: len(each.texts)):
+        yield _with_weights(batch, Column(with_nulls(own), batch.where), labeling)
+
+
+def _with_weights(batch: LabeledTexts, weights: Column, labeling: Labeling) -> LabeledTexts:
+    blank, keeps = set(blank_texts(batch.texts)), labeling.unlabeled == "keep"
+    needed = [bool(own) or (keeps and at not in blank) for at, own in enumerate(batch.labels)]
+    return batch._replace(weights=checked_weights(weights, needed))
 
 
 def _of_lines(lines: Column, labeling: Labeling) -> LabeledTexts:
@@ -164,43 +215,49 @@ def _of_lines(lines: Column, labeling: Labeling) -> LabeledTexts:
     return batch
 
 
-def _in_order(labels: Any) -> Iterator[Any]:
-    if isinstance(labels, str | bytes | os.PathLike | Set) or kind_of(labels) is SourceKind.TABLE:
+def _in_order(entries: Any, name: str) -> Iterator[Any]:
+    is_unordered = isinstance(entries, str | bytes | os.PathLike | Set | Mapping | numbers.Number)
+    if is_unordered or kind_of(entries) is SourceKind.TABLE:
         raise TypeError(
-            f"labels must have an entry for each text, in order, and not be {reprlib.repr(labels)}"
-            "; name a field of records with label="
+            f"{name} must have an entry for each text, in order, and not be {reprlib.repr(entries)}"
+            f"; name a field of records with {'label' if name == 'labels' else name}="
         )
-    if hasattr(labels, "tocsr"):
-        raise TypeError(f"labels is a sparse indicator matrix; {mistakes.FOR_INDICATORS}")
-    return iter(plain_list(labels))
+    if hasattr(entries, "tocsr"):
+        raise TypeError(f"{name} is a sparse indicator matrix; {mistakes.FOR_INDICATORS}")
+    return iter(plain_list(entries))
 
 
 def _paired(
-    texts: Iterator[Column], labels: Iterator[Any], labeling: Labeling
-) -> Iterator[LabeledTexts]:
-    done = 0
-    for column in texts:
-        own = list(islice(labels, len(column)))
-        if len(own) < len(column):
-            count = done + len(column) + sum(map(len, texts))
-            raise ValueError(f"there are {count:,} texts but {done + len(own):,} labels")
-        done += len(column)
-        yield LabeledTexts(column.to_list(), _listed(own, column.where, labeling), column.where)
-    if surplus := sum(1 for _ in labels):
-        raise ValueError(f"there are {done:,} texts but {done + surplus:,} labels")
+    batches: Iterator[_Batch], entries: Any, name: str, size: Callable[[Any], int] = len
+) -> Iterator[tuple[_Batch, list[Any]]]:
+    """Each batch of texts, with as many of the entries."""
+    left, done = _in_order(entries, name), 0
+    for batch in batches:
+        own = list(islice(left, size(batch)))
+        if len(own) < size(batch):
+            count = done + size(batch) + sum(map(size, batches))
+            raise ValueError(f"there are {count:,} texts but {done + len(own):,} {name}")
+        done += len(own)
+        yield batch, own
+    if surplus := sum(1 for _ in left):
+        raise ValueError(f"there are {done:,} texts but {done + surplus:,} {name}")
 
 
-def _listed(
-    values: list[Any], where: Callable[[int], str], labeling: Labeling
-) -> list[list[Label]]:
+def _listed(column: Column, labeling: Labeling) -> list[list[Label]]:
     """Each example's labels, without nulls."""
-    rows = []
-    for at, value in enumerate(values):
+    if labeling.is_regression:
+        return regression_values(column)
+    rows, plain = [], partial(_plain, prefix=labeling.label_prefix)
+    for at, value in enumerate(column.to_list()):
+        if isinstance(value, str) and value[:1] == "{" and value not in labeling.known:
+            value = as_mapping(value) if labeling.check_labels else value
         try:
-            plain = [_plain(each, labeling.label_prefix) for each in _several(value, labeling)]
+            if type(value) is not str and isinstance(value, Mapping):
+                rows.append(soft_labels(value, plain))
+            else:
+                rows.append([each for each in map(plain, _several(value, labeling)) if each != ""])
         except (TypeError, ValueError) as error:
-            raise type(error)(f"{where(at)}: {error}") from None
-        rows.append([label for label in plain if label != ""])
+            raise type(error)(f"{column.where(at)}: {error}") from None
     return rows
 
 
@@ -212,7 +269,7 @@ def _several(value: Any, labeling: Labeling) -> list[Any]:
         return value.split(labeling.label_separator) if labeling.label_separator else [value]
     if isinstance(value, Set):
         return sorted(value, key=str)
-    is_several = isinstance(value, Iterable) and not isinstance(value, bytes | Mapping)
+    is_several = isinstance(value, Iterable) and not isinstance(value, bytes)
     return plain_list(value) if is_several else [value]
 
 

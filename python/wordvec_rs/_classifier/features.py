@@ -18,6 +18,8 @@ from ..corpus import Corpus
 from .options import ClassifierOptions
 
 BIAS_WEIGHT = 0.3
+FEWEST_TEXTS = 2
+"""That must have an n-gram, under TF-IDF."""
 _NGRAM_FACTORS = {"subword": 0.3, "word_ngram": 0.5}
 
 
@@ -65,6 +67,20 @@ class TextFeatures:
     def of_rows(self) -> NDArray[np.uint32]:
         return np.arange(len(self), dtype=np.uint32) if self.used is None else self.used
 
+    @property
+    def is_ngram(self) -> NDArray[np.bool_]:
+        """For each row."""
+        return self.of_rows >= len(self.words)
+
+    def select(self, rows: Rows) -> "TextFeatures":
+        """Only the features of these rows, in this order."""
+        old, count = self.of_rows[rows], len(self.words)
+        kept = np.sort(old[old < count])
+        words = self.words if len(kept) == count else self.words.take(kept)
+        used = np.where(old < count, np.searchsorted(kept, old), old - np.int64(count - len(kept)))
+        idf = None if self.idf is None else self.idf[rows]
+        return TextFeatures(self.rule, words, used.astype(np.uint32), idf)
+
     @cached_property
     def featurizer(self) -> _core.Featurizer:
         idf = np.empty(0, np.float32) if self.idf is None else self.idf
@@ -109,7 +125,7 @@ def choose_features(
         encoded(corpus), resources.workers
     )
     is_tfidf = options.weighting == "tfidf"
-    is_used = counts >= (2 if is_tfidf else 1)
+    is_used = counts >= (FEWEST_TEXTS if is_tfidf else 1)
     is_used[: len(words)] = True
     used = np.flatnonzero(is_used).astype(np.uint32)
     used = used[np.argsort(~counts[used], kind="stable")]

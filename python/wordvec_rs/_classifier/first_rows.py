@@ -12,7 +12,7 @@ from .._utils.arrays import Floats, Rows, blocks
 from ..corpus import Corpus
 from .features import BIAS_WEIGHT, TextFeatures, encoded
 from .labels import Labels
-from .options import ClassifierOptions
+from .options import SQUARED, ClassifierOptions
 
 _LOGITS_PER_MARGIN = 5
 _SHARED_COORDINATE = 0.3
@@ -34,7 +34,9 @@ def fix_outputs(trainer: _core.Trainer, options: ClassifierOptions, tree: Rows |
         bias = np.linalg.lstsq(outputs, odds, rcond=None)[0] / BIAS_WEIGHT
         trainer.write("inputs", np.arange(1), bias[None].astype(np.float32))
     trainer.write(name, np.arange(rows), outputs)
-    return _label_codes(outputs * (1 if options.loss == "hinge" else _LOGITS_PER_MARGIN), tree)
+    return _label_codes(
+        outputs * (1 if options.loss in ("hinge", SQUARED) else _LOGITS_PER_MARGIN), tree
+    )
 
 
 def _orthogonal(rows: int, dim: int, seed: int) -> Floats:
@@ -72,11 +74,14 @@ def regressed(
     rows = rows[rows > 0]  # the bias is no word
     table[0], table[rows] = 0, table[rows] - table[rows].mean(axis=0)
 
-    texts = np.arange(0, corpus.documents, -(-corpus.documents // _MOST_TEXTS))
+    weights = np.ones(corpus.documents) if labels.weights is None else labels.weights
+    texts = np.flatnonzero(weights)[:: -(-corpus.documents // _MOST_TEXTS)]
     sums, _ = features.featurizer.embed_encoded(encoded(corpus.select(texts)), table, 1)
-    sums -= sums.mean(axis=0)
-    bounds = zip(labels.starts[texts].tolist(), labels.starts[texts + 1].tolist(), strict=True)
-    targets = np.array([codes[labels.rows[start:end]].sum(axis=0) for start, end in bounds])
+    parts = blocks(len(texts), len(codes))
+    targets = np.concatenate([labels.select(texts[run]).targets() @ codes for run in parts])
+    roots = np.sqrt(weights[texts, None], dtype=np.float32)
+    sums -= np.average(sums, 0, weights[texts])
+    sums, targets = roots * sums, roots * targets
     gram = (sums.T @ sums).astype(np.float64)
     gram += (_RIDGE * gram.trace() / len(texts) + 1e-9) * np.eye(init.dim)
     return rows, table[rows] @ np.linalg.solve(gram, sums.T @ targets).astype(np.float32)

@@ -14,6 +14,7 @@ from .examples import LabeledTexts
 class HeldOut:
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._batches, self._hash = file, 0, hashlib.blake2b(digest_size=8)
+        self._texts = 0
 
     @property
     def fingerprint(self) -> str:
@@ -23,8 +24,8 @@ class HeldOut:
     def add(self, batch: LabeledTexts) -> None:
         # A one-shot iterator of tokens could not be stored, or scored twice.
         texts = [list(text) if isinstance(text, Iterator) else text for text in batch.texts]
-        pickle.dump((texts, batch.labels), self._file)
-        self._batches += 1
+        pickle.dump((texts, batch.labels, batch.weights), self._file)
+        self._batches, self._texts = self._batches + 1, self._texts + len(texts)
         for example in zip(texts, batch.labels, strict=True):
             self._hash.update(ascii(example).encode())
 
@@ -41,10 +42,17 @@ class HeldOut:
         if not self._batches:
             raise ValueError(f"validation={share} holds out none of so few texts; raise it")
 
+    def sample(self, most: int) -> Iterator[LabeledTexts]:
+        """At most so many, evenly spaced."""
+        step, done = -(-self._texts // most), 0
+        for batch in self:
+            yield batch.select(list(range(-done % step, len(batch.texts), step)))
+            done += len(batch.texts)
+
     def __iter__(self) -> Iterator[LabeledTexts]:
         self._file.seek(0)
         done = 0
         for _ in range(self._batches):
-            texts, labels = pickle.load(self._file)
-            yield LabeledTexts(texts, labels, numbered("validation text", done))
+            texts, labels, weights = pickle.load(self._file)
+            yield LabeledTexts(texts, labels, numbered("validation text", done), weights)
             done += len(texts)

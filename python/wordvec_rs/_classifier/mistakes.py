@@ -13,6 +13,7 @@ Label: TypeAlias = str | int | float
 SAMPLE_ROWS = 100
 FOR_INDICATORS = "give each text the list of its labels, as [np.flatnonzero(row) for row in rows]"
 _OVERRULE = "To take the labels as they are, pass check_labels=False"
+_REGRESS = "predict them with train_regressor (--regression in the command)"
 _NUMBER = re.compile(r"[-+]?\d*(?:[.,](\d*))?(e[-+]?\d+)?", re.IGNORECASE)
 _MOST_GRADES = 21
 """Fractions that can be classes, as half stars or twentieths are."""
@@ -55,7 +56,7 @@ def refuse_matrix(rows: list[list[Label]]) -> None:
     if _are_fractions(values):
         _refuse(
             f"the labels look like probabilities: {seen}",
-            "give each text its class, as np.argmax(rows, axis=1)",
+            "give each text a dict of them, as [dict(enumerate(row)) for row in rows]",
         )
 
 
@@ -78,9 +79,15 @@ def refuse_names(names: list[Label], counts: NDArray[np.int64], texts: int) -> N
     shown += ", ".join(f"{name!r:.40}" for name in names[:3])
     are_many = len(names) > min(_MOST_GRADES, max(2, texts / 2))
     if are_many and _are_fractions(names):
-        _refuse(f"the labels look like scores: there are {shown}", "round or bin them into classes")
+        _refuse(
+            f"the labels look like scores: there are {shown}",
+            f"{_REGRESS}, or round or bin them into classes",
+        )
     if len(names) > _MOST_WHOLE_GRADES and counts.sum() == texts and _form_a_bell(names, counts):
-        _refuse(f"the labels are spread like scores: there are {shown}", "bin them into classes")
+        _refuse(
+            f"the labels are spread like scores: there are {shown}",
+            f"{_REGRESS}, or bin them into classes",
+        )
     if texts > _FEW_TEXTS and np.count_nonzero(counts == 1) > 0.9 * counts.sum():
         _refuse(
             f"hardly two texts share a label: there are {shown}",

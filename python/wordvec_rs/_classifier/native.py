@@ -1,5 +1,6 @@
-"""The classifier's own file, which docs/native-format.md specifies."""
+"""The file of a classifier or a regressor, which docs/native-format.md specifies."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 
 from .._formats.native import matrix_tensors, read_matrix
 from .._io.atomic import AnyPath
-from .._io.compression import open_decompressed
+from .._io.compression import open_decompressed, suffix_of
 from .._io.tensorfile import Tensors, checked, load, write_tensors
 from .._model.huffman import fasttext_tree
 from .._model.report import Report
@@ -16,11 +17,12 @@ from .._model.subwords import LONGEST_NGRAM
 from .._vocabulary import Vocabulary
 from ..corpus._reading import TOKENIZERS
 from .arrays import ClassifierArrays
+from .calibration import Knot
 from .features import FeatureRule, TextFeatures
-from .options import LOSSES
+from .options import LOSSES, SQUARED
 
-KIND = "classifier"
-VERSION = 1
+CLASSIFIER, REGRESSOR = "classifier", "regressor"
+VERSION = 2
 
 
 def is_native(path: AnyPath) -> bool:
@@ -29,8 +31,20 @@ def is_native(path: AnyPath) -> bool:
         return file.read(9)[4:] == b"\0\0\0\0{"
 
 
+def check_regressor_name(path: AnyPath) -> None:
+    if (suffix := suffix_of(os.fspath(path))) in (".bin", ".ftz"):
+        raise ValueError(
+            f"{path}: {suffix} is the name of a fastText file, which cannot hold a regressor; "
+            "end the name with .safetensors"
+        )
+
+
 def write(path: AnyPath, arrays: ClassifierArrays) -> None:
-    write_tensors(path, KIND, VERSION, *to_tensors(arrays))
+    write_tensors(path, _kind(arrays.options["loss"]), VERSION, *to_tensors(arrays))
+
+
+def _kind(loss: str) -> str:
+    return REGRESSOR if loss == SQUARED else CLASSIFIER
 
 
 def to_tensors(arrays: ClassifierArrays) -> tuple[Tensors, dict[str, Any]]:
@@ -47,12 +61,13 @@ def to_tensors(arrays: ClassifierArrays) -> tuple[Tensors, dict[str, Any]]:
         "rule": asdict(features.rule),
         "from_fasttext": arrays.from_fasttext,
         "options": arrays.options,
+        "calibration": arrays.calibration and list(map(list, arrays.calibration)),
         "report": asdict(arrays.report) if arrays.report else None,
     }
 
 
-def read(path: AnyPath, mmap: bool) -> ClassifierArrays:
-    return load(path, KIND, VERSION, from_tensors, mmap)
+def read(path: AnyPath, mmap: bool, kind: str = CLASSIFIER) -> ClassifierArrays:
+    return load(path, kind, VERSION, from_tensors, mmap)
 
 
 def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArrays:
@@ -69,7 +84,7 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
             },
             "report": dict() | None as report,
         } if (
-            loss in LOSSES
+            loss in (*LOSSES, SQUARED)
             and tokenize in (*TOKENIZERS, "custom")
             and all(isinstance(label, str | int | float) for label in labels)
         ):
@@ -93,7 +108,18 @@ def from_tensors(tensors: Tensors, metadata: Mapping[str, Any]) -> ClassifierArr
         dict(metadata["options"]),
         None if report is None else Report.from_dict(report),
         from_fasttext,
+        _calibration(metadata.get("calibration")),
     )
+
+
+def _calibration(stored: Any) -> list[Knot] | None:
+    if stored is None:
+        return None
+    knots = np.array(stored, float)
+    fits = knots.shape[1:] == (len(Knot._fields),) and np.isfinite(knots).all()
+    if not fits or (np.diff(knots[:, 0]) <= 0).any():
+        raise ValueError(f"{stored!r:.80} is not a calibration")
+    return [Knot(*knot) for knot in knots.tolist()]
 
 
 def _features(tensors: Tensors, stored: Mapping[str, Any]) -> TextFeatures:

@@ -18,6 +18,8 @@ from .._options.shared import (
 from .._utils.validation import check_choice
 
 LOSSES = ("hinge", "softmax", "hierarchical", "one-vs-all", "negative")
+SQUARED = "squared"
+"""A regressor's loss."""
 _SPELLINGS = {
     "ova": "one-vs-all",
     "one_vs_all": "one-vs-all",
@@ -47,6 +49,8 @@ _MOST_DIMENSIONS = 256
 
 
 def _loss(name: str, value: Any) -> str:
+    if value == SQUARED:
+        raise ValueError("for the squared loss, call train_regressor (--regression in the command)")
     return check_choice(name, _SPELLINGS.get(str(value), value), LOSSES)
 
 
@@ -88,6 +92,11 @@ class ClassifierOptions(Decaying):
         return replace(options, loss="softmax")
 
 
+@dataclass(frozen=True, kw_only=True)
+class RegressorOptions(ClassifierOptions):
+    loss: Annotated[str, choice((SQUARED,))] = SQUARED
+
+
 CLASSIFIER_OPTIONS = declared(ClassifierOptions)
 
 
@@ -107,6 +116,10 @@ def classifier_options(given: Given, size: DataSize | None = None) -> Classifier
     return resolve(ClassifierOptions, given, preset, chosen)
 
 
+def regressor_options(given: Given, size: DataSize | None = None) -> ClassifierOptions:
+    return resolve(RegressorOptions, given, _for_tfidf(size) if size else {})
+
+
 def default_splitting(options: ClassifierOptions) -> dict[str, Any]:
     if options.preset == "fasttext":
         return {"tokenize": "whitespace", "lowercase": False}
@@ -116,7 +129,7 @@ def default_splitting(options: ClassifierOptions) -> dict[str, Any]:
 def _for_tfidf(size: DataSize) -> dict[str, Any]:
     """Short texts have few words, and need their spelling too."""
     return {
-        "dim": min(_MOST_DIMENSIONS, 16 * math.ceil(size.labels / 16)),
+        "dim": min(_MOST_DIMENSIONS, size.labels),
         "epochs": min(50, max(5, 64_000 // size.examples)),
         "subwords": size.tokens < _SHORT_TEXT * size.examples and (3, 5),
     }

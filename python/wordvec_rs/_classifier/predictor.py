@@ -17,6 +17,7 @@ from ..corpus import Column, Corpus, Reading
 from ..corpus._columns import Kind, Packed
 from ..corpus._reading import Tokenizer
 from .arrays import ClassifierArrays
+from .calibration import Knot
 from .features import Encoded, encoded
 from .results import Prediction, Predictions
 from .texts import PREFIX, blank_texts, text_batches, with_nulls, without_labels
@@ -31,6 +32,12 @@ _ONLY_STRINGS = frozenset([str])
 _new_prediction: Callable[[Any], Prediction] = partial(tuple.__new__, Prediction)
 
 
+class Calibration(NamedTuple):
+    knots: list[Knot]
+    is_exclusive: bool
+    has_subwords: bool
+
+
 class PredictorSetup(NamedTuple):
     featurizer: _core.Featurizer
     inputs: NDArray[np.uint8]
@@ -39,6 +46,7 @@ class PredictorSetup(NamedTuple):
     outputs: Floats
     tree: Rows | None
     link: str
+    calibration: Calibration | None
     as_fasttext: bool
     tokenizer: Tokenizer | None
     """None is fastText's way."""
@@ -62,6 +70,7 @@ class Predictor:
             arrays.dense_outputs,
             arrays.tree,
             _link(arrays),
+            _calibration(arrays),
             arrays.from_fasttext,
             None if arrays.from_fasttext else self._reading.tokenizer,
             self._prefix,
@@ -173,6 +182,13 @@ def _in_place(arrays: ClassifierArrays) -> tuple[NDArray[np.uint8], Floats | Non
         return inputs.codes.ravel().view(np.uint8), inputs.scales
     rows = inputs if isinstance(inputs, np.ndarray) else arrays.dense_inputs
     return rows.ravel().view(np.uint8), None
+
+
+def _calibration(arrays: ClassifierArrays) -> Calibration | None:
+    if arrays.calibration is None:
+        return None
+    is_exclusive = not arrays.options.get("multi_label")
+    return Calibration(arrays.calibration, is_exclusive, arrays.features.rule.max_n > 0)
 
 
 def _link(arrays: ClassifierArrays) -> str:

@@ -45,8 +45,8 @@ def batch_examples(labels: Labels, options: ClassifierOptions, workers: int) -> 
     pay off only where many labels are scored, and there such pairs are rare."""
     if options.loss in ("hierarchical", "negative"):
         return 1
-    rate, shares = _raised_rate(options, workers), labels.counts / labels.counts.sum()
-    most = 0.25 / (shares @ shares) / rate
+    rate, shares = _raised_rate(options, workers), labels.shares
+    most = 0.25 / float(shares @ shares) / rate
     if options.loss == "one-vs-all" and options.weighting == "mean":
         # Here every example also pushes all the labels that it lacks.
         is_easy = rate <= _EASY_PUSH / math.sqrt(len(labels.names))

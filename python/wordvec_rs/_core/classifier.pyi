@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any, final
 
 import numpy as np
@@ -31,6 +32,14 @@ class Featurizer:
     ) -> tuple[NDArray[np.float32], NDArray[np.uint32]]:
         """The hidden vectors, and four counts for each document: of its words that have a row, of
         those that have none, and the same of its n-grams."""
+
+@final
+class Examples:
+    """The training texts' weighted rows. Beyond `resident` bytes, they go to `temp_dir`."""
+
+    def __new__(
+        cls, featurizer: Featurizer, documents: Encoded, resident: int, temp_dir: Path, workers: int
+    ) -> Examples: ...
 
 @final
 class Predictor:

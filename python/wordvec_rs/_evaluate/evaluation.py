@@ -211,7 +211,11 @@ def _score(outcomes: Doubles) -> float | None:
         return None
     if outcomes.shape[1] == 1:
         return float(outcomes.mean())
-    return _correlation(np.column_stack([_ranks(column) for column in outcomes.T]))
+    return spearman(outcomes)
+
+
+def spearman(pairs: Doubles) -> float | None:
+    return _correlation(np.column_stack([_ranks(column) for column in pairs.T]))
 
 
 def _ranks(values: Doubles) -> Doubles:

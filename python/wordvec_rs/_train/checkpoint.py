@@ -95,7 +95,8 @@ class Checkpoint:
     @property
     def settled(self) -> dict[str, Any]:
         """What the call that resumes takes from the file, unless it says otherwise."""
-        names = ("shards", *(_READ_BEFORE_VERSION_3 if self._version < 3 else ()))
+        names: tuple[str, ...] = ("shards", "method", "dim", "holds_back")
+        names += _READ_BEFORE_VERSION_3 if self._version < 3 else ()
         return {name: self._stored[name] for name in names if name in self._stored}
 
     def identify(self, facts: Mapping[str, Any]) -> None:

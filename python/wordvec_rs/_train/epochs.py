@@ -88,7 +88,8 @@ class Epochs(Generic[Model]):
 
     def finish(self) -> Model:
         """The model of the last epoch, or of the best. This uses the trainer up."""
-        report, last, best = self._report(), self._trainer.finish(), self.history.best
+        trainer = self._method.conclude(self._trainer, len(self.history.finished))
+        report, last, best = self._report(), trainer.finish(), self.history.best
         return self._method.finish(best.tables if best else last, report)
 
     def _report(self, *current: LossTotals) -> Report:
@@ -99,8 +100,8 @@ class Epochs(Generic[Model]):
         }
         if epochs:
             details["predictions"] = [totals[1] for totals in epochs]
-        if best := self.history.best:
-            details["validation_accuracy"] = list(self.history.scores.values())
+        if (best := self.history.best) and (validation := self._method.validation):
+            details[f"validation_{validation.name}"] = list(self.history.scores.values())
             details["best_epoch"] = best.epoch
         return replace(
             stamped(report, self._resources),
@@ -158,9 +159,10 @@ class Epochs(Generic[Model]):
         """Score the epoch, and say whether patience has run out."""
         if (validation := self._method.validation) is None:
             return False
-        scores = self.history.scores
-        scores[self._number] = score = validation.score(self._snapshot())
-        log.info("epoch %d: validation accuracy %.4f", self._number, score)
+        scores, report = self.history.scores, self._report(self._trainer.loss_totals)
+        score = validation.score(self._method.draft(copy_of_tables(self._trainer), report))
+        scores[self._number] = score
+        log.info("epoch %d: validation %s %.4f", self._number, validation.name, score)
         # Of equals the later is kept, whose learning rate was lower.
         if score >= max(scores.values()):
             self.history.best = Best(self._number, copy_of_tables(self._trainer))

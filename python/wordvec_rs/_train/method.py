@@ -39,9 +39,17 @@ class Method(ABC, Generic[Model]):
     def start(self) -> "Training | None":
         """Make the trainer. A method without epochs does its work here, and gives None."""
 
+    def conclude(self, trainer: _core.Trainer, epochs: int) -> _core.Trainer:
+        """Any training that follows the epochs. The result has the tables."""
+        return trainer
+
     @abstractmethod
     def finish(self, tables: Tables, report: Report) -> Model:
         """A model of the trainer's tables, which it may overwrite. Snapshots come here too."""
+
+    def draft(self, tables: Tables, report: Report) -> Model:
+        """The same for validation, which may leave out work that does not change its score."""
+        return self.finish(tables, report)
 
 
 @dataclass(frozen=True)
@@ -67,6 +75,7 @@ class Validation(Generic[Model]):
     patience: int
     fingerprint: str
     """Of the held-out data."""
+    name: str = "accuracy"
 
 
 class Runner(Protocol):

@@ -1,11 +1,12 @@
-"""The commands of the text classifier."""
+"""The commands of the text classifier, which also take a regressor."""
 
 import argparse
+import inspect
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from .._classifier import fasttext_files
+from .._classifier import fasttext_files, native
 from .._classifier.model import Classifier
 from .._classifier.options import (
     CLASSIFIER_OPTIONS,
@@ -13,8 +14,10 @@ from .._classifier.options import (
     PATIENCE,
     classifier_options,
     default_splitting,
+    regressor_options,
 )
-from .._classifier.training import train_classifier
+from .._classifier.regressor import Regressor, load_either
+from .._classifier.training import train_classifier, train_regressor
 from .._io.compression import suffix_of
 from .._statistics.reading import RESOURCES
 from .._train.running import Destination
@@ -22,13 +25,13 @@ from .._utils.tables import Table, printable
 from ._common import Commands, add_command, add_commands, add_output
 from ._corpora import corpus_source
 from ._files import Writes
-from ._flags import COLUMN, How, add_flags, declared, given, positive
+from ._flags import COLUMN, Function, How, add_flags, declared, given, positive
 from ._output import Output, UsageError, checking_flags
 from ._training import add_no_subwords
 
 _READING = ("field", "format", "encoding", "errors")
 _LABELING: dict[str, str | How] = {
-    "label": {**COLUMN, "help": "holds a label, or a list of them"},
+    "label": {**COLUMN, "help": "holds a label, a list of them, or their probabilities"},
     "label_separator": {"metavar": "TEXT", "help": "what divides several labels in one cell"},
     "label_prefix": {"metavar": "TEXT", "help": "marks a label in a line (default: __label__)"},
     "unlabeled": "for a text with no label",
@@ -40,11 +43,12 @@ _OUTPUT = "where to write: fastText's format if it ends in .bin or .ftz, else th
 
 
 def register(commands: Commands) -> None:
-    commands = add_commands(commands, "classifier", "Train and use a text classifier.")
+    commands = add_commands(commands, "classifier", "Train and use a text classifier or regressor.")
 
     parser = add_command(commands, "train", run_train)
     _add_texts(parser)
     add_output(parser, _format, _OUTPUT)
+    parser.add_argument("--regression", action="store_true", help="predict the number in --label")
     add_flags(
         parser,
         train_classifier,
@@ -53,6 +57,7 @@ def register(commands: Commands) -> None:
         lowercase="default: on; with --preset fasttext, off",
         init={"metavar": "VECTORS", "help": "pretrained word vectors to start from"},
         validation={"metavar": "FILE", "help": "examples for early stopping, or a share, as 0.1"},
+        weights={**COLUMN, "help": "holds how much each text counts"},
         patience=f"in epochs (default: {PATIENCE})",
         **_LABELING,
     )
@@ -92,7 +97,9 @@ def _add_quantize(parser: argparse.ArgumentParser) -> None:
 
 
 def _add_classifier(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("classifier", help="a saved classifier, or fastText's .bin or .ftz")
+    parser.add_argument(
+        "classifier", help="a saved classifier or regressor, or fastText's .bin or .ftz"
+    )
 
 
 def _add_texts(parser: argparse.ArgumentParser) -> None:
@@ -103,10 +110,34 @@ def _format(path: str, _: argparse.Namespace) -> str:
     return {".bin": "fasttext", ".ftz": "ftz"}.get(suffix_of(path), "native")
 
 
-def _destination(args: argparse.Namespace, options: dict[str, Any], is_small: bool) -> Destination:
-    """Refuses at once a classifier with these options, if the output cannot hold it."""
+def _for_regressor(function: Function, options: dict[str, Any]) -> dict[str, Any]:
+    for name in options.keys() - {*inspect.signature(function).parameters, *_READING}:
+        raise UsageError(f"{name}= does not apply to a regressor")
+    return options
+
+
+def _check_quantize(args: argparse.Namespace) -> None:
     if not args.quantize and (args.bytes_per_row or args.max_features):
         raise UsageError("--bytes-per-row and --max-features apply only with --quantize")
+
+
+def _regressor_destination(args: argparse.Namespace) -> Destination:
+    _check_quantize(args)
+    native.check_regressor_name(args.output)
+    if args.bytes_per_row:
+        raise UsageError("--bytes-per-row does not apply to a regressor, whose rows are one number")
+
+    def write(regressor: Regressor) -> None:
+        if args.quantize:
+            regressor = regressor.quantize(max_features=args.max_features)
+        regressor.save(args.output)
+
+    return Destination(write)
+
+
+def _destination(args: argparse.Namespace, options: dict[str, Any], is_small: bool) -> Destination:
+    """Refuses at once a classifier with these options, if the output cannot hold it."""
+    _check_quantize(args)
     is_native = _format(args.output, args) == "native"
 
     def write(classifier: Classifier) -> None:
@@ -127,21 +158,29 @@ def run_train(args: argparse.Namespace) -> Output:
     if args.validation and args.validation.replace(".", "", 1).isdecimal():
         options["validation"] = float(args.validation)
     with checking_flags():
-        resolved = classifier_options(options)
-        expected = default_splitting(resolved) | options | resolved.stored()
-        output = _destination(args, expected, is_small=False)
-    classifier = train_classifier(corpus_source(args.texts), output=output, **options)
-    assert classifier.report
-    data = {"output": args.output, **asdict(classifier.report), "options": classifier.options}
-    shown = {"wrote": args.output, **classifier.report.details}
+        if args.regression:
+            regressor_options(_for_regressor(train_regressor, options))
+            output = _regressor_destination(args)
+        else:
+            resolved = classifier_options(options)
+            expected = default_splitting(resolved) | options | resolved.stored()
+            output = _destination(args, expected, is_small=False)
+    train: Function = train_regressor if args.regression else train_classifier
+    model = train(corpus_source(args.texts), output=output, **options)
+    data = {"output": args.output, **asdict(model.report), "options": model.options}
+    shown = {"wrote": args.output, **model.report.details}
     shown |= {name: data[name] for name in ("loss", "seconds", "options")}
     return Output.of_facts(data, shown)
 
 
 def run_predict(args: argparse.Namespace) -> Output:
-    """Print the likeliest labels of each line or record, with their probabilities."""
-    classifier, texts = Classifier.load(args.classifier), corpus_source(args.texts)
+    """Print each line's or record's likeliest labels with their probabilities, or its value."""
+    classifier, texts = load_either(args.classifier), corpus_source(args.texts)
     options = given(args, Classifier.predict)
+    if isinstance(classifier, Regressor):
+        values = classifier.predict(texts, **_for_regressor(Regressor.predict, options))
+        numbers = values.tolist()
+        return Output(numbers, "\n".join(map(str, values)), columns={"value": numbers})
     if args.among is not None:
         spelled = {str(label): label for label in classifier.labels}
         options["among"] = [spelled.get(name, name) for name in args.among.split(",")]
@@ -155,9 +194,13 @@ def run_predict(args: argparse.Namespace) -> Output:
 
 
 def run_evaluate(args: argparse.Namespace) -> Output:
-    """Print precision, recall and F1 on labelled texts, in all and for each label."""
-    classifier, texts = Classifier.load(args.classifier), corpus_source(args.texts)
-    result = classifier.evaluate(texts, **given(args, Classifier.evaluate))
+    """Print precision, recall and F1, in all and for each label, or a regressor's errors."""
+    classifier, texts = load_either(args.classifier), corpus_source(args.texts)
+    options = given(args, Classifier.evaluate)
+    if isinstance(classifier, Regressor):
+        fit = classifier.evaluate(texts, **_for_regressor(Regressor.evaluate, options))
+        return Output.of(fit, asdict(fit))
+    result = classifier.evaluate(texts, **options)
     data = {**result.totals, "labels": [each._asdict() for each in result.labels]}
     tables = result.tables()[0], Table.of(result.to_columns(), len(result.labels))
     return Output.of(result, data | {"unseen": result.unseen}, tables)
@@ -165,11 +208,14 @@ def run_evaluate(args: argparse.Namespace) -> Output:
 
 def run_info(args: argparse.Namespace) -> Output:
     """Describe a classifier: its labels, its size, its options and the report of its run."""
-    classifier = Classifier.load(args.classifier)
+    classifier = load_either(args.classifier)
+    features = {"features": len(classifier._arrays.features)}
+    if isinstance(classifier, Regressor):
+        return Output.of_model(features, classifier.options, classifier.report)
     summary = {
         "labels": len(classifier.labels),
         "first_labels": classifier.labels[:_LABELS_SHOWN],
-        "features": len(classifier._arrays.features),
+        **features,
         "dim": classifier.dim,
         "quantization": classifier._arrays.quantization,
     }
@@ -179,9 +225,12 @@ def run_info(args: argparse.Namespace) -> Output:
 
 def run_convert(args: argparse.Namespace) -> Output:
     """Write a classifier in the other format, or make it smaller."""
-    classifier = Classifier.load(args.classifier)
-    classifier = classifier.slim() if args.slim else classifier
-    is_small = classifier._arrays.quantization is not None
-    _destination(args, classifier.options, is_small).write(classifier)
+    classifier = load_either(args.classifier)
+    if isinstance(classifier, Regressor):  # which is as slim as can be
+        _regressor_destination(args).write(classifier)
+    else:
+        classifier = classifier.slim() if args.slim else classifier
+        is_small = classifier._arrays.quantization is not None
+        _destination(args, classifier.options, is_small).write(classifier)
     data = {"wrote": args.output, "bytes": Path(args.output).stat().st_size}
     return Output.of_facts(data)
