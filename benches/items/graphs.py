@@ -1,10 +1,12 @@
 """Embed a graph: the quality of the vectors, and a race with pecanpy and gensim.
 
 python -m benches.items.graphs quality EDGES GROUPS    (GROUPS has a node and a group on each line)
+    [--per-node 80 --length 40 --options '{"dim": 128, "epochs": 1}'] [--tuning]
 python -m benches.items.graphs race EDGES [--per-node 80] [-p 1] [-q 1]    (needs pecanpy)
 """
 
 import argparse
+import json
 import time
 from functools import partial
 
@@ -13,7 +15,8 @@ import wordvec_rs as wv
 
 SMOKE = ["quality edges.txt groups.txt --per-node 2 --splits 1"]
 
-LENGTH, WINDOW, DIM = 40, 10, 128
+LENGTH, PER_NODE, WINDOW, DIM = 40, 80, 10, 128
+"""Of the race, as in DeepWalk's paper."""
 
 
 def clocked(work):
@@ -23,8 +26,8 @@ def clocked(work):
 
 
 def walk(args):
-    options = {name: getattr(args, name) for name in ("per_node", "p", "q", "workers")}
-    return wv.walks(args.edges, length=LENGTH, progress=False, **options)
+    options = {name: getattr(args, name) for name in ("length", "per_node", "p", "q", "workers")}
+    return wv.walks(args.edges, progress=False, **{n: v for n, v in options.items() if v})
 
 
 def f1_scores(vectors, truth, seed):
@@ -45,9 +48,11 @@ def quality(args):
     (nodes, rows), (groups, columns) = (np.unique(each, return_inverse=True) for each in pairs.T)
     truth = np.zeros((len(nodes), len(groups)), bool)
     truth[rows, columns] = True
+    if args.tuning:  # on the nodes that the first split would train on
+        known = np.array_split(np.random.default_rng(0).permutation(len(truth)), 2)[0]
+        nodes, truth = nodes[known], truth[known]
     corpus, walking = clocked(partial(walk, args))
-    options = {"dim": DIM, "window": WINDOW, "epochs": 1, "sample": args.sample}
-    options |= {"learning_rate": args.learning_rate, "workers": args.workers, "progress": False}
+    options = {"workers": args.workers, "progress": False} | args.options
     model, training = clocked(partial(wv.train, corpus, **options))
     print(f"{corpus}: walks {walking[1]:.1f} CPU s, training {training[1]:.1f} CPU s")
     scores = 100 * np.array([f1_scores(model[nodes], truth, seed) for seed in range(args.splits)])
@@ -61,6 +66,7 @@ def race(args):
     from gensim.models import Word2Vec
     from pecanpy import pecanpy
 
+    args.length, args.per_node = args.length or LENGTH, args.per_node or PER_NODE
     numba.set_num_threads(args.workers)
     # Its quickest mode for each kind of walk that needs no table for each edge.
     mode = pecanpy.FirstOrderUnweighted if args.p == args.q == 1 else pecanpy.SparseOTF
@@ -69,7 +75,7 @@ def race(args):
     # It compiles anew at each call, so what a call with no walks takes is taken off.
     graph.simulate_walks(1, 1)
     _, compiling = clocked(partial(graph.simulate_walks, 1, 1))
-    lists, walking = clocked(partial(graph.simulate_walks, args.per_node, LENGTH - 1))
+    lists, walking = clocked(partial(graph.simulate_walks, args.per_node, args.length - 1))
     theirs = {"walks": reading + walking - compiling}
     corpus, seconds = clocked(partial(walk, args))
     ours = {"walks": seconds}
@@ -95,12 +101,12 @@ def main():
     parser.add_argument("task", choices=("quality", "race"))
     parser.add_argument("edges")
     parser.add_argument("groups", nargs="?")
-    for name, default in {"--per-node": 80, "--workers": 2, "--splits": 5}.items():
+    for name, default in {"--length": None, "--per-node": None, "--workers": 2, "--splits": 5}.items():
         parser.add_argument(name, type=int, default=default)
     for name, default in {"-p": 1, "-q": 1, "--trained-share": 1}.items():
         parser.add_argument(name, type=float, default=default)
-    for name in ("--sample", "--learning-rate"):
-        parser.add_argument(name, type=float, help="for quality; by default, train's own")
+    parser.add_argument("--options", type=json.loads, default={}, help="of train, for quality")
+    parser.add_argument("--tuning", action="store_true")
     args = parser.parse_args()
     {"quality": quality, "race": race}[args.task](args)
 

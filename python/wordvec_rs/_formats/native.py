@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -51,6 +51,7 @@ _MATRICES = (
     "tree.vectors",
     "pending/vectors",
     "factors.vectors",
+    "factors.directions",
 )
 """Those of `dim` columns, which may be stored as float16."""
 
@@ -89,7 +90,8 @@ def to_tensors(arrays: StoredArrays) -> tuple[Tensors, dict[str, Any]]:
     if subwords := arrays.subwords:
         tensors |= matrix_tensors("subwords.vectors", subwords.vectors) | _used_tensors(subwords)
     if factors := arrays.factors:
-        tensors |= matrix_tensors("factors.vectors", factors.vectors)
+        for name, matrix in factors.matrices().items():
+            tensors |= matrix_tensors(f"factors.{name}", matrix)
         tensors["factors.gains"] = factors.gains
     tables = {
         _PHRASES: arrays.phrases,
@@ -173,7 +175,7 @@ def from_tensors(stored: Mapping[str, NDArray[Any]], metadata: Mapping[str, Any]
         vocabulary,
         vectors,
         tuple(filter(None, (kind.from_tensors(tensors, words, dim) for kind in STATES))),
-        factors=_factors(tensors, words) if named_under("factors.", tensors) else None,
+        factors=_factors(tensors, words, dim) if named_under("factors.", tensors) else None,
         subwords=_subwords(tensors, metadata.get("subwords"), dim),
         features=Features.from_tensors(features, words, dim) if features else None,
         pending=Pending.from_tensors(pending, vocabulary.is_text, dim) if pending else None,
@@ -194,9 +196,12 @@ def read_matrix(
     return kind.from_tensors(tensors, name, shape)
 
 
-def _factors(tensors: Tensors, words: int) -> Factors[Vectors]:
+def _factors(tensors: Tensors, words: int, dim: int) -> Factors[Vectors]:
     gains = checked(tensors, "factors.gains", np.float32, (None,))
-    return Factors(read_matrix(tensors, "factors.vectors", (words, len(gains))), gains)
+    factors = Factors(read_matrix(tensors, "factors.vectors", (words, len(gains))), gains)
+    if not named_under("factors.directions", tensors):
+        return factors
+    return replace(factors, directions=read_matrix(tensors, "factors.directions", (words, dim)))
 
 
 def _subwords(tensors: Tensors, rule: object, dim: int) -> Subwords[Vectors] | None:

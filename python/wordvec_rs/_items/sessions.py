@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from .. import _core
 from .._utils.arrays import Floats
 from .._utils.extras import extra
+from .._utils.validation import check_flag
 from .._utils.warning import warn
 from ..corpus import Corpus
 from ..corpus._records import (
@@ -51,6 +52,7 @@ def sessions(
     item: Field,
     time: Field | None = None,
     weight: Field | None = None,
+    ordered: bool | None = None,
     gap: Gap | None = None,
     time_format: str | None = None,
     header: bool | None = None,
@@ -65,7 +67,8 @@ def sessions(
     needs no `header`. Events at the same time, or all if there is no `time`, keep the order of
     their rows. A pause longer than `gap`, such as "30min", starts a new session. `weight` is a
     column such as plays, for `recommend`; a row that weighs 0 is no event. `train` takes the
-    result with `preset="items"`.
+    result with `preset="items"`, and as sets if it is not `ordered`, which is the default for
+    weights without times.
 
     A row with a null in one of these columns is left out, and counted in the corpus's `nulls`. In
     a CSV file, `null_values` replaces the usual spellings of a null, such as NA. Its items are
@@ -79,6 +82,9 @@ def sessions(
         if value is not None and time is None:
             raise ValueError(f"{name} applies only with time=")
     pause = None if gap is None else checked_gap(gap)
+    if ordered is None:
+        ordered = time is not None or weight is None
+    check_flag("ordered", ordered)
     check_key_options(keys, null_values)
     with extra("arrow", "sessions"):
         import pyarrow  # noqa: F401
@@ -113,7 +119,9 @@ def sessions(
     ids, ends = items.codes[kept][order].view(np.uint32), np.flatnonzero(is_last) + 1
     vocabulary = vocabulary_of(items.keys, keys, "item")
     weights = None if weights is None else weights[kept][order]
-    made = Sessions.from_ids(vocabulary, ids, ends, nulls=nulls, preset="items", weights=weights)
+    made = Sessions.from_ids(
+        vocabulary, ids, ends, nulls=nulls, preset="items", weights=weights, ordered=ordered
+    )
     corpus = cast(Sessions, made)
     corpus._owners = [(each.keys, each.codes[kept][order[ends - 1]]) for each in users]
     return corpus

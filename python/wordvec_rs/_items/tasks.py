@@ -44,6 +44,7 @@ def hold_out(sessions: Any, *, task: Task = "next", seed: int = 0) -> Corpus:
         np.append(0, kept.cumsum())[ends],
         preset="items",
         weights=None if corpus.weights is None else corpus.weights[kept],
+        ordered=corpus.stream.ordered,
     )
     return Corpus._of(train.stream, train.options | corpus.reading.stored, corpus.phrases)
 

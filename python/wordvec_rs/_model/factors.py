@@ -7,8 +7,9 @@ in EASE, kept to the leading directions. Item i adds count_i^-¼ F_i·F_j to the
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, Generic, cast
+from typing import Any, Generic
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,9 +25,19 @@ class Factors(Generic[Storage]):
     """(V, rank): F, scaled so that the mean event scores its own item 1."""
     gains: Floats
     """(rank,): what turns the columns of `vectors` into V √S, to which an update adds."""
+    directions: Storage | None = None
+    """(V, dim), of length 1: what cosines are taken of, where the model's vectors are input rows.
+    Those of rare items say little but what side features they have."""
+
+    def matrices(self) -> dict[str, Storage]:
+        named = {"vectors": self.vectors, "directions": self.directions}
+        return {name: matrix for name, matrix in named.items() if matrix is not None}
 
     def take(self, rows: Rows | slice) -> Factors[Storage]:
-        return replace(self, vectors=cast(Storage, take(self.vectors, rows)))
+        return self.changed(lambda matrix: take(matrix, rows))
+
+    def changed(self, change: Callable[[Storage], Any]) -> Factors[Any]:
+        return replace(self, **{name: change(each) for name, each in self.matrices().items()})
 
 
 def damped(amounts: NDArray[Any]) -> Floats:

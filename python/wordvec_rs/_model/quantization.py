@@ -47,9 +47,9 @@ def quantized(
             order = np.argsort(used, kind="stable")
             rows, used = rows.take(order), used[order]
         subwords = replace(subwords, used=used, vectors=rows)
-    if factors := kept.factors:
-        size = bytes_per_row and min(bytes_per_row, len(factors.gains) + 1)
-        factors = replace(factors, vectors=fit(factors.vectors, size))
+    factors = kept.factors and kept.factors.changed(
+        lambda matrix: fit(matrix, bytes_per_row and min(bytes_per_row, matrix.shape[1] + 1))
+    )
     return replace(kept, vectors=vectors, subwords=subwords, factors=factors)
 
 
@@ -60,5 +60,5 @@ def decoded(arrays: StoredArrays) -> ModelArrays:
     if (subwords := arrays.subwords) and isinstance(subwords.vectors, QuantizedMatrix):
         arrays = replace(arrays, subwords=replace(subwords, vectors=np.asarray(subwords.vectors)))
     if (factors := arrays.factors) and isinstance(factors.vectors, QuantizedMatrix):
-        arrays = replace(arrays, factors=replace(factors, vectors=np.asarray(factors.vectors)))
+        arrays = replace(arrays, factors=factors.changed(np.asarray))
     return cast(ModelArrays, arrays)

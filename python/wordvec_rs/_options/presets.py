@@ -20,6 +20,8 @@ class CorpusSize(NamedTuple):
     """The share of the tokens whose word is seen at most `RARE_COUNT` times."""
     memory: int = 2**63
     """The bytes that the run may use."""
+    set_size: float | None = None
+    """If sentences are unordered, the size of the mean token's."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def _for_items(method: str, size: CorpusSize) -> dict[str, Any]:
     # A large log needs few passes, unless its events are spread over items that are seldom seen.
     most = min(30, 120 / size.tokens**0.15)
     epochs = round(max(3, min(most, 6_400_000 / size.tokens), size.rare_share * most))
-    return {
+    chosen = {
         "combine": "sum",
         "long_tail": True,
         "factors": True,
@@ -52,6 +54,11 @@ def _for_items(method: str, size: CorpusSize) -> dict[str, Any]:
         "sample": min(1.0, max(1 / size.words, SUBSAMPLING_MIN_COUNT / size.tokens)),
         "epochs": epochs,
     }
+    if size.set_size is None:
+        return chosen
+    # An event is then paired with up to 100 others, in the place of 3, and is trained as often.
+    fewer = max(1, round(epochs * 3 / min(100, max(3, size.set_size - 1))))
+    return chosen | {"window": 50, "shrink_windows": False, "epochs": fewer}
 
 
 def _method_for_graphs(size: CorpusSize) -> str | None:

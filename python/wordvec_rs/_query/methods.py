@@ -111,8 +111,8 @@ class QueryMethods:
         self, histories: Iterable[History] | Corpus, *, ordered: bool = True
     ) -> Floats:
         """A row for each history. Its products with `item_vectors()` are `recommend`'s scores."""
-        index, known = self._index, Histories.of(self._index.vocabulary, histories)
-        return recommendation.query_vectors(index, index.inverse_norms(), known, ordered)
+        known = Histories.of(self._index.vocabulary, histories)
+        return recommendation.query_vectors(self._index, known, ordered)
 
     def mask(self, words: Words, *, missing: Missing = "error") -> NDArray[np.bool_]:
         """True in the rows of these words. As `among`, it saves looking them up in each search."""

@@ -133,25 +133,35 @@ def _with_weights(events: list[Any]) -> tuple[list[Any], Doubles]:
     return [item for item, _ in pairs], np.array([weight for _, weight in pairs], np.float64)
 
 
+def _directions(index: VectorIndex) -> tuple[Matrix, Floats]:
+    """The rows that cosines are taken of, and their inverse lengths."""
+    if (factors := index.arrays.factors) and factors.directions is not None:
+        return Matrix(factors.directions), np.ones(index.size, np.float32)
+    return index.matrix, index.inverse_norms()
+
+
 def item_vectors(index: VectorIndex) -> Floats:
-    factors, scales = index.arrays.factors, index.inverse_norms()
+    factors, (matrix, scales) = index.arrays.factors, _directions(index)
     vectors = np.empty((index.size, _width(index)), np.float32)
     for run in blocks(*vectors.shape):
-        vectors[run, : index.dim] = index.matrix.rows(run) * scales[run, None]
+        vectors[run, : index.dim] = matrix.rows(run) * scales[run, None]
         if factors:
             vectors[run, index.dim : -1] = factors.vectors[run]
         vectors[run, -1] = _popularity(index, run)
     return vectors
 
 
-def query_vectors(
-    index: VectorIndex, scales: Floats, histories: Histories, ordered: bool
+def query_vectors(index: VectorIndex, histories: Histories, ordered: bool) -> Floats:
+    return _queries(index, *_directions(index), histories, ordered)
+
+
+def _queries(
+    index: VectorIndex, matrix: Matrix, scales: Floats, histories: Histories, ordered: bool
 ) -> Floats:
-    """`scales` are the inverse lengths of the model's vectors."""
     blend, factors = _NEXT if check_flag("ordered", ordered) else _WHOLE, index.arrays.factors
     queries = np.zeros((len(histories), _width(index)), np.float32)
     numbers, rows, shares = histories.shares(ordered, blend.cosine_decay)
-    _add_rows(queries[:, : index.dim], index.matrix, numbers, rows, shares * scales[rows])
+    _add_rows(queries[:, : index.dim], matrix, numbers, rows, shares * scales[rows])
     if factors:
         numbers, rows, shares = histories.shares(ordered, blend.factor_decay)
         if (counts := index.vocabulary.counts) is not None:
@@ -187,21 +197,21 @@ def recommend(
     index, k = candidates.index, check_integer("k", k, 1, 2**32)
     rows = np.full((len(histories), k), -1, np.int64)
     scores, fallback = np.full(rows.shape, np.nan, np.float32), np.zeros(len(rows), bool)
-    scales = candidates.inverse_norms()
+    directions = _directions(index)
     for run, allowed in candidates.batches(len(histories), k):
         part = histories.part(run)
-        vectors = query_vectors(index, scales, part, ordered)
+        vectors = _queries(index, *directions, part, ordered)
         barred = part.seen(bars or ("last" if ordered else "seen"))
         queries = Queries(vectors.astype(np.float64), barred, np.zeros(len(part), bool))
-        found = allowed.best(partial(_scores, index, scales, vectors), queries, k)
+        found = allowed.best(partial(_scores, index, *directions, vectors), queries, k)
         width = found.rows.shape[1]
         rows[run, :width], scores[run, :width] = found
         fallback[run] = ~vectors[:, :-1].any(axis=1)
     return Recommendations(rows, scores, index.vocabulary, fallback)
 
 
-def _scores(index: VectorIndex, scales: Floats, queries: Floats, rows: Selection) -> Floats:
-    scores = index.matrix.products(queries[:, : index.dim], rows, scales[rows])
+def _scores(index: VectorIndex, matrix: Matrix, scales: Floats, queries: Floats, rows: Selection) -> Floats:
+    scores = matrix.products(queries[:, : index.dim], rows, scales[rows])
     if factors := index.arrays.factors:
         scores += Matrix(factors.vectors).products(queries[:, index.dim : -1], rows)
     scores += _popularity(index, rows)

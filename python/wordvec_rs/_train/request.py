@@ -66,10 +66,7 @@ class Request:
         }
         options = word_options(self.given, self.inherited, cut)
         initial = self._initialization(source, options)
-        rare_share = float(initial.seen[initial.seen <= RARE_COUNT].sum() / source.tokens)
-        size = CorpusSize(
-            source.tokens, len(initial.vocabulary), rare_share, resources.memory_limit
-        )
+        size = _size(source, initial, resources)
         settled = cut | ({} if self.features is None else {"combine": "input"})
         options = word_options(self.given, self.inherited, settled, size)
         report = Report(
@@ -157,6 +154,15 @@ class Request:
             if value != (source.phrases if name == "phrases" else settled.get(name)):
                 kind = type(source).__name__
                 raise ValueError(f"{name} was settled when this {kind} was made; give it there")
+
+
+def _size(corpus: Corpus, initial: Initialization, resources: Resources) -> CorpusSize:
+    rare, set_size = initial.seen[initial.seen <= RARE_COUNT].sum(), None
+    if not corpus.stream.ordered:
+        lengths = np.diff(corpus.sentence_ends.astype(np.float64), prepend=0)
+        set_size = float(lengths @ lengths / corpus.tokens)
+    words, memory = len(initial.vocabulary), resources.memory_limit
+    return CorpusSize(corpus.tokens, words, float(rare / corpus.tokens), memory, set_size)
 
 
 def _as_for(old: ModelArrays, corpus: Corpus, host: Host) -> Corpus:

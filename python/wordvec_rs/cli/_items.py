@@ -34,6 +34,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("events", help="a CSV, Parquet or JSON Lines file; - is standard input")
     add_output(parser, _format, _OUTPUT)
     add_event_flags(parser, required=True)
+    ordered = "or else sessions are sets (default: on, but for --weight without --time)"
+    add_flags(parser, sessions, ordered=ordered)
     add_flags(parser, sessions, "header", "encoding", keys=_KEYS, null_values=_NULLS)
 
     parser = add_command(commands, "walks", run_walks)

@@ -15,7 +15,7 @@ from .._options.presets import PRESETS
 from .._utils.arrays import read_only
 from .._utils.errors import NoTrainingData
 from .._utils.resources import Resources
-from .._utils.validation import check_choice, check_integer
+from .._utils.validation import check_choice, check_flag, check_integer
 from .._vocabulary import Vocabulary
 from . import _storage as storage
 from ._id_stream import IdStream
@@ -120,14 +120,15 @@ class Corpus:
         nulls: int = 0,
         preset: str | None = None,
         weights: ArrayLike | None = None,
+        ordered: bool = True,
         temp_dir: str | os.PathLike[str] | None = None,
     ) -> Corpus:
         """A corpus of tokens that are numbered already: token i is `keys[ids[i]]`.
 
         Each end is the position in `ids` after a sentence or a document, and repeats for an empty
         one. By default each sentence is a document. Keys that never occur are left out. `nulls` is
-        how many missing values the caller skipped. `preset` is what `train` will default to, and
-        `weights` has a number above 0 for each token.
+        how many missing values the caller skipped. `preset` is what `train` will default to,
+        `weights` has a number above 0 for each token, and sets are not `ordered`.
         """
         vocabulary = keys if isinstance(keys, Vocabulary) else Vocabulary.from_keys(keys)
         tokens = checked_ids(ids, len(vocabulary))
@@ -143,6 +144,7 @@ class Corpus:
             nulls=check_integer("nulls", nulls, 0),
             preset=preset and check_choice("preset", preset, PRESETS),
             weights=None if weights is None else checked_weights(weights, len(tokens)),
+            ordered=check_flag("ordered", ordered),
         )
         return cls._of(stream, options, None)
 

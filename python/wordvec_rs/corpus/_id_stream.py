@@ -37,6 +37,8 @@ class IdStream:
     """What `train` defaults to, as the maker of the corpus advises."""
     weights: NDArray[np.float32] | None = None
     """One for each token, above 0."""
+    ordered: bool = True
+    """Whether the order within a sentence means anything."""
 
     @classmethod
     def of(cls, encoded: _core.EncodedFields) -> IdStream:
@@ -89,7 +91,8 @@ class IdStream:
             lengths = np.diff(ends, prepend=0)[documents]
             shifts = np.repeat(ends[documents] - lengths.cumsum(), lengths)
             weights = read_only(weights[np.arange(len(shifts)) + shifts], np.float32)
-        return replace(IdStream.of(selected), preset=self.preset, weights=weights)
+        made = IdStream.of(selected)
+        return replace(made, preset=self.preset, weights=weights, ordered=self.ordered)
 
     def check_for_phrases(self) -> None:
         words = self.vocabulary

@@ -15,7 +15,7 @@ from ._reading import Reading
 
 VERSION = 4
 """Version 1 had no documents. It opens with one for each sentence. Version 2 had no segmenter,
-and version 3 no preset or weights."""
+and version 3 no preset, weights or flag of order."""
 _PHRASES = "phrases."
 _OPTIONS = ("min_count", "max_vocab", "tokenize", "lowercase", "boundary")
 
@@ -42,6 +42,7 @@ def write(
         "fingerprint": stream.fingerprint,
         "nulls": stream.nulls,
         "preset": stream.preset,
+        "ordered": stream.ordered,
         "checksum": _checksum(stream),
     }
     write_tensors(path, "corpus", VERSION, tensors, metadata)
@@ -68,6 +69,7 @@ def _from_tensors(
         int(metadata.get("nulls", 0)),
         metadata.get("preset"),
         checked(tensors, "weights", np.float32, ids.shape) if "weights" in tensors else None,
+        bool(metadata.get("ordered", True)),
     )
     # Trainers index by these arrays, and a pass over them is far quicker than an epoch.
     if _checksum(stream) != metadata["checksum"]:

@@ -41,10 +41,16 @@ class ItemWord2Vec(Word2Vec):
 
     def assemble(self, tables: Tables) -> ModelArrays:
         arrays = super().assemble(tables)
-        if self.data.options.long_tail and (centres := arrays.word2vec.centres) is not None:
-            _lift(arrays.vectors, centres[0], self.data.initial)
-            self.data.initial.restore_frozen(arrays.vectors)
-        return replace(arrays, factors=self._factors)
+        state, factors, initial = arrays.word2vec, self._factors, self.data.initial
+        if state.centres is not None and self.data.options.long_tail:
+            _lift(arrays.vectors, state.centres[0], initial)
+            initial.restore_frozen(arrays.vectors)
+        if factors and state.centres is None and (contexts := state.context_vectors) is not None:
+            directions = contexts - (centre := contexts.mean(axis=0))
+            _lift(directions, centre, initial)
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(min=1e-30)
+            factors = replace(factors, directions=directions)
+        return replace(arrays, factors=factors)
 
 
 def _lift(vectors: Floats, centre: Floats, initial: Initialization) -> None:
