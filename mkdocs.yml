@@ -19,6 +19,7 @@ nav:
       - training.md
       - cooccurrences.md
       - documents.md
+      - search.md
       - items.md
       - graphs.md
       - classifier.md

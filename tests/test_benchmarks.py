@@ -10,6 +10,7 @@ from importlib import import_module
 from pathlib import Path
 
 import numpy as np
+import pandas
 import pytest
 import wordvec_rs as wv
 from example_corpus import TOPICS, example_text
@@ -41,6 +42,24 @@ def write_sets(folder):
         (folder / name).write_text(ratings, "utf-8")
 
 
+def write_texts(folder):
+    """Records with every field that the tasks of search read, under the names of their files."""
+    texts, _ = labeled(40)
+    fields = ("text", "a", "b")
+    rows = [
+        dict(zip(fields, texts[n:] + texts, strict=False))
+        | {"id": f"d{n}", "relevant": f"d{n}", "group": n % 2, "category": n % 2, "score": n}
+        for n in range(40)
+    ]
+    folder.mkdir()
+    for part in ("train", "test", "documents"):
+        table = pandas.DataFrame(rows)
+        table.to_csv(folder / f"banking.{part}.csv", index=False)
+        pairs = table[["a", "b"]].set_axis(["question", "answer"], axis=1)
+        for name, each in {"scifact": table, "news": table, "stsb": table, "squad": pairs}.items():
+            each.to_json(folder / f"{name}.{part}.jsonl", orient="records", lines=True)
+
+
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("inputs")
@@ -52,6 +71,7 @@ def inputs(tmp_path_factory):
         (folder / "corpus.txt").write_text(example_text(1000).lower().replace(".", ""), "utf-8")
         wv.train(folder / "corpus.txt", dim=8, workers=1).save(folder / "model.safetensors")
         write_sets(folder / "sets")
+        write_texts(folder / "texts")
         (folder / "edges.txt").write_text("".join(f"{n} {(n + 2) % 40}\n" for n in range(40)))
         (folder / "groups.txt").write_text("".join(f"{n} {n % 2}\n" for n in range(40)))
         (folder / "labeled.txt").write_text(lines(*labeled(100)), "utf-8")

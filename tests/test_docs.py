@@ -47,6 +47,8 @@ def processes():
 @pytest.mark.parametrize("page", [*filter(program_of, PAGES)], ids=lambda page: page.name)
 def test_examples_run(page, corpus, processes, tmp_path):
     (tmp_path / "corpus.txt").write_text(corpus, "utf-8")
+    posts = (f'post{n},"{line}"\n' for n, line in enumerate(corpus.splitlines()[:500]))
+    (tmp_path / "posts.csv").write_text("".join(["id,text\n", *posts]), "utf-8")
     package = str(Path(wv.__file__).resolve().parents[1])
     given = {"folder": tmp_path, "page": str(page), "program": program_of(page), "package": package}
     process = processes.Process(target=exec, args=(RUNNER, given))

@@ -43,6 +43,7 @@ __all__ = [
     "Regressor",
     "RegressorEvaluation",
     "Report",
+    "SearchScores",
     "SessionScores",
     "Sessions",
     "SingleCategoryWeat",
@@ -60,6 +61,7 @@ __all__ = [
     "compare",
     "cooccurrences",
     "evaluate",
+    "evaluate_search",
     "evaluate_sessions",
     "hit_rate",
     "hold_out",
@@ -69,6 +71,7 @@ __all__ = [
     "train",
     "train_classifier",
     "train_documents",
+    "train_pairs",
     "train_regressor",
     "walks",
     "weat",
@@ -82,7 +85,9 @@ if TYPE_CHECKING:
     from ._classifier.regressor import Regressor, RegressorEvaluation
     from ._classifier.results import ClassifierEvaluation, Prediction
     from ._classifier.training import train_classifier, train_regressor
+    from ._documents.evaluation import SearchScores, evaluate_search
     from ._documents.model import DocumentVectors
+    from ._documents.pairs import train_pairs
     from ._documents.training import train_documents
     from ._items.evaluation import SessionScores, evaluate_sessions
     from ._items.sessions import Sessions, sessions
@@ -103,7 +108,9 @@ else:
         "._classifier.regressor": ("Regressor", "RegressorEvaluation"),
         "._classifier.results": ("ClassifierEvaluation", "Prediction"),
         "._classifier.training": ("train_classifier", "train_regressor"),
+        "._documents.evaluation": ("SearchScores", "evaluate_search"),
         "._documents.model": ("DocumentVectors",),
+        "._documents.pairs": ("train_pairs",),
         "._documents.training": ("train_documents",),
         "._items.evaluation": ("SessionScores", "evaluate_sessions"),
         "._items.sessions": ("Sessions", "sessions"),

@@ -18,8 +18,8 @@ from wordvec_rs.cli._files import Writes, is_input
 
 ONLY_READ = """
     among_words anchor_words classifier corpus documents edges events file freeze_words groups
-    held_out histories init input_words lists model old phrases retire_words sessions shards
-    stop_words test_set texts to train units validation weat words words_file
+    held_out histories init input_words lists model old pairs phrases queries retire_words sessions
+    shards stop_words test_set texts to train units validation weat words words_file
 """
 
 
@@ -92,9 +92,9 @@ def test_no_output_may_be_any_input(name, capsys):
     actions = COMMANDS[name]._actions
     for output in (action for action in actions if isinstance(action, Writes)):
         Path(output.dest).mkdir()
-        if output.dest == "checkpoint":
-            Path(read := "checkpoint/checkpoint.safetensors").write_text("precious")
-            written = ["checkpoint"]
+        if inside := {"checkpoint": "checkpoint", "model2vec": "model"}.get(output.format):
+            Path(read := f"{output.dest}/{inside}.safetensors").write_text("precious")
+            written = [output.dest]
         else:
             written = [f"{output.dest}/{stem}.{suffix_for(name, output)}" for stem in "abc"]
             Path(read := written[0]).write_text("precious")

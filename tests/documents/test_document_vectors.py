@@ -226,7 +226,7 @@ def test_keys_come_from_a_list_or_a_field():
         ({"method": "cbow"}, ValueError, "method must be"),
         ({"method": "dbow", "window": 3}, ValueError, "only with train_words=True"),
         ({"method": "dm", "train_words": True}, ValueError, "only to dbow"),
-        ({"method": "dm", "subwords": (3, 5)}, ValueError, "only to sif"),
+        ({"method": "dm", "subwords": (3, 5)}, ValueError, "only to contrastive, sif"),
         ({"words": wv.Embeddings(["a"], [[1]]), "dim": 3}, ValueError, "with words="),
         ({"words": wv.Embeddings(["a"], [[1]], counts=[1])}, ValueError, "no word of the corpus"),
         ({"window": 3, "refine": 1}, ValueError, "only with word_method='dbow'"),

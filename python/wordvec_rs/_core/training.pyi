@@ -5,6 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._classifier.method import ClassifierSetup
+from .._documents.contrastive import ContrastiveSetup
 from .._documents.paragraph_vectors import ParagraphSetup
 from .._train.methods.glove import GloveSetup
 from .._train.methods.word2vec import Word2VecSetup
@@ -35,6 +36,10 @@ class Trainer:
     @overload
     def __new__(
         cls, objective: Literal["classifier"], setup: ClassifierSetup, *, require: _Require | None
+    ) -> Trainer: ...
+    @overload
+    def __new__(
+        cls, objective: Literal["contrastive"], setup: ContrastiveSetup, *, require: _Require | None
     ) -> Trainer: ...
     @overload
     def __new__(

@@ -30,7 +30,10 @@ _SETTLED = ("method", "train_words", "loss", "dim", "min_count", "max_vocab", "s
 def go_on(init: DocumentVectors, source: Any, given: Given, running: Running) -> DocumentVectors:
     """Data with nothing to train on gives `init` back."""
     if not isinstance(init, DocumentVectors) or init.options.get("method") not in ("dbow", "dm"):
-        raise TypeError("init must be a DocumentVectors of method 'dbow' or 'dm'")
+        raise TypeError(
+            "init must be a DocumentVectors of method 'contrastive', 'dbow' or 'dm', or a "
+            "pretrained one"
+        )
     for name in given.keys() & {*_SETTLED, "checkpoint"}:
         raise ValueError(f"{name} does not apply with init=, whose words and method are kept")
     kept: Given = {
@@ -41,7 +44,7 @@ def go_on(init: DocumentVectors, source: Any, given: Given, running: Running) ->
     assert isinstance(options, Word2VecOptions)
 
     def read(host: Host) -> Continued:
-        corpus = init._read(source, reading_in(given), host.resources)
+        corpus = init._read(source, reading_in(given), host.resources).words
         known, first_run = init.documents._arrays.vocabulary, init.words.report or Report()
         if "keys" not in given and first_run.fingerprint != corpus.fingerprint:
             raise ValueError(
@@ -79,7 +82,7 @@ class Continued(Method[DocumentVectors]):
     ) -> None:
         self._documents, self._words = decoded(init.documents._arrays), decoded(init.words._arrays)
         self._corpus, self._tags, self._options, self._host = corpus, tags, options, host
-        self.keys = self._documents.vocabulary
+        self.keys, self._terms = self._documents.vocabulary, init._terms
         self.report = Report(
             tokens=corpus.tokens, sentences=corpus.sentences, words=len(init.words)
         )
@@ -112,4 +115,5 @@ class Continued(Method[DocumentVectors]):
             vectors = word_arrays(self._spec, tables, self._host.resources.workers).vectors
         words = replace(old, vectors=vectors, states=(state,))
         documents = replace(self._documents, vectors=tables["documents"], report=report)
-        return DocumentVectors(Embeddings._from_arrays(documents), Embeddings._from_arrays(words))
+        wrap = Embeddings._from_arrays
+        return DocumentVectors(wrap(documents), wrap(words), terms=self._terms)

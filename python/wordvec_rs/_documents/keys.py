@@ -8,7 +8,8 @@ import numpy as np
 from .._utils.arrays import plain_list
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
-from ..corpus import Column, Corpus, Reading, read_columns
+from ..corpus import Column, Reading, read_columns
+from .encoder import Texts
 
 
 def read_keyed(
@@ -16,9 +17,9 @@ def read_keyed(
     keys: Any,
     reading: dict[str, Any],
     resources: Resources,
-    read: Callable[[Any, dict[str, Any]], Corpus],
-) -> tuple[Corpus, Vocabulary]:
-    """The corpus that `read` makes of the source and the reading options, and its keys."""
+    read: Callable[[Any, dict[str, Any]], Texts],
+) -> tuple[Texts, Vocabulary]:
+    """The texts that `read` makes of the source and the reading options, and their keys."""
     if isinstance(keys, bool) or not isinstance(keys, str | int):
         listed = None if keys is None else _listed(keys)
         corpus = read(source, reading)
@@ -43,14 +44,18 @@ def _texts(
     """The records' texts, with their keys put in `keys`. A stream can be read only once."""
     how = Reading(**{name: value for name, value in reading.items() if name != "phrases"})
     for texts, column in read_columns(source, [reading["field"], key_field], how, resources):
-        values = column.to_list()
-        if column.is_cells:
-            values = [value and value.strip() for value in values]
-        for place, key in enumerate(values):
-            if key is None or key == "":
-                raise ValueError(f"{column.where(place)} has no key in the field {key_field!r}")
-        keys.extend(values)
+        keys.extend(keys_in(column, key_field))
         yield texts
+
+
+def keys_in(column: Column, field: str | int) -> list[Any]:
+    values = column.to_list()
+    if column.is_cells:
+        values = [value and value.strip() for value in values]
+    for place, key in enumerate(values):
+        if key is None or key == "":
+            raise ValueError(f"{column.where(place)} has no key in the field {field!r}")
+    return values
 
 
 def _listed(keys: Any) -> Vocabulary:

@@ -20,10 +20,11 @@ from .._utils.arrays import Floats, blocks, unit
 from .._utils.resources import Resources
 from .._vocabulary import Vocabulary
 from ..corpus import Corpus
-from .model import DocumentVectors, require_same_kind
+from .model import DocumentVectors, document_arrays, require_same_kind
 from .options import AFTER_TRAINING, DbowOptions, DocumentOptions, SifOptions
 from .paragraph_vectors import Documents, Inference, Tags, paragraph_training
 from .sif import Whitening, refined, weighted_sums
+from .terms import Terms
 
 
 class WeightedMeans(Method[DocumentVectors]):
@@ -89,14 +90,10 @@ class Paragraphs(Method[DocumentVectors]):
             words = self._data.model(arrays, report)
             return _weighted_means(corpus, self._keys, own, words, resources)
         tables["documents"][self._is_empty] = 0
-        documents = ModelArrays(
-            self._keys,
-            tables["documents"],
-            phrases=corpus.phrases,
-            options=own.shown_with(self._data.stored_options),
-            report=_counted(report, len(self._keys), int(self._is_empty.sum())),
-        )
-        return DocumentVectors(Embeddings._from_arrays(documents), self._data.model(arrays, report))
+        options = own.shown_with(self._data.stored_options)
+        documents = document_arrays(self._keys, tables["documents"], corpus, options, report)
+        words, terms = self._data.model(arrays, report), Terms.of(corpus, resources)
+        return DocumentVectors(Embeddings._from_arrays(documents), words, terms=terms)
 
 
 def _weighted_means(
@@ -108,18 +105,14 @@ def _weighted_means(
     resources.require(4 * len(keys) * words.dim, f"{len(keys):,} documents", "lower dim")
     weights = SifWeights(words._arrays.vocabulary, own.smoothing)
     sums = weighted_sums(words, corpus, weights, own.sublinear_tf, resources.workers)
-    if (is_empty := ~sums.any(axis=1)).all():
+    if not sums.any():
         raise ValueError("no word of the corpus is in words=; check tokenize= and lowercase=")
     whitening = Whitening.fit(sums, own.whiten)
     of_words = {name: value for name, value in words.options.items() if name not in READING}
-    documents = ModelArrays(
-        keys,
-        whitening.apply(sums),
-        phrases=corpus.phrases,
-        options=own.shown_with(of_words | corpus.reading.stored | {"dim": words.dim}),
-        report=_counted(words.report or Report(), len(keys), int(is_empty.sum())),
-    )
-    return DocumentVectors(Embeddings._from_arrays(documents), words, whitening)
+    options = own.shown_with(of_words | corpus.reading.stored | {"dim": words.dim})
+    documents = document_arrays(keys, whitening.apply(sums), corpus, options, words.report)
+    terms = Terms.of(corpus, resources)
+    return DocumentVectors(Embeddings._from_arrays(documents), words, whitening, terms)
 
 
 def word_arrays(spec: TrainerSpec, tables: Tables, workers: int) -> ModelArrays:
@@ -145,7 +138,3 @@ def _directions(rows: Floats) -> Floats:
     for run in blocks(*rows.shape):
         directions[run] = unit(directions[run])
     return directions
-
-
-def _counted(report: Report, documents: int, empty: int) -> Report:
-    return replace(report, details=report.details | {"documents": documents, "empty": empty})

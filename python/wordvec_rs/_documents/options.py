@@ -1,9 +1,13 @@
 """The options of `train_documents`: its own, and those of `train` that apply."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
+import numpy as np
+
+from .._model.arrays import ModelArrays
 from .._options import OPTIONS as WORD_OPTIONS
 from .._options import (
     Given,
@@ -11,13 +15,24 @@ from .._options import (
     Word2VecOptions,
     arguments,
     catalogue,
+    resolve,
     resolve_method,
     word_options,
 )
-from .._options.resolver import choice, flag, integer, number
+from .._options.resolver import choice, declared, flag, integer, number
+from .._options.shared import (
+    Buckets,
+    Decaying,
+    Epochs,
+    LearningRate,
+    MinCount,
+    MinLearningRate,
+    Subwords,
+)
 from .._options.words import Method
 from .._query.sif import SMOOTHING
 from .._train.request import Request
+from ..corpus import Corpus
 
 _WINDOWS = ("context", "window", "shrink_windows")
 SHARED = (
@@ -29,6 +44,11 @@ SHARED = (
 AFTER_TRAINING = ("sublinear_tf", "refine")
 """A checkpoint does not depend on these."""
 _LEAST_EPOCHS, _MOST_EPOCHS, _LEAST_TOKENS = 20, 100, 10**7
+_SHORT_TOKENS, _LONG_TOKENS = 12, 100
+_BY_LENGTH = {"scale": (3.0, 8.0), "blend": (0.05, 1.0)}
+"""Contrastive defaults for short and for long texts. Two halves of a title share a topic and no
+more, so the softmax must be mild, and most of a word's own identity must stay."""
+FOR_PAIRS = {"scale": 10.0, "learning_rate": 0.2, "batch_size": 128, "epochs": 5}
 _GENSIMS_NAMES = {
     "method='dm' or method='dbow'": "dm",
     "train_words=": "dbow_words",
@@ -41,6 +61,10 @@ _GENSIMS_NAMES = {
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentOptions(Options):
+    also_takes: ClassVar[tuple[str, ...]] = tuple(
+        set(SHARED) - {"subwords", "buckets", "cbow_mean"}
+    )
+
     method: Method
 
     @property
@@ -56,7 +80,7 @@ class DocumentOptions(Options):
 
 @dataclass(frozen=True, kw_only=True)
 class SifOptions(DocumentOptions):
-    also_takes = ("words", "subwords", "buckets")
+    also_takes = (*DocumentOptions.also_takes, "words", "subwords", "buckets")
 
     method: Method = "sif"
     word_method: Annotated[
@@ -120,17 +144,45 @@ class DbowOptions(DocumentOptions):
 
 @dataclass(frozen=True, kw_only=True)
 class DmOptions(DocumentOptions):
-    also_takes = ("cbow_mean",)
+    also_takes = (*DocumentOptions.also_takes, "cbow_mean")
 
     method: Method = "dm"
 
 
-METHODS: dict[str, type[DocumentOptions]] = {
+@dataclass(frozen=True, kw_only=True)
+class ContrastiveOptions(Decaying):
+    method: Method = "contrastive"
+    dim: Annotated[int, WORD_OPTIONS["dim"]] = 256
+    min_count: MinCount = 1
+    max_vocab: Annotated[int | None, WORD_OPTIONS["max_vocab"]] = 500_000
+    epochs: Epochs = 10
+    learning_rate: LearningRate = 0.35
+    min_learning_rate: MinLearningRate = 0.0
+    subwords: Subwords = (3, 5)
+    buckets: Buckets = 2_000_000
+    batch_size: Annotated[
+        int, integer("texts among which a query must find its own", 2, 16_384)
+    ] = 256
+    scale: Annotated[
+        float,
+        number(
+            "multiplies the cosines; a low one favours topics",
+            0,
+            20,
+            above=True,
+        ),
+    ] = 8.0
+    blend: Annotated[float, number("how much of a word's change in training is kept", 0, 1)] = 1.0
+
+
+METHODS: dict[str, type[Options]] = {
+    "contrastive": ContrastiveOptions,
     "sif": SifOptions,
     "dbow": DbowOptions,
     "dm": DmOptions,
 }
-OWN = catalogue(METHODS)
+OWN = {name: option for name, option in catalogue(METHODS).items() if name not in SHARED}
+_OF_SIF = {*declared(SifOptions), *SifOptions.also_takes} - set(declared(ContrastiveOptions))
 
 
 def document_arguments(parameters: Mapping[str, Any]) -> Given:
@@ -140,8 +192,52 @@ def document_arguments(parameters: Mapping[str, Any]) -> Given:
     return arguments(parameters, _GENSIMS_NAMES)
 
 
-def document_options(given: Given) -> DocumentOptions:
-    return resolve_method(METHODS, given)
+def document_options(
+    given: Given, resumed: str | None = None
+) -> DocumentOptions | ContrastiveOptions:
+    """An option that only SIF has implies it, and so does a checkpoint of it that is `resumed`."""
+    is_sif = given.keys() & _OF_SIF or resumed in ("sif", "skipgram")
+    options = resolve_method(METHODS, given, {"method": "sif" if is_sif else None})
+    assert isinstance(options, DocumentOptions | ContrastiveOptions)
+    return options
+
+
+def check_options(given: Given) -> None:
+    """Refuse what is wrong, before any data is read."""
+    if isinstance(own := document_options(given), DocumentOptions):
+        words_request(own, given)
+
+
+def check_for_init(given: Given) -> None:
+    """The same for an encoder that is trained further."""
+    if given.get("method", "contrastive") != "contrastive":
+        raise ValueError("this init= is trained further by method='contrastive', and no other")
+    for name in given.keys() & {"dim", "subwords", "buckets"}:
+        raise ValueError(f"{name} does not apply with init=, which has settled it")
+    document_options({**given, "method": "contrastive"})
+
+
+def contrastive_options(
+    given: Given, corpus: Corpus, are_pairs: bool, init: ModelArrays | None
+) -> ContrastiveOptions:
+    """With the defaults that depend on the data, and what the words of `init` have settled."""
+    lengths = np.diff(corpus.document_ends, prepend=np.uint64(0))
+    usual = float(np.median(lengths[lengths > 0])) if lengths.any() else 1
+    place = math.log(usual / _SHORT_TOKENS) / math.log(_LONG_TOKENS / _SHORT_TOKENS)
+    by_length = {
+        name: round(short * (long / short) ** min(max(place, 0), 1), 3)
+        for name, (short, long) in _BY_LENGTH.items()
+    }
+    settled: dict[str, Any] = {}
+    if init:
+        settled = {"dim": init.vectors.shape[1], "subwords": False}
+        if ngrams := init.subwords:
+            settled |= {"subwords": ngrams.rule[:2], "buckets": ngrams.buckets}
+    elif not corpus.vocabulary.is_text:
+        if given.get("subwords"):
+            raise ValueError("subwords need text, and this corpus holds integers")
+        settled = {"subwords": False}
+    return resolve(ContrastiveOptions, given, settled, FOR_PAIRS if are_pairs else by_length)
 
 
 def words_request(own: DocumentOptions, given: Given) -> Request:

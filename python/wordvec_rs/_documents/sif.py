@@ -6,59 +6,20 @@ and then every component is shrunk by a power of its variance.
 
 from __future__ import annotations
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import pairwise
 
 import numpy as np
 
-from .. import _core
 from .._embeddings import Embeddings
 from .._model.arrays import ModelArrays
 from .._query.sif import SifWeights
-from .._utils.arrays import Floats, Rows, blocks, unit
+from .._utils.arrays import Floats, blocks, unit
 from ..corpus import Corpus
+from .frequencies import TermFrequencies
 from .options import SifOptions
 
-_TOKENS_AT_ONCE = 1 << 18
 _CENTROID_POWER = 0.8
 """Below 1, since the mean of many documents is shorter than that of a few even within a topic."""
-
-
-class _TermFrequencies:
-    """The matrix of a corpus's documents by the words of a table."""
-
-    def __init__(self, corpus: Corpus, rows: Rows, sublinear: bool) -> None:
-        """`rows` has the table's row for each word of the corpus, or -1."""
-        # The last place serves the words that the corpus dropped.
-        self._ids, self._rows, self._sublinear = corpus.ids, np.append(rows, -1), sublinear
-        self._starts = np.insert(corpus.document_ends, 0, 0)
-        marks = np.arange(0, corpus.tokens, _TOKENS_AT_ONCE, dtype=np.uint64)
-        cuts = np.union1d(np.searchsorted(self._starts, marks), [corpus.documents])
-        self._runs = [slice(*bounds) for bounds in pairwise(cuts.tolist())]
-
-    def _part(self, run: slice) -> _core.TermFrequencies:
-        bounds = self._starts[run.start : run.stop + 1]
-        tokens = self._rows.take(self._ids[bounds[0] : bounds[-1]], mode="clip")
-        return _core.TermFrequencies(tokens, bounds - bounds[0], sublinear=self._sublinear)
-
-    def sum_words(self, table: Floats, workers: int) -> Floats:
-        """A row for each document."""
-        sums = np.zeros((len(self._starts) - 1, table.shape[1]), np.float32)
-
-        def fill(run: slice) -> None:
-            sums[run] = self._part(run).sum_words(table)
-
-        with ThreadPoolExecutor(workers) as pool:
-            list(pool.map(fill, self._runs))
-        return sums
-
-    def sum_documents(self, documents: Floats, words: int) -> Floats:
-        """A row for each of the table's words."""
-        sums = np.zeros((words, documents.shape[1]), np.float32)
-        for run in self._runs:
-            self._part(run).add_documents(documents[run], sums)
-        return sums
 
 
 def weighted_sums(
@@ -73,7 +34,7 @@ def weighted_sums(
     table *= weights.of(rows[used])[:, None]
     places = np.full(len(rows), -1, np.int64)
     places[used] = np.arange(len(used))
-    return _TermFrequencies(corpus, places, sublinear).sum_words(table, workers)
+    return TermFrequencies.of(corpus, places, sublinear).sum_words(table, workers)
 
 
 def refined(words: ModelArrays, corpus: Corpus, options: SifOptions, workers: int) -> Floats:
@@ -81,7 +42,7 @@ def refined(words: ModelArrays, corpus: Corpus, options: SifOptions, workers: in
     documents. That of a word which all topics use is near zero, so it then weighs little."""
     vectors, count = words.vectors, len(words.vocabulary)
     rows = words.vocabulary.find_all(corpus.vocabulary)
-    frequencies = _TermFrequencies(corpus, rows, options.sublinear_tf)
+    frequencies = TermFrequencies.of(corpus, rows, options.sublinear_tf)
     weights = SifWeights(words.vocabulary, options.smoothing).of(np.arange(count))[:, None]
     totals = frequencies.sum_documents(np.ones((corpus.documents, 1), np.float32), count)
     for _ in range(options.refine):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable
 from dataclasses import replace
+from functools import partial
 from typing import Any, Literal, NoReturn
 
 import numpy as np
@@ -21,18 +22,33 @@ from .._train.running import Destination, Running
 from .._vocabulary import Key, Vocabulary
 from ..corpus import Boundary, Corpus, Format, Phrases, Reading, StopWords, Tokenize
 from .continued import go_on
+from .contrastive import Contrastive
+from .encoder import Texts
 from .keys import read_keyed
 from .methods import Paragraphs, WeightedMeans
 from .model import DocumentVectors
-from .options import SifOptions, document_arguments, document_options, epochs_for, words_request
+from .options import (
+    ContrastiveOptions,
+    SifOptions,
+    check_for_init,
+    check_options,
+    document_arguments,
+    document_options,
+    epochs_for,
+    words_request,
+)
+from .storage import STATIC_METHODS
 
 
 def train_documents(
     corpus: Any,
     *,
-    method: Literal["sif", "dbow", "dm"] | None = None,
+    method: Literal["contrastive", "sif", "dbow", "dm"] | None = None,
     keys: Iterable[Key | list[Key]] | str | int | None = None,
     init: DocumentVectors | None = None,
+    scale: float | None = None,
+    batch_size: int | None = None,
+    blend: float | None = None,
     train_words: bool | None = None,
     words: Embeddings | None = None,
     word_method: Literal["dbow", "skipgram"] | None = None,
@@ -54,7 +70,7 @@ def train_documents(
     learning_rate: float | None = None,
     min_learning_rate: float | None = None,
     cbow_mean: bool | None = None,
-    subwords: tuple[int, int] | None = None,
+    subwords: tuple[int, int] | Literal[False] | None = None,
     buckets: int | None = None,
     seed: int | None = None,
     deterministic: bool | None = None,
@@ -80,27 +96,35 @@ def train_documents(
 ) -> DocumentVectors:
     """Train a vector for each document: a record, an element of a list, a file, or else a line.
 
-    "sif", the default, is a weighted mean of word vectors: those of `words`, or else those that
-    `word_method` trains. `train_words` adds skip-gram to "dbow". `keys` names the documents, as a
-    list or as a field of the records; by default they are numbered from 0. The other options are
-    as for `train`.
+    "contrastive", the default, trains an encoder with which a few words of a document find the
+    rest of it. "sif" is a weighted mean of word vectors: those of `words`, or else those that
+    `word_method` trains. An option that only it has implies it. `train_words` adds skip-gram to
+    "dbow". `keys` names the documents, as a list or as a field of the records; by default they are
+    numbered from 0. The other options are as for `train`.
 
-    `init`, a "dbow" or "dm" model, is trained further. It keeps its words and its keys, and
-    `keys` then gives each document one of those, or a list of them.
+    `init` is trained further. A contrastive or a pretrained one takes any documents. A "dbow" or
+    "dm" model keeps its words and its keys, and `keys` then gives each document one of those, or a
+    list of them.
     """
     given = document_arguments(locals())
+    running = resolve(Running, given)
     if init is not None:
-        return go_on(init, corpus, given, resolve(Running, given))
-    own, running = document_options(given), resolve(Running, given)
+        if not is_static(init):
+            return go_on(init, corpus, given, running)
+        check_for_init(given)
     if words is not None:
         require_model(words, "words")
-    request = words_request(own, given)
+    check_options(given)
 
     def read(host: Host) -> Method[DocumentVectors]:
-        source, names = _read(corpus, given, host)
+        own = document_options(given, host.settled.get("method"))
+        texts, names = _read(corpus, given, host)
+        if isinstance(own, ContrastiveOptions):
+            return Contrastive(texts, names, given, host.resources)
+        source = texts.words
         if isinstance(own, SifOptions) and words is not None:
             return WeightedMeans(source, names, own, words, host.resources)
-        data = request.data(source, host.resources)
+        data = words_request(own, given).data(source, host.resources)
         if isinstance(own, SifOptions) and own.word_method == "skipgram":
             return WeightedMeans(source, names, own, Word2Vec(data), host.resources)
         if epochs is None:
@@ -112,21 +136,30 @@ def train_documents(
     return model
 
 
-def _read(source: Any, given: Given, host: Host) -> tuple[Corpus, Vocabulary]:
-    """The corpus, with every word kept, and its documents' keys."""
-    words: Embeddings | None = given.get("words")
+def is_static(model: object) -> bool:
+    return isinstance(model, DocumentVectors) and model.options["method"] in STATIC_METHODS
 
-    def read(source: Any, reading: dict[str, Any]) -> Corpus:
-        if isinstance(source, Corpus):
-            return Corpus.read_new(source, Reading(**reading), host.resources)
-        if words is None:
-            return host.read(source, Reading.of(host.settled, **reading))
-        return host.read(source, words._arrays.reading(**{"boundary": "line"} | reading))
 
-    corpus, keys = read_keyed(source, given.get("keys"), reading_in(given), host.resources, read)
-    if corpus.documents == 1 and words is None:
+def read_texts(source: Any, reading: dict[str, Any], given: Given, host: Host) -> Texts:
+    """With every word kept, and split as `init` or `words` need, if they are given."""
+    if "init" in given:
+        texts: Texts = given["init"]._read(source, reading, host.resources)
+        return texts
+    if isinstance(source, Corpus):
+        corpus = Corpus.read_new(source, Reading(**reading), host.resources)
+    elif "words" in given:
+        corpus = host.read(source, given["words"]._arrays.reading(**{"boundary": "line"} | reading))
+    else:
+        corpus = host.read(source, Reading.of(host.settled, **reading))
+    return Texts(corpus, corpus)
+
+
+def _read(source: Any, given: Given, host: Host) -> tuple[Texts, Vocabulary]:
+    read = partial(read_texts, given=given, host=host)
+    texts, keys = read_keyed(source, given.get("keys"), reading_in(given), host.resources, read)
+    if texts.documents == 1 and "words" not in given:
         raise ValueError(
             "the corpus is one document, and vectors are learnt by telling several apart; pass a "
             "list of texts, a file with one on each line, a folder, or records with field="
         )
-    return corpus, keys
+    return texts, keys

@@ -37,7 +37,7 @@ from ..corpus import Phrases
 
 KIND = "model"
 VERSION = 4
-DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 3
+DOCUMENTS_KIND, DOCUMENTS_VERSION = "documents", 4
 _PHRASES = "phrases/"
 _ATTACHMENTS = "attachments/"
 _PENDING = "pending/"

@@ -157,6 +157,11 @@ def load(
         raise ValueError(f"{name_of(path)} is corrupt: {error}") from None
 
 
+def read_foreign(path: AnyPath) -> Tensors:
+    """The tensors of a safetensors file that any program wrote."""
+    return _parse(name_of(path), "", 0, np.fromfile(path, np.uint8))[0]
+
+
 def _content(file: IO[bytes]) -> NDArray[np.uint8]:
     content = bytearray()
     while block := file.read(1 << 21):
@@ -184,10 +189,9 @@ def _parse(
     try:
         layout, strings = _core.tensor_layout(content)
     except ValueError as error:
-        raise ValueError(
-            f"{path} is cut short, corrupt or not a wordvec_rs {kind} file ({error})"
-        ) from None
-    metadata, version = _read_description(path, strings, kind, newest_version)
+        wanted = f"wordvec_rs {kind}" if kind else "safetensors"
+        raise ValueError(f"{path} is cut short, corrupt or not a {wanted} file ({error})") from None
+    metadata, version = _read_description(path, strings, kind, newest_version) if kind else ({}, 0)
     tensors = {}
     for name, (dtype_name, shape, start, end) in sorted(layout.items(), key=lambda t: t[1][2]):
         if (dtype := _DTYPES.get(dtype_name)) is None:

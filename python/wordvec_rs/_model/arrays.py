@@ -21,7 +21,7 @@ from .report import Report
 from .states import State, Word2VecState
 from .subwords import Storage, Subwords
 
-DOCUMENT_METHODS = ("sif", "dbow", "dm")
+DOCUMENT_METHODS = ("contrastive", "sif", "dbow", "dm", "pretrained")
 """The keys of such a model name documents, and never were words of the corpus."""
 
 _WORDS_SEEN = 10_000

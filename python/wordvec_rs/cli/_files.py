@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 from .._classifier.fasttext_files import is_supervised
+from .._documents import model2vec
 from .._embeddings import load
 from .._formats import key_files, native, projector
 from .._io.archives import is_clutter
@@ -34,6 +35,7 @@ _NOT_PATHS = {
 """The metavars of free text."""
 _FOLDERS = {
     "projector": (projector.VECTORS, projector.LABELS, projector.CONFIG),
+    "model2vec": model2vec.FILES,
     "checkpoint": (CHECKPOINT_FILE,),
     "shards": ("any shard",),
 }
