@@ -5,13 +5,15 @@
 use std::hint::black_box;
 use std::time::Instant;
 
+use wordvec_rs::math::fixed::Format;
 use wordvec_rs::math::kernels::Line;
 use wordvec_rs::math::kernels::activation::logistic;
 use wordvec_rs::math::kernels::adagrad::{self, Block, Cell, Side, Weighting};
 use wordvec_rs::math::kernels::panel::{MAX_EXAMPLES, Panel};
 use wordvec_rs::math::kernels::rows::{Span, Sums, gather};
 use wordvec_rs::math::kernels::tile::{MAX_SHARED, Tile};
-use wordvec_rs::math::kernels::window::{Outputs, WindowScratch};
+use wordvec_rs::math::kernels::window::example::Outputs;
+use wordvec_rs::math::kernels::window::{Window, WindowScratch, Windows};
 use wordvec_rs::math::matrix::Matrix;
 use wordvec_rs::math::prefetch::PrefetchQueue;
 use wordvec_rs::math::random::Random;
@@ -74,12 +76,23 @@ fn batches(
     rate(|| (0..REPEATS.div_ceil(MAX_EXAMPLES)).map(&mut operations).sum())
 }
 
-fn one_window(kernel: Kernel) -> f64 {
-    let mut scratch = WindowScratch::default();
-    batches(kernel, |rows, _, queue| {
-        let outputs = Outputs { rows: &rows[6..12], labels: 1, bias: 0.0, rate: 1e-6 };
-        outputs.train(kernel, &rows[..6], &mut scratch, queue);
-        36
+fn windows(kernel: Kernel, format: Format) -> f64 {
+    let (mut table, mut scratch) = (Matrix::zeros(ROWS, DIM).unwrap(), WindowScratch::default());
+    let (table, mut queue) = (table.share().in_format(format), PrefetchQueue::default());
+    let rows: Vec<_> = (0..ROWS).map(|row| table.row(row)).collect();
+    let windows =
+        [0, 12].map(|at| Window { inputs: at..at + 6, outputs: at + 6..at + 12, labels: 1 });
+    let windows = Windows {
+        format,
+        inputs: &rows,
+        outputs: &rows,
+        windows: &windows,
+        are_apart: true,
+        rate: 1e-6,
+    };
+    rate(|| {
+        (0..REPEATS).for_each(|_| windows.train(kernel, &mut scratch, &mut queue));
+        REPEATS * 72 * OPERATIONS_PER_PAIR
     })
 }
 
@@ -98,8 +111,7 @@ fn paths(kernel: Kernel) -> f64 {
     let mut scratch = WindowScratch::default();
     batches(kernel, |rows, panel, queue| {
         for example in 0..MAX_EXAMPLES {
-            let nodes =
-                Outputs { rows: &rows[example / 2..][..12], labels: 1, bias: 0.0, rate: 1e-6 };
+            let nodes = Outputs { rows: &rows[example / 2..][..12], labels: 1, rate: 1e-6 };
             nodes.train_example(kernel, (panel, example), true, &mut scratch, queue);
         }
         12 * MAX_EXAMPLES
@@ -137,7 +149,8 @@ fn main() {
         });
         println!("{}: peak {alone:.0}, on two threads {both:.0}", kernel.name());
         for (name, speed) in [
-            ("window, 6 x 6", one_window(kernel)),
+            ("window, 6 x 6", windows(kernel, Format::Float)),
+            ("the same, packed", windows(kernel, Format::Fixed { unit: 1.0 / 4096.0 })),
             ("tile, 16 x 6", one_tile(kernel)),
             ("window, 1 x 12", paths(kernel)),
             ("GloVe", glove(kernel)),

@@ -150,6 +150,9 @@ FOREIGN = wv.Embeddings(["is", "big"], np.eye(2), counts=[9, 8])
 RUNS = {
     "prose": lambda **run: wv.train(LINES, dim=3, min_count=1, **run),
     "corpus": lambda **run: wv.train(wv.Corpus(LINES[:2], **READING), dim=3, min_count=1, **run),
+    "text": lambda **run: wv.train(LINES, preset="text", dim=3, min_count=1, **run),
+    "items": lambda **run: wv.train(TOKENS, preset="items", dim=3, **run),
+    "walks": lambda **run: wv.train(wv.walks([(0, 1), (1, 2)], length=5), dim=3, **run),
     "update": lambda **run: wv.train(LINES, init=FOREIGN, **run),
     "boundary": lambda **run: wv.train(
         LINES, init=wv.train(TOKENS, dim=3, min_count=1, epochs=0, boundary="file"), **run

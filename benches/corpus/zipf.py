@@ -1,6 +1,6 @@
 """Write a corpus with a very large vocabulary: every word once, and the rest by Zipf's law.
 
-python -m benches.corpus.zipf zipf.txt [--words 2000000] [--tokens 10000000]
+python -m benches.corpus.zipf zipf.txt [--words 900000] [--tokens 9000000]
 """
 
 import argparse
@@ -15,8 +15,8 @@ LINE = 100
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("output")
-    parser.add_argument("--words", type=int, default=2_000_000)
-    parser.add_argument("--tokens", type=int, default=10_000_000)
+    parser.add_argument("--words", type=int, default=900_000)
+    parser.add_argument("--tokens", type=int, default=9_000_000)
     args = parser.parse_args()
     random, weights = np.random.default_rng(0), 1 / np.arange(1, args.words + 1)
     counts = 1 + random.multinomial(args.tokens - args.words, weights / weights.sum())

@@ -101,7 +101,12 @@ def main():
     parser.add_argument("task", choices=("quality", "race"))
     parser.add_argument("edges")
     parser.add_argument("groups", nargs="?")
-    for name, default in {"--length": None, "--per-node": None, "--workers": 2, "--splits": 5}.items():
+    for name, default in {
+        "--length": None,
+        "--per-node": None,
+        "--workers": 2,
+        "--splits": 5,
+    }.items():
         parser.add_argument(name, type=int, default=default)
     for name, default in {"-p": 1, "-q": 1, "--trained-share": 1}.items():
         parser.add_argument(name, type=float, default=default)

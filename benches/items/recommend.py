@@ -18,9 +18,9 @@ import numpy as np
 import wordvec_rs as wv
 
 SMOKE = [
-    "corpus.txt --tuning --nights 1 --options '{\"dim\": 8, \"epochs\": 1}' --baselines item_knn",
+    'corpus.txt --tuning --nights 1 --options \'{"dim": 8, "epochs": 1}\' --baselines item_knn',
     "corpus.txt --task history --min-count 5 "
-    "--options '{\"dim\": 8, \"epochs\": 1}' --baselines popularity",
+    '--options \'{"dim": 8, "epochs": 1}\' --baselines popularity',
 ]
 
 POPULAR, OBSCURE = 100, 10

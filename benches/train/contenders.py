@@ -26,7 +26,7 @@ RACES = {
 """The options of each race, by their names in `train`. Every peer is given the same."""
 
 PEERS = {
-    "release": [race for race in RACES if race != "text"],
+    "release": list(RACES),
     "gensim": ["skipgram", "cbow", "hierarchical", "fasttext", "cbow-subwords"],
     "word2vec.c": ["skipgram", "cbow", "hierarchical"],
     "pWord2Vec": ["skipgram"],

@@ -84,7 +84,12 @@ impl Inference {
         let (mut vectors, next) =
             (Matrix::zeros(ends.len(), settings.sgd.dim)?, AtomicUsize::new(0));
         let (rows, threads) = (vectors.share(), Threads::plan(1, false, 0, 0, 0));
-        let replicas = |_| tables.iter().map(|table| Replica::new(table, 0, &threads)).collect();
+        let replicas = |_| {
+            tables
+                .iter()
+                .map(|table| Replica::new((table.rows(), table.dim()), 0, &threads))
+                .collect()
+        };
         let replicas = (0..pool.workers().min(order.len())).map(replicas);
         let replicas: Vec<Vec<Replica>> = replicas.collect::<Result<_>>()?;
         let shared: Vec<SharedRows> = tables.iter_mut().map(Matrix::share).collect();

@@ -1,7 +1,9 @@
 //! pulp's portable vector operations, and the few that it lacks.
 #![allow(clippy::needless_range_loop)]
 
-pub trait Lanes: pulp::Simd {
+use super::fixed::FixedLanes;
+
+pub trait Lanes: FixedLanes {
     /// `a * b + c`, fused where the processor can.
     #[inline(always)]
     fn multiply_add(self, a: Self::f32s, b: Self::f32s, c: Self::f32s) -> Self::f32s {
@@ -17,6 +19,12 @@ pub trait Lanes: pulp::Simd {
     /// Within each four lanes, the sums of the two pairs of `a`, and then those of `b`.
     fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s;
 
+    /// Within each four lanes, the sum of each vector's.
+    #[inline(always)]
+    fn add_fours(self, [a, b, c, d]: [Self::f32s; 4]) -> Self::f32s {
+        self.add_pairs(self.add_pairs(a, b), self.add_pairs(c, d))
+    }
+
     /// For each vector, the sum of its groups of four lanes.
     #[inline(always)]
     fn add_quads(self, vectors: [Self::f32s; 4]) -> [f32; 16] {
@@ -30,7 +38,7 @@ pub trait Lanes: pulp::Simd {
         let mut quads = [vectors[0][0]; 4];
         for at in 0..4 {
             let v = &vectors[at / 2][at % 2 * 4..];
-            quads[at] = self.add_pairs(self.add_pairs(v[0], v[1]), self.add_pairs(v[2], v[3]));
+            quads[at] = self.add_fours([v[0], v[1], v[2], v[3]]);
         }
         bytemuck::must_cast(self.add_quads(quads))
     }
@@ -84,6 +92,15 @@ mod x86 {
         #[inline(always)]
         fn add_pairs(self, a: Self::f32s, b: Self::f32s) -> Self::f32s {
             cast(fold!(self.avx, _mm256_add_ps, _mm256_shuffle_ps, 0x88, 0xDD, cast(a), cast(b)))
+        }
+
+        /// By other shuffles, which the compiler does not turn into the slow `vhaddps`.
+        #[inline(always)]
+        fn add_fours(self, vectors: [Self::f32s; 4]) -> Self::f32s {
+            let ([a, b, c, d], set): ([__m256; 4], _) = (cast(vectors), self.avx);
+            let ab = set._mm256_add_ps(set._mm256_unpacklo_ps(a, b), set._mm256_unpackhi_ps(a, b));
+            let cd = set._mm256_add_ps(set._mm256_unpacklo_ps(c, d), set._mm256_unpackhi_ps(c, d));
+            cast(fold!(set, _mm256_add_ps, _mm256_shuffle_ps, 0x44, 0xEE, ab, cd))
         }
 
         #[inline(always)]

@@ -77,13 +77,20 @@ impl Matrix {
     }
 
     pub fn par_rows_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        let (stride, dim) = (self.stride(), self.dim);
-        self.padded_mut().par_chunks_exact_mut(stride).map(move |row| &mut row[..dim])
+        let dim = self.dim;
+        self.par_padded_rows_mut().map(move |row| &mut row[..dim])
     }
 
-    pub fn is_finite(&self) -> bool {
-        let finite = |block: &[f32]| block.iter().fold(true, |all, value| all & value.is_finite());
-        self.padded().par_chunks(1 << 16).all(finite)
+    pub(super) fn par_padded_rows_mut(
+        &mut self,
+    ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
+        let stride = self.stride();
+        self.padded_mut().par_chunks_exact_mut(stride)
+    }
+
+    pub fn all(&self, test: impl Fn(f32) -> bool + Sync) -> bool {
+        let passes = |block: &[f32]| block.iter().fold(true, |all, &value| all & test(value));
+        self.padded().par_chunks(1 << 16).all(passes)
     }
 
     /// Opens the rows to many threads at once.
@@ -92,8 +99,8 @@ impl Matrix {
         SharedRows::new(self.padded_mut(), dim)
     }
 
-    /// Removes the padding in place. The first `rows x dim` floats of the result are the matrix.
-    pub fn into_packed(mut self) -> MmapMut {
+    /// Removes the padding in place.
+    pub fn into_unpadded(mut self) -> Unpadded {
         let (rows, stride, dim) = (self.rows, self.stride(), self.dim);
         if stride != dim {
             let values = self.padded_mut();
@@ -101,8 +108,14 @@ impl Matrix {
                 values.copy_within(row * stride..row * stride + dim, row * dim);
             }
         }
-        self.memory
+        Unpadded { memory: self.memory, shape: (rows, dim) }
     }
+}
+
+/// The first floats of `memory` are a matrix of this shape.
+pub struct Unpadded {
+    pub memory: MmapMut,
+    pub shape: (usize, usize),
 }
 
 #[cfg(test)]
@@ -110,10 +123,13 @@ mod tests {
     use super::*;
 
     #[test]
-    fn packing_keeps_every_row() {
+    fn removing_the_padding_keeps_every_row() {
         let matrix = Matrix::uniform(7, 19, 1.0, Random::new(1)).unwrap();
         let expected: Vec<f32> = (0..7).flat_map(|row| matrix.row(row).to_vec()).collect();
-        assert_eq!(bytemuck::cast_slice::<u8, f32>(&matrix.into_packed())[..7 * 19], expected);
+        assert_eq!(
+            bytemuck::cast_slice::<u8, f32>(&matrix.into_unpadded().memory)[..7 * 19],
+            expected
+        );
     }
 
     #[test]

@@ -1,5 +1,6 @@
 //! Matrices, rows that threads share, random numbers and the vector kernels.
 
+pub mod fixed;
 pub mod kernels;
 mod lanes;
 pub mod matrix;

@@ -13,6 +13,7 @@ use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use super::LINE;
+use super::fixed::Format;
 use super::simd::Lanes;
 
 #[derive(Clone, Copy)]
@@ -20,6 +21,7 @@ pub struct SharedRows<'a> {
     first: Row<'a>,
     rows: usize,
     stride: usize,
+    format: Format,
 }
 
 impl<'a> SharedRows<'a> {
@@ -27,7 +29,18 @@ impl<'a> SharedRows<'a> {
     pub(super) fn new(values: &'a mut [f32], dim: usize) -> Self {
         let stride = dim.next_multiple_of(LINE);
         let first = Row { start: values.as_mut_ptr(), dim, matrix: PhantomData };
-        Self { first, rows: values.len() / stride, stride }
+        Self { first, rows: values.len() / stride, stride, format: Format::Float }
+    }
+
+    /// The same rows, which were taken for floats, as what they hold.
+    pub fn in_format(self, format: Format) -> Self {
+        let dim = if format == Format::Float { self.dim() } else { self.dim().div_ceil(2) };
+        Self { first: Row { dim, ..self.first }, format, ..self }
+    }
+
+    #[inline(always)]
+    pub fn format(self) -> Format {
+        self.format
     }
 
     #[inline(always)]
@@ -76,11 +89,6 @@ impl Row<'_> {
     #[inline(always)]
     pub fn dim(self) -> usize {
         self.dim
-    }
-
-    #[inline(always)]
-    pub fn is(self, other: Row) -> bool {
-        self.start == other.start
     }
 
     /// How many vectors cover the row.

@@ -51,6 +51,16 @@ impl Kernel {
         })
     }
 
+    /// Whether 16-bit integers are multiplied and added faster than floats. With 512 bits or NEON
+    /// they are not, nor by AMD's processors before Zen 3, which have SSE4a and lack VAES.
+    pub fn favours_integers(self) -> bool {
+        match self {
+            #[cfg(target_arch = "x86_64")]
+            Self::Avx2(_) => is_x86_feature_detected!("vaes") || !is_x86_feature_detected!("sse4a"),
+            _ => false,
+        }
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             #[cfg(target_arch = "x86_64")]

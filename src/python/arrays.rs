@@ -11,7 +11,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::keys::{Keys, RawKeys};
-use crate::math::matrix::Matrix;
+use crate::math::matrix::Unpadded;
 use crate::memory::{Buffer, Held};
 
 pub type Array<'py, T> = Bound<'py, PyArray1<T>>;
@@ -70,9 +70,7 @@ pub fn matrix_out(py: Python<'_>, values: Buffer<f32>, dim: usize) -> PyResult<F
 struct MatrixMemory(#[allow(dead_code)] MmapMut);
 
 /// Gives the matrix to NumPy, C-contiguous and writable. Rust never touches it again.
-pub fn hand_over(py: Python<'_>, matrix: Matrix) -> PyResult<Floats<'_>> {
-    let shape = (matrix.rows(), matrix.dim());
-    let mut memory = py.detach(|| matrix.into_packed());
+pub fn hand_over(py: Python<'_>, Unpadded { mut memory, shape }: Unpadded) -> PyResult<Floats<'_>> {
     let start = memory.as_mut_ptr().cast::<f32>();
     let owner = Bound::new(py, MatrixMemory(memory))?;
     // SAFETY: the mapping holds `shape` floats, does not move, and lives as long as `owner`.

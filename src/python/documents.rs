@@ -55,7 +55,7 @@ impl Inference {
             let mut model = self.0.lock().unwrap_or_else(PoisonError::into_inner);
             model.infer(Kernel::choose()?, pool, (&stream, ends), schedule)
         })?;
-        hand_over(py, vectors)
+        hand_over(py, py.detach(|| vectors.into_unpadded()))
     }
 }
 

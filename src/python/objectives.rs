@@ -19,7 +19,7 @@ from_names!(Model, BinaryLoss);
 
 from_attributes! {
     SgdSettings {
-        dim, learning_rate, min_learning_rate, epochs, seed, workers, deterministic, in_turn
+        dim, learning_rate, min_learning_rate, epochs, seed, workers, deterministic, in_turn, may_pack
     }
     LossSettings { negative, ns_exponent, softmax }
     RowLists { rows, starts }

@@ -126,9 +126,13 @@ impl Trainer {
         })
     }
 
-    fn is_finite(&mut self, py: Python<'_>, workers: usize) -> PyResult<bool> {
+    fn stays_within(&mut self, py: Python<'_>, bound: f32, workers: usize) -> PyResult<bool> {
+        if self.inner.cannot_overflow() {
+            return Ok(true);
+        }
         let (workers, tables) = (workers.min(self.inner.most_threads()), self.inner.tables());
-        supervise(py, workers, None, |_| Ok(tables.iter().all(|(_, table)| table.is_finite())))
+        let is_within = |(_, table): &(_, Matrix)| table.all(|value| value.abs() <= bound);
+        supervise(py, workers, None, |_| Ok(tables.iter().all(is_within)))
     }
 
     fn read<'py>(
@@ -142,7 +146,7 @@ impl Trainer {
         for (at, &row) in rows.iter().enumerate() {
             copy.row_mut(at).copy_from_slice(table.row(row as usize));
         }
-        hand_over(py, copy)
+        hand_over(py, copy.into_unpadded())
     }
 
     fn write(
@@ -194,13 +198,14 @@ impl Trainer {
     fn finish<'py>(
         &mut self,
         py: Python<'py>,
+        workers: usize,
     ) -> PyResult<HashMap<&'static str, Bound<'py, PyArray2<f32>>>> {
         self.step = self.inner.steps_per_epoch();
-        self.inner
-            .tables()
-            .drain(..)
-            .map(|(name, table)| Ok((name, hand_over(py, table)?)))
-            .collect()
+        let tables = supervise(py, workers.min(self.inner.most_threads()), None, |_| {
+            let tables = std::mem::take(self.inner.tables());
+            parallel::map(tables, |(name, table)| Ok((name, table.into_unpadded())))
+        })?;
+        tables.into_iter().map(|(name, table)| Ok((name, hand_over(py, table)?))).collect()
     }
 }
 

@@ -69,7 +69,7 @@ pub fn merge(kernel: Kernel, dim: usize, replicas: &[Changes]) -> Result<OwnedCh
         }
         let shared = scratch.share();
         let versions: Vec<_> = (1..=changes.len()).map(|at| shared.row(at)).collect();
-        merge_versions(kernel, shared.row(0), &versions, f32::INFINITY);
+        merge_versions(kernel, shared, 0, &versions, f32::INFINITY);
         values.extend(scratch.row(0).iter().copied().map(narrow))?;
     }
     Ok((rows, values))

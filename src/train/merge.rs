@@ -6,7 +6,7 @@ use super::replica::RowStore;
 use crate::error::Result;
 use crate::math::kernels::rows::{copy, merge};
 use crate::math::prefetch::prefetch_row;
-use crate::math::shared::Row;
+use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
 use crate::parallel;
@@ -41,7 +41,7 @@ impl<'s, 'a> Versions<'s, 'a> {
         (0..leading).into_par_iter().for_each_init(Vec::new, |versions, index| {
             versions.clear();
             versions.extend(self.stores.iter().map(|store| store.local.row(index)));
-            merge_versions(kernel, table.row(index), versions, slack);
+            merge_versions(kernel, table, index, versions, slack);
         });
         self.shards.par_iter().for_each_init(Vec::new, |versions, copies| {
             let mut ahead = copies.iter().skip(PREFETCH_AHEAD);
@@ -52,18 +52,24 @@ impl<'s, 'a> Versions<'s, 'a> {
                 }
                 versions.clear();
                 versions.extend(same_row.iter().map(|copy| copy.2));
-                merge_versions(kernel, table.row(same_row[0].0 as usize), versions, slack);
+                merge_versions(kernel, table, same_row[0].0 as usize, versions, slack);
             }
         });
     }
 }
 
-/// Merges versions of `row` pairwise, as a balanced tree, and stores the result in it.
-pub fn merge_versions(kernel: Kernel, row: Row, versions: &[Row], slack: f32) {
-    let mut gap = 1;
+/// Merges versions of a row pairwise, as a balanced tree, and stores the result in it.
+pub fn merge_versions(
+    kernel: Kernel,
+    table: SharedRows,
+    index: usize,
+    versions: &[Row],
+    slack: f32,
+) {
+    let (row, mut gap) = (table.row(index), 1);
     while gap < versions.len() {
         for at in (0..versions.len() - gap).step_by(2 * gap) {
-            merge(kernel, row, versions[at + gap], versions[at], slack);
+            merge(kernel, table.format(), [row, versions[at + gap], versions[at]], slack);
         }
         gap *= 2;
     }

@@ -9,6 +9,7 @@ mod rounds;
 pub mod schedule;
 pub mod sgd;
 pub mod stability;
+mod tables;
 pub mod threads;
 mod trainer;
 pub mod write_frequency;

@@ -18,6 +18,13 @@ pub struct Table {
     pub writes: WriteFrequency,
 }
 
+pub struct Packing {
+    /// For each table. A number is a multiple of its unit, and at most 2^15 times as large.
+    pub units: Vec<f32>,
+    /// Rows that start nearer to zero would take steps that round to nothing.
+    pub least_radius: f32,
+}
+
 /// What is trained, and on what.
 pub trait Objective: Send + Sync {
     /// The length of an epoch.
@@ -28,9 +35,9 @@ pub trait Objective: Send + Sync {
         0
     }
 
-    /// How many of the first tables the workers can train while their rows are packed.
-    fn packable_tables(&self) -> usize {
-        0
+    /// How its tables may be packed, if its workers are then faster, at rates of up to `rate`.
+    fn packing(&self, _kernel: Kernel, _rate: f64) -> Option<Packing> {
+        None
     }
 
     /// What the learning rate is multiplied by when this many whole replicas are merged. Each one
@@ -42,6 +49,7 @@ pub trait Objective: Send + Sync {
     /// The memory that the objective holds, and that each worker does beside its rows.
     fn bytes(&self) -> (usize, usize);
 
+    /// `scratch` has the format of the last table.
     fn worker<'a>(&'a self, kernel: Kernel, scratch: SharedRows<'a>) -> Box<dyn Worker<'a> + 'a>;
 }
 

@@ -9,6 +9,7 @@ use std::slice::IterMut;
 
 use super::threads::Threads;
 use crate::error::{Error, Result};
+use crate::math::fixed::Format;
 use crate::math::kernels::rows::{copy, merge};
 use crate::math::matrix::Matrix;
 use crate::math::prefetch::prefetch_row;
@@ -27,20 +28,19 @@ pub struct Replica {
     /// For the other rows that a deterministic thread touches.
     blocks: Option<Buffer<Option<Matrix>>>,
     shards: usize,
-    /// Whether the table's other rows are packed. Only rows that are never merged can be.
-    pub is_packed: bool,
+    dim: usize,
 }
 
 impl Replica {
-    pub fn new(table: &Matrix, leading: usize, threads: &Threads) -> Result<Self> {
-        let blocks = (leading..table.rows()).step_by(BLOCK_ROWS).map(|_| None);
+    pub fn new((rows, dim): (usize, usize), leading: usize, threads: &Threads) -> Result<Self> {
+        let blocks = (leading..rows).step_by(BLOCK_ROWS).map(|_| None);
         let local = if threads.deterministic { leading + 1 } else { 2 * leading };
         Ok(Self {
             leading,
-            local: Matrix::zeros(local, table.dim())?,
+            local: Matrix::zeros(local, dim)?,
             blocks: threads.deterministic.then(|| Buffer::collect(blocks)).transpose()?,
             shards: (2 * threads.count).next_power_of_two().max(16),
-            is_packed: false,
+            dim,
         })
     }
 
@@ -51,11 +51,11 @@ impl Replica {
             shards: (0..self.shards).map(|_| Buffer::new()).collect(),
             blocks: Vec::new(),
             spare_blocks: blocks.iter_mut(),
+            dim: self.dim,
             failure: None,
         });
-        let (local, leading) = (self.local.share(), self.leading);
-        let first_packed = if self.is_packed { leading as u32 } else { u32::MAX };
-        RowStore { kernel, shared, local, leading, first_packed, touched }
+        let local = self.local.share().in_format(shared.format());
+        RowStore { kernel, shared, local, leading: self.leading, touched }
     }
 }
 
@@ -65,7 +65,6 @@ pub struct RowStore<'a> {
     pub(super) shared: SharedRows<'a>,
     pub(super) local: SharedRows<'a>,
     pub(super) leading: usize,
-    first_packed: u32,
     touched: Option<Touched<'a>>,
 }
 
@@ -75,6 +74,7 @@ struct Touched<'a> {
     shards: Vec<Buffer<(u32, Row<'a>)>>,
     blocks: Vec<SharedRows<'a>>,
     spare_blocks: IterMut<'a, Option<Matrix>>,
+    dim: usize,
     failure: Option<Error>,
 }
 
@@ -83,9 +83,8 @@ impl<'a> RowStore<'a> {
         self.shared.rows()
     }
 
-    /// Rows from this one on are [packed](crate::math::kernels::composed).
-    pub fn first_packed(&self) -> u32 {
-        self.first_packed
+    pub fn format(&self) -> Format {
+        self.shared.format()
     }
 
     #[inline(always)]
@@ -152,7 +151,8 @@ impl<'a> RowStore<'a> {
         for index in 0..self.leading {
             prefetch_row(self.shared.row((index + 4).min(self.leading - 1)));
             let start = self.local.row(self.leading + index);
-            merge(self.kernel, start, self.local.row(index), self.shared.row(index), slack);
+            let rows = [start, self.local.row(index), self.shared.row(index)];
+            merge(self.kernel, self.format(), rows, slack);
             self.refresh_row(index);
         }
     }
@@ -175,9 +175,10 @@ impl<'a> Touched<'a> {
         };
         if slot == self.blocks.len() * BLOCK_ROWS {
             let is_new = self.spare_blocks.as_slice()[0].is_none();
-            let new = is_new.then(|| Matrix::zeros(BLOCK_ROWS, table.dim())).transpose()?;
+            let new = is_new.then(|| Matrix::zeros(BLOCK_ROWS, self.dim)).transpose()?;
             let block = self.spare_blocks.next().expect("there is room for every row");
-            self.blocks.push(block.get_or_insert_with(|| new.expect("it is new")).share());
+            let block = block.get_or_insert_with(|| new.expect("it is new"));
+            self.blocks.push(block.share().in_format(table.format()));
         }
         let row = self.blocks[slot / BLOCK_ROWS].row(slot % BLOCK_ROWS);
         copy(kernel, table.row(index as usize), row);

@@ -1,15 +1,13 @@
 //! Stochastic gradient descent on many threads, lock-free or deterministic, for any objective.
 
-use std::mem::replace;
-
 use super::objective::{Objective, Table};
 use super::replica::Replica;
 use super::rounds::{Round, Thread};
-use super::schedule::Schedule;
+use super::schedule::{CHUNK_TOKENS, Schedule};
+use super::tables::Tables;
 use super::threads::Threads;
 use super::{LossTotals, Trainer};
 use crate::error::Result;
-use crate::math::kernels::composed::set_packed;
 use crate::math::kernels::panel::Panel;
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
@@ -19,8 +17,8 @@ use crate::parallel::{self, ThreadPool};
 
 /// Long enough to make the wait at its end negligible, short enough to checkpoint between.
 const CHUNKS_PER_THREAD_AND_ROUND: usize = 48;
-/// Tables of fewer floats are too near the size of the cache to gain by packing.
-const LEAST_PACKED_FLOATS: usize = 1 << 20;
+/// A round looks at one row of each packed table for every so many tokens.
+const TOKENS_PER_WATCHED_ROW: usize = 128;
 
 #[derive(Clone, Debug)]
 pub struct SgdSettings {
@@ -34,6 +32,8 @@ pub struct SgdSettings {
     /// Lock-free workers take a step each in turn, on one real thread. All are then in mid-task at
     /// once, as on a machine with that many cores, and yet the run can be repeated.
     pub in_turn: bool,
+    /// Off, tables stay float32 even where packing would be faster.
+    pub may_pack: bool,
 }
 
 impl SgdSettings {
@@ -88,37 +88,23 @@ impl Plan {
     pub fn start(self, kernel: Kernel) -> Result<Sgd> {
         let Self { settings, objective, tables: specs, threads } = self;
         let (dim, random) = (settings.dim, Random::new(settings.seed));
-        let table = |(spec, label): (&Table, u64)| {
-            let rows = spec.writes.0.len();
-            let matrix = match spec.radius {
-                0.0 => Matrix::zeros(rows, dim),
-                radius => Matrix::uniform(rows, dim, radius, random.fork(0).fork(label)),
-            };
-            Ok((spec.name, matrix?))
-        };
-        let tables: Vec<_> = specs.iter().zip(0..).map(table).collect::<Result<_>>()?;
-        let local_rows: Vec<_> =
-            specs.iter().map(|spec| threads.local_rows(&spec.writes)).collect();
-        let packable = &tables[..objective.packable_tables()];
-        let floats: usize = packable.iter().map(|table| table.1.padded().len()).sum();
-        let packs = floats >= LEAST_PACKED_FLOATS && !threads.deterministic;
-        let first_packed = if packs { local_rows[..packable.len()].to_vec() } else { Vec::new() };
-        let thread_memory = |_| {
-            let replicas = tables.iter().zip(&local_rows);
-            let replicas = replicas.map(|(table, &rows)| Replica::new(&table.1, rows, &threads));
-            let mut replicas: Vec<_> = replicas.collect::<Result<_>>()?;
-            replicas[..first_packed.len()].iter_mut().for_each(|replica| replica.is_packed = true);
-            Ok((replicas, Matrix::zeros(objective.scratch_rows(), dim)?))
-        };
         let factor = if threads.deterministic { objective.rate_factor(threads.count) } else { 1.0 };
         let rates = factor * settings.learning_rate..factor * settings.min_learning_rate;
+        let packing =
+            objective.packing(kernel, rates.start.max(rates.end)).filter(|_| settings.may_pack);
+        let tables = Tables::new(&specs, dim, packing, random.fork(0))?;
+        let thread_memory = |_| {
+            let replica = |Table { writes, .. }: &Table| {
+                Replica::new((writes.0.len(), dim), threads.local_rows(writes), &threads)
+            };
+            let replicas = specs.iter().map(replica).collect::<Result<_>>()?;
+            Ok((replicas, Matrix::zeros(objective.scratch_rows(), dim)?))
+        };
         Ok(Sgd {
             thread_memory: (0..threads.count).map(thread_memory).collect::<Result<_>>()?,
             schedule: Schedule::new(objective.tokens(), settings.epochs, rates, random.fork(2)),
             facts: threads.facts(&specs.iter().map(|spec| &spec.writes).collect::<Vec<_>>()),
             pause: usize::MAX,
-            first_packed,
-            is_packed: false,
             kernel,
             settings,
             objective,
@@ -134,26 +120,12 @@ pub struct Sgd {
     objective: Box<dyn Objective>,
     schedule: Schedule,
     threads: Threads,
-    tables: Vec<(&'static str, Matrix)>,
+    tables: Tables,
     /// Each thread's replicas and scratch rows.
     thread_memory: Vec<(Vec<Replica>, Matrix)>,
     facts: Vec<(&'static str, f64)>,
     /// No round goes past this step.
     pause: usize,
-    /// For each table that is packed while it is trained, from which row.
-    first_packed: Vec<usize>,
-    is_packed: bool,
-}
-
-impl Sgd {
-    fn set_packed(&mut self, packs: bool) {
-        if replace(&mut self.is_packed, packs) != packs {
-            for ((_, table), &first) in self.tables.iter_mut().zip(&self.first_packed) {
-                let rows = first..table.rows();
-                set_packed(self.kernel, table.share(), rows, packs);
-            }
-        }
-    }
 }
 
 impl Trainer for Sgd {
@@ -168,14 +140,21 @@ impl Trainer for Sgd {
         step: usize,
     ) -> Result<(usize, LossTotals)> {
         self.schedule.begin(epoch)?;
-        self.set_packed(true);
+        let round_tokens = self.threads.count * CHUNKS_PER_THREAD_AND_ROUND * CHUNK_TOKENS;
+        let done = self.schedule.done(step * CHUNK_TOKENS);
+        self.tables
+            .choose_format(round_tokens / TOKENS_PER_WATCHED_ROW, done / TOKENS_PER_WATCHED_ROW);
         let (kernel, objective) = (self.kernel, &self.objective);
         // Workers grow their buffers as they go, where they cannot report a failure.
         memory::require(self.threads.count * worker_bytes(&**objective, self.settings.dim))?;
-        let shared: Vec<_> = self.tables.iter_mut().map(|table| table.1.share()).collect();
+        let shared = self.tables.share();
+        let format = shared[shared.len() - 1].format();
         let mut threads = parallel::map(&mut self.thread_memory, |(replicas, scratch)| {
             let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
-            Ok(Thread::new(objective.worker(kernel, scratch.share()), stores.collect()))
+            Ok(Thread::new(
+                objective.worker(kernel, scratch.share().in_format(format)),
+                stores.collect(),
+            ))
         })?;
         let round = Round {
             kernel,
@@ -207,7 +186,10 @@ impl Trainer for Sgd {
     }
 
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)> {
-        self.set_packed(false);
-        &mut self.tables
+        self.tables.floats()
+    }
+
+    fn cannot_overflow(&self) -> bool {
+        self.tables.is_packed()
     }
 }

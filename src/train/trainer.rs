@@ -61,4 +61,9 @@ pub trait Trainer: Send + Sync {
     }
 
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)>;
+
+    /// Whether the tables are sure not to have overflowed.
+    fn cannot_overflow(&self) -> bool {
+        false
+    }
 }

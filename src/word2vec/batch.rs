@@ -1,12 +1,15 @@
 //! A few examples that are trained together. In each, a hidden vector predicts some targets.
 
 use super::losses::noise::Recycling;
-use super::losses::{Examples, Loss, Scratch, Window, WindowLoss};
+use super::losses::{Examples, Loss, Prediction, Scratch, WindowLoss};
+use crate::math::fixed::Turn;
 use crate::math::kernels::panel::Panel;
 use crate::math::kernels::rows::{Sums, gather, scatter};
 use crate::math::kernels::sliding::Runs;
+use crate::math::kernels::window::Windows;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
+use crate::math::shared::Row;
 use crate::math::simd::Kernel;
 use crate::train::LossTotals;
 use crate::train::replica::RowStore;
@@ -43,6 +46,7 @@ impl<'a> Batch<'a> {
 
     /// From here on, the noise depends on `random` alone.
     pub fn reseed(&mut self, random: Random, recycling: Recycling) {
+        self.scratch.window.turn = Turn(random.at(0) as i32);
         self.scratch.noise.restart(random, recycling);
     }
 
@@ -139,11 +143,28 @@ impl<'a> Batch<'a> {
         LossTotals { loss: f64::from(loss), predictions, tokens: 0 }
     }
 
-    /// Every loss must be a [`WindowLoss`](super::losses::WindowLoss).
-    #[inline(always)]
-    pub fn train_window(&mut self, window: Window, outputs: &mut [RowStore<'a>]) {
+    /// Trains the input rows in place. Every loss must be a [`WindowLoss`].
+    pub fn train_windows(
+        &mut self,
+        inputs: &[Row],
+        predictions: &[Prediction],
+        outputs: &mut [RowStore<'a>],
+        rate: f32,
+    ) {
         for (loss, table) in self.on_windows.iter().zip(outputs) {
-            loss.train_window(window, table, &mut self.scratch);
+            self.scratch.outputs.clear();
+            self.scratch.windows.clear();
+            loss.add_windows(predictions, table, &mut self.scratch);
+            let Scratch { outputs, windows, window, queue, .. } = &mut self.scratch;
+            Windows {
+                format: table.format(),
+                inputs,
+                outputs,
+                windows,
+                are_apart: loss.keeps_apart(),
+                rate,
+            }
+            .train(self.kernel, window, queue);
         }
     }
 

@@ -8,9 +8,10 @@ use std::ops::Range;
 
 use super::RowLists;
 use crate::error::Result;
-use crate::math::kernels::composed::{Composed, Members};
+use crate::math::fixed::{Format, Turn};
+use crate::math::kernels::composed::Composed;
 use crate::math::prefetch::{PrefetchQueue, prefetch};
-use crate::math::shared::{Row, SharedRows};
+use crate::math::shared::Row;
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
 use crate::train::replica::RowStore;
@@ -27,10 +28,7 @@ pub struct Composition {
 
 impl Composition {
     /// The second table has `part_rows` rows. Those of a frozen word are frozen too.
-    pub fn new(mut parts: RowLists, part_rows: usize, frozen_words: Buffer<bool>) -> Result<Self> {
-        for bounds in parts.starts.windows(2) {
-            parts.rows[bounds[0] as usize..bounds[1] as usize].sort_unstable();
-        }
+    pub fn new(parts: RowLists, part_rows: usize, frozen_words: Buffer<bool>) -> Result<Self> {
         let mut part_shares =
             Buffer::filled(1.0, if frozen_words.is_empty() { 0 } else { part_rows })?;
         for word in (0..frozen_words.len()).filter(|&word| part_rows > 0 && frozen_words[word]) {
@@ -104,8 +102,10 @@ pub struct Inputs<'a> {
     members: Vec<Row<'a>>,
     /// The share of its word's change that each takes, unless all take the whole.
     shares: Vec<f32>,
-    words: Vec<Members>,
-    most_are_packed: bool,
+    words: Vec<Range<usize>>,
+    /// Of the tables, and of the scratch rows.
+    formats: (Format, Format),
+    turn: Turn,
 }
 
 impl<'a> Inputs<'a> {
@@ -114,10 +114,16 @@ impl<'a> Inputs<'a> {
         if composition.is_plain() { 0 } else { 2 * words }
     }
 
-    pub fn new(kernel: Kernel, composition: &'a Composition, scratch: SharedRows<'a>) -> Self {
-        let mut values: Vec<_> = (0..scratch.rows()).map(|at| scratch.row(at)).collect();
+    /// `values` are the scratch rows.
+    pub fn new(
+        kernel: Kernel,
+        composition: &'a Composition,
+        format: Format,
+        mut values: Vec<Row<'a>>,
+    ) -> Self {
         let starts = values.split_off(values.len() / 2);
-        let (stretch, found, members, shares, words, most_are_packed) = Default::default();
+        let (stretch, found, members, shares, words, turn) = Default::default();
+        let formats = (format, format);
         Self {
             kernel,
             composition,
@@ -128,7 +134,8 @@ impl<'a> Inputs<'a> {
             members,
             shares,
             words,
-            most_are_packed,
+            formats,
+            turn,
         }
     }
 
@@ -144,7 +151,8 @@ impl<'a> Inputs<'a> {
     }
 
     /// Starts with no words, at this position of a new chunk.
-    pub fn restart(&mut self, position: usize) {
+    pub fn restart(&mut self, position: usize, table: &RowStore, turn: Turn) {
+        (self.formats.0, self.turn) = (table.format(), turn);
         (self.stretch, self.found) = (position..position, position);
         self.members.clear();
         self.shares.clear();
@@ -172,38 +180,24 @@ impl<'a> Inputs<'a> {
 
     fn find_members(&mut self, words: &[u32], tables: &mut [RowStore<'a>]) {
         let Composition { frozen_words, part_shares, .. } = self.composition;
-        self.most_are_packed = tables[0].first_packed() < u32::MAX;
         for &word in words {
             let (first, parts) = (self.members.len(), self.composition.parts_of(word));
             self.members.push(tables[0].row(word));
-            let mut first_packed = first + usize::from(word < tables[0].first_packed());
             if !parts.is_empty() {
-                let limit = tables[1].first_packed();
-                first_packed += parts.iter().filter(|&&row| row < limit).count();
                 tables[1].find(parts.iter().copied(), &mut self.members);
             }
-            // A packed row of the word's own changes places with the last part that is not.
-            let own_place = if word < tables[0].first_packed() { first } else { first_packed };
-            self.members.swap(first, own_place);
             if !(frozen_words.is_empty() && part_shares.is_empty()) {
                 self.shares.push(f32::from(frozen_words.get(word as usize) != Some(&true)));
                 self.shares.extend(parts.iter().map(|&row| part_shares[row as usize]));
-                self.shares.swap(first, own_place);
             }
-            self.words.push(Members { rows: first..self.members.len(), first_packed });
+            self.words.push(first..self.members.len());
         }
     }
 
     fn composed(&self, words: Range<usize>) -> Composed<'_> {
         let (values, starts) = (&self.values[words.clone()], &self.starts[words.clone()]);
-        let Self { members: rows, most_are_packed, .. } = self;
-        Composed {
-            rows,
-            words: &self.words[words],
-            values,
-            starts,
-            most_are_packed: *most_are_packed,
-        }
+        let (formats, rows) = (self.formats, &self.members);
+        Composed { formats, rows, members: &self.words[words], values, starts }
     }
 
     /// Takes in the words before position `end`, whose rows must have been found.
@@ -224,13 +218,13 @@ impl<'a> Inputs<'a> {
             return;
         }
         // As in fastText, each row takes the whole change, though the word is their mean.
-        self.composed(0..count).scatter(self.kernel, &self.shares, queue);
+        let mut turn = self.turn;
+        self.composed(0..count).scatter(self.kernel, &self.shares, &mut turn, queue);
+        self.turn = turn;
 
         self.words.drain(..count);
-        let gone = self.words.first().map_or(self.members.len(), |word| word.rows.start);
-        for Members { rows, first_packed } in &mut self.words {
-            (*rows, *first_packed) = (rows.start - gone..rows.end - gone, *first_packed - gone);
-        }
+        let gone = self.words.first().map_or(self.members.len(), |word| word.start);
+        self.words.iter_mut().for_each(|rows| *rows = rows.start - gone..rows.end - gone);
         self.members.drain(..gone);
         self.shares.drain(..gone.min(self.shares.len()));
         for rows in [&mut self.values, &mut self.starts] {

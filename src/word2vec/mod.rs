@@ -51,6 +51,14 @@ impl Settings {
         self.span() as f64 * if self.shrink_windows { (radius + 1.0) / radius / 2.0 } else { 1.0 }
     }
 
+    /// Input rows start within this distance of zero, in each dimension. A window's mean is shorter
+    /// than its rows, and training waits at the saddle of zero for as long as it is short.
+    pub fn first_radius(&self) -> f32 {
+        let dim = self.sgd.dim as f32;
+        let averaged = if self.model == Model::CbowMean { self.mean_span().min(16.0) } else { 0.0 };
+        dim.recip().max(0.1 * averaged as f32 / dim.sqrt())
+    }
+
     /// The reach of some windows that are trained together. Each radius is as likely as if every
     /// window drew its own, but the loops over their rows are of a length that can be predicted.
     pub fn draw_reach(&self, radii: &mut Random) -> (usize, usize) {

@@ -1,19 +1,37 @@
 //! What a word2vec run trains: its tables, its losses and the shape of its batches.
 
+use std::iter::repeat_n;
+
 use super::inputs::{Composition, Inputs};
-use super::shape::{Form, Shape};
+use super::shape::{Form, MEANS_AT_ONCE, Shape};
 use super::subsampling::{Stream, Subsampler, keep_chance};
 use super::worker::{WindowWorker, Word2Vec};
-use super::{RowLists, Settings};
+use super::{Model, RowLists, Settings};
 use crate::error::Result;
+use crate::math::fixed::Format;
+use crate::math::kernels::window::fixed::most_inputs;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::memory::Buffer;
-use crate::train::objective::{Objective, Table, Worker};
+use crate::train::objective::{Objective, Packing, Table, Worker};
 use crate::train::schedule::CHUNK_TOKENS;
 use crate::train::sgd::Plan;
 use crate::train::stability::{MOST_PUSHES, most_pushes};
 use crate::train::write_frequency::WriteFrequency;
+
+/// Packed, skip-gram's numbers lie within ±8. CBOW's grow larger.
+pub(super) const SKIPGRAM_UNIT: f32 = 1.0 / 4096.0;
+pub(super) const CBOW_UNIT: f32 = 1.0 / 2048.0;
+/// A busy n-gram's row grows far longer than the words that it is averaged into.
+const COARSER_PARTS: f32 = 8.0;
+/// The steps of a hidden vector whose numbers are all smaller round to nothing.
+const LEAST_UNITS: f32 = 16.0;
+/// Packing pays from so many numbers where it speeds up the arithmetic or the sums of parts.
+const LEAST_PACKED: usize = 1 << 20;
+/// Elsewhere it saves only the traffic of rows that no cache holds.
+const UNCACHED: usize = 1 << 26;
+/// CBOW's running sums are faster than packed rows on wider windows.
+const WIDEST_PACKED_MEAN: f64 = 24.0;
 
 /// All that a run is made from. Empty lists mean none.
 pub struct Setup {
@@ -41,7 +59,10 @@ pub fn plan(setup: Setup) -> Result<Plan> {
 
     let overlap = parts.overlap(words.total());
     let repeats = overlap.max(words.0.iter().copied().fold(0.0, f64::max) / words.total());
-    let shape = Shape::choose(&settings, &losses, counts.len(), composition.has_parts(), repeats);
+    let unit = if settings.model == Model::Skipgram { SKIPGRAM_UNIT } else { CBOW_UNIT };
+    let [shape, packed_shape] = [Format::Float, Format::Fixed { unit }].map(|format| {
+        Shape::choose(&settings, &losses, counts.len(), composition.has_parts(), repeats, format)
+    });
     if shape.form == Form::NeighboursPredictCentre {
         // The centre is then in its neighbours' context.
         settings.reach = (settings.reach.1, settings.reach.0);
@@ -49,7 +70,7 @@ pub fn plan(setup: Setup) -> Result<Plan> {
     // Composed vectors do not see each other's changes, so the busiest parts may have to take less.
     // Each word does see its own windows' pushes, so only the first few of those count.
     let at_once = shape.segment.max(settings.span()) as f64;
-    let pushes = at_once * settings.mean_span().min(MOST_PUSHES as f64);
+    let pushes = at_once * settings.span().min(MOST_PUSHES) as f64;
     let is_calm = |overlap: f64| pushes * overlap <= most_pushes(settings.sgd.learning_rate);
     if !is_calm(overlap) {
         let mut limits = (0..200).map(|turn| words.total() * 0.8f64.powi(turn));
@@ -59,7 +80,7 @@ pub fn plan(setup: Setup) -> Result<Plan> {
 
     let outputs = losses.iter().map(|loss| loss.table(&words, shape.shared_writes));
     let outputs: Vec<_> = outputs.collect::<Result<_>>()?;
-    let radius = 1.0 / settings.sgd.dim as f32;
+    let radius = settings.first_radius();
     let mut tables = vec![Table { name: "words", radius, writes: words }];
     tables.extend(composition.has_parts().then_some(Table {
         name: "ngrams",
@@ -68,7 +89,18 @@ pub fn plan(setup: Setup) -> Result<Plan> {
     }));
     tables.extend(outputs);
     let (sgd, subsampler) = (settings.sgd.clone(), Subsampler::new(&stream.rows, &kept)?);
-    let objective = Word2Vec { settings, stream, subsampler, composition, losses, shape };
+    let rows = tables.iter().map(|table| table.writes.0.len()).sum();
+    let objective = Word2Vec {
+        settings,
+        stream,
+        subsampler,
+        composition,
+        losses,
+        shape,
+        packed_shape,
+        unit,
+        rows,
+    };
     Ok(Plan::new(sgd, Box::new(objective), tables))
 }
 
@@ -79,12 +111,28 @@ impl Objective for Word2Vec {
 
     fn scratch_rows(&self) -> usize {
         let (before, after) = self.input_reach();
-        let words = (before + self.shape.segment + after).min(self.tokens());
-        Inputs::scratch_rows(&self.composition, words)
+        let segment = self.shape.segment.max(self.packed_shape.segment);
+        let words = (before + segment + after).min(self.tokens());
+        2 * MEANS_AT_ONCE + Inputs::scratch_rows(&self.composition, words)
     }
 
-    fn packable_tables(&self) -> usize {
-        if self.composition.has_parts() { self.composition.tables() } else { 0 }
+    fn packing(&self, kernel: Kernel, rate: f64) -> Option<Packing> {
+        let Self { settings, composition, unit, .. } = self;
+        let (window, is_faster) = match (self.packed_shape.form, settings.model) {
+            (Form::NeighboursPredictCentre, _) => (1.0, kernel.favours_integers()),
+            (Form::MeanPredictsCentre, Model::CbowMean) => (settings.mean_span(), false),
+            _ => return None,
+        };
+        let least = if is_faster || composition.has_parts() { LEAST_PACKED } else { UNCACHED };
+        let pays = self.rows * settings.sgd.dim >= least && window <= WIDEST_PACKED_MEAN;
+
+        let averaged = window * (1 + composition.parts_per_word()) as f64;
+        let least_radius = LEAST_UNITS * unit * averaged.sqrt() as f32;
+        let coarse = if composition.has_parts() { unit * COARSER_PARTS } else { *unit };
+        let units =
+            repeat_n(coarse, composition.tables()).chain(repeat_n(*unit, self.losses.len()));
+        (pays && most_inputs(rate as f32) > 0)
+            .then(|| Packing { units: units.collect(), least_radius })
     }
 
     fn bytes(&self) -> (usize, usize) {

@@ -3,6 +3,7 @@
 use super::losses::Loss;
 use super::losses::noise::Recycling;
 use super::{Model, Settings};
+use crate::math::fixed::Format;
 use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::window::MAX_INPUTS;
 use crate::train::stability::most_pushes;
@@ -14,6 +15,9 @@ const LONGEST_LAP: usize = 1024;
 /// The centres in a segment of CBOW, by the width of its windows.
 const CBOW_SEGMENTS: (f64, f64) = (64.0, 256.0);
 
+/// Means that are taken from the same rows do not wait for each other.
+pub const MEANS_AT_ONCE: usize = 8;
+
 /// The examples that a window makes.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Form {
@@ -24,6 +28,8 @@ pub enum Form {
     CentrePredictsNeighbours,
     /// CBOW: one example, with the mean or sum of the neighbours as its hidden vector.
     WindowPredictsCentre,
+    /// The same, with each window's mean trained in place, as packed rows need.
+    MeanPredictsCentre,
 }
 
 #[derive(Clone, Copy)]
@@ -31,7 +37,8 @@ pub struct Shape {
     pub form: Form,
     /// How many centres have their input rows found at once.
     pub segment: usize,
-    /// The examples of a batch are this far apart, so that few of them have an input in common.
+    /// The batches in a segment. With running sums, a batch's examples are this far apart, so that
+    /// few of them have an input in common.
     pub stride: usize,
     /// The windows in a batch, and the most targets of an example.
     pub windows: usize,
@@ -50,6 +57,7 @@ impl Shape {
         words: usize,
         has_parts: bool,
         repeats: f64,
+        format: Format,
     ) -> Self {
         let (span, negative) = (settings.span(), settings.losses.negative);
         let takes_windows = losses.iter().all(|loss| loss.on_windows().is_some());
@@ -60,7 +68,8 @@ impl Shape {
             losses.iter().map(|loss| loss.most_examples(targets_each)).fold(most, usize::min)
         };
 
-        if settings.model != Model::Skipgram {
+        let is_cbow = settings.model != Model::Skipgram;
+        if is_cbow && format == Format::Float {
             // A batch's windows all push the noise rows that they share. The kernel takes fours.
             let most = batch(1.0).min(most_pushes(settings.sgd.learning_rate) as usize).max(1);
             let windows = if most < 4 { most } else { most / 4 * 4 };
@@ -76,19 +85,32 @@ impl Shape {
                 recycling: Recycling::NONE,
             }
         } else if takes_windows {
-            let draws_per_stay = span * span.div_ceil(MAX_INPUTS) * negative;
+            let draws_per_stay =
+                span * negative * if is_cbow { 1 } else { span.div_ceil(MAX_INPUTS) };
             let recycles =
                 words * settings.sgd.dim > CACHED_FLOATS && draws_per_stay <= LONGEST_LAP;
             let lap = draws_per_stay.max(SHORTEST_LAP);
             // Subwords lose quality to more than four.
             let uses = if has_parts { 4 } else { 8 };
+            let (form, windows) = match is_cbow {
+                true => {
+                    let most = most_pushes(settings.sgd.learning_rate) as usize;
+                    (Form::MeanPredictsCentre, most.clamp(1, MEANS_AT_ONCE))
+                }
+                false => {
+                    let windows = 4096 / span.max(1) / negative.max(1);
+                    (Form::NeighboursPredictCentre, windows.clamp(1, MAX_EXAMPLES))
+                }
+            };
+            let segment = 2 * (span + 1).clamp(MAX_EXAMPLES, 64);
             Self {
-                form: Form::NeighboursPredictCentre,
-                segment: 2 * (span + 1).clamp(MAX_EXAMPLES, 64),
-                stride: 1,
-                windows: (4096 / span.max(1) / negative.max(1)).clamp(1, MAX_EXAMPLES),
+                form,
+                segment,
+                stride: segment.div_ceil(windows),
+                windows,
                 targets,
-                shared_writes: 1.0,
+                // A copy slows a row down, so a draw counts as half: most come again from the cache.
+                shared_writes: 0.5,
                 recycling: if recycles { Recycling { lap, uses } } else { Recycling::NONE },
             }
         } else {

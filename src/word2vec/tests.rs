@@ -39,7 +39,7 @@ fn recycled_noise_keeps_the_distribution() {
         let [mut table, mut seen] =
             [COUNTS.len(), DRAWS].map(|rows| Matrix::zeros(rows, 1).unwrap());
         (0..COUNTS.len()).for_each(|word| table.row_mut(word)[0] = word as f32);
-        let mut replica = Replica::new(&table, 0, &threads).unwrap();
+        let mut replica = Replica::new((table.rows(), 1), 0, &threads).unwrap();
         let (mut store, log) = (replica.open(kernel, table.share()), seen.share());
         let (mut pool, mut queue) = (Noise::default(), PrefetchQueue::default());
         pool.restart(Random::new(2), recycling);

@@ -3,9 +3,11 @@
 //! The loop takes its steps in groups and in another order. At a very low rate neither matters.
 
 use super::losses::LossSettings;
+use super::objective::{CBOW_UNIT, SKIPGRAM_UNIT};
 use super::reference::{Loss, Reference, Rows};
 use super::tree::{LEFT, huffman, paths};
 use super::{Model, RowLists, Settings, Setup, Stream, plan};
+use crate::math::fixed::Format;
 use crate::math::matrix::Matrix;
 use crate::math::random::Random;
 use crate::math::simd::Kernel;
@@ -20,7 +22,6 @@ const WORDS: usize = 90;
 const NGRAMS: usize = 3 * WORDS;
 const DIM: usize = 19;
 const SENTENCE_ENDS: [usize; 4] = [1, 3, 20, WORDS];
-const RATE: f32 = 2e-5;
 /// The commonest word.
 const NOISE: usize = 0;
 
@@ -56,6 +57,7 @@ impl Case {
             workers: 1,
             deterministic: false,
             in_turn: false,
+            may_pack: false,
         };
         // This exponent leaves all of the noise to the commonest word.
         let losses =
@@ -82,38 +84,62 @@ impl Case {
     }
 }
 
+/// Packed rows need steps of many units, so the order matters more to them.
+fn rate(model: Model, packs: bool) -> f32 {
+    match (packs, model) {
+        (false, _) => 2e-5,
+        (true, Model::Skipgram) => 2e-3,
+        (true, _) => 7e-3,
+    }
+}
+
 fn plain(matrix: &Matrix) -> Rows {
     (0..matrix.rows()).map(|row| matrix.row(row).iter().map(|&x| f64::from(x)).collect()).collect()
 }
 
 /// The tables before and after one pass of the real loop, and its loss.
-fn run_loop(setup: Setup, kernel: Kernel) -> (Vec<Rows>, Vec<Rows>, f64) {
+fn run_loop(setup: Setup, kernel: Kernel, packs: bool) -> (Vec<Rows>, Vec<Rows>, f64) {
+    let unit = if setup.settings.model == Model::Skipgram { SKIPGRAM_UNIT } else { CBOW_UNIT };
+    let (has_parts, rate) = (setup.ngrams.is_some(), rate(setup.settings.model, packs));
+    let unit_of = |table: usize| if has_parts && table < 2 { 2.0 * unit } else { unit };
+    let format = |table| if packs { Format::Fixed { unit: unit_of(table) } } else { Format::Float };
     let (objective, specs) = plan(setup).unwrap().into_parts();
     let random = |at: usize| {
-        Matrix::uniform(specs[at].writes.0.len(), DIM, 0.3, Random::new(at as u64)).unwrap()
+        let mut table = Matrix::zeros(specs[at].writes.0.len(), DIM).unwrap();
+        table.fill_packed((0.3 / unit_of(at)) as i16, Random::new(at as u64));
+        table.unpack(unit_of(at));
+        table
     };
     let mut tables: Vec<_> = (0..specs.len()).map(random).collect();
     let (before, mut totals) = (tables.iter().map(plain).collect(), LossTotals::default());
+    let packed = if packs { 0..tables.len() } else { 0..0 };
+    packed.clone().for_each(|at| tables[at].pack(unit_of(at)));
     {
         let threads = Threads::plan(1, false, 1, 1, 1);
         let mut scratch = Matrix::zeros(objective.scratch_rows(), DIM).unwrap();
-        let mut replicas: Vec<_> =
-            tables.iter().map(|table| Replica::new(table, 0, &threads).unwrap()).collect();
-        let stores = replicas.iter_mut().zip(&mut tables);
-        let mut stores: Vec<_> = stores.map(|(own, all)| own.open(kernel, all.share())).collect();
-        let (mut worker, random) = (objective.worker(kernel, scratch.share()), Random::new(1));
-        let task = Task { tokens: 0..WORDS, rates: RATE..RATE, random, subsampling: random };
+        let mut replicas: Vec<_> = tables
+            .iter()
+            .map(|table| Replica::new((table.rows(), DIM), 0, &threads).unwrap())
+            .collect();
+        let stores = replicas.iter_mut().zip(&mut tables).zip(0..);
+        let stores =
+            stores.map(|((own, all), at)| own.open(kernel, all.share().in_format(format(at))));
+        let (mut stores, scratch): (Vec<_>, _) =
+            (stores.collect(), scratch.share().in_format(format(2)));
+        let (mut worker, random) = (objective.worker(kernel, scratch), Random::new(1));
+        let task = Task { tokens: 0..WORDS, rates: rate..rate, random, subsampling: random };
         worker.start(&task, &mut stores).unwrap();
         while worker.step(&mut stores, &mut totals) > 0 {}
     }
+    packed.for_each(|at| tables[at].unpack(unit_of(at)));
     (before, tables.iter().map(plain).collect(), totals.loss)
 }
 
-fn check(case: Case) {
+fn check(case: Case, packs: bool) {
     let mut corpus: Vec<_> = (0..WORDS).collect();
     Random::new(2).shuffle(&mut corpus);
     let tree = huffman(&(1..=WORDS as u64).collect::<Vec<_>>()).unwrap();
-    let run = |kernel| (kernel, run_loop(case.setup(&corpus, &tree), kernel));
+    let run = |kernel| (kernel, run_loop(case.setup(&corpus, &tree), kernel, packs));
     let runs: Vec<_> = Kernel::available().into_iter().map(run).collect();
     let (_, (before, ..)) = &runs[0];
 
@@ -134,7 +160,7 @@ fn check(case: Case) {
     let mut reference = Reference {
         model: case.model,
         reach: case.reach,
-        rate: RATE.into(),
+        rate: rate(case.model, packs).into(),
         inputs: inputs.concat(),
         members: &members,
         losses: losses.into_iter().flatten().zip(outputs.iter().cloned()).collect(),
@@ -147,8 +173,24 @@ fn check(case: Case) {
     let distance = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| (a - b).abs()).sum::<f64>();
     for (kernel, (_, after, loss)) in &runs {
         let name = format!("{}, {case:?}", kernel.name());
-        assert!((loss / total - 1.0).abs() < 1e-3, "{name}: a loss of {loss}, not {total}");
+        let tolerance = if packs { 5e-2 } else { 1e-3 };
+        assert!((loss / total - 1.0).abs() < tolerance, "{name}: a loss of {loss}, not {total}");
         let rows = before.iter().flatten().zip(after.iter().flatten()).zip(&expected);
+        if packs {
+            // Rounding is noise, so the changes agree along the reference's, table by table.
+            let mut rows = rows;
+            for table in before {
+                let (mut along, mut whole) = (0.0, 0.0);
+                for ((old, new), expected) in rows.by_ref().take(table.len()) {
+                    for at in 0..DIM {
+                        along += (new[at] - old[at]) * (expected[at] - old[at]);
+                        whole += (expected[at] - old[at]).powi(2);
+                    }
+                }
+                assert!((along / whole - 1.0).abs() < 0.2, "{name}: {along} of {whole}");
+            }
+            continue;
+        }
         for (row, ((old, new), expected)) in rows.enumerate() {
             let (error, change) = (distance(new, expected), distance(old, expected));
             assert!(error <= 0.03 * change + 2e-6, "{name}: row {row}, {error} of {change}");
@@ -169,7 +211,11 @@ fn every_path_of_the_loop_takes_the_steps_of_the_reference() {
                 ((8, 8), 0.02, true),
                 ((8, 8), 0.2, false),
             ] {
-                check(Case { model, reach, negative, hierarchical, subwords, planned_rate });
+                let case = Case { model, reach, negative, hierarchical, subwords, planned_rate };
+                check(case, false);
+                if model != Model::CbowSum && [2, 5].contains(&negative) && reach.1 != 8 {
+                    check(case, true);
+                }
             }
         }
     }

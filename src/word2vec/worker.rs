@@ -3,21 +3,24 @@
 //! Centres are taken a segment at a time. The segment's input rows are found once, its examples are
 //! trained a few at a time, and meanwhile the next segment's rows are fetched.
 
+use std::mem::take;
 use std::ops::Range;
 
 use super::batch::Batch;
 use super::inputs::{Composition, Inputs};
-use super::losses::{Loss, Window, even_part};
-use super::shape::{Form, Shape};
+use super::losses::{Loss, Prediction, even_part};
+use super::shape::{Form, MEANS_AT_ONCE, Shape};
 use super::subsampling::{Stream, SubsampledChunk, Subsampler};
 use super::{Model, Settings};
 use crate::error::Result;
+use crate::math::fixed::{Format, Turn};
+use crate::math::kernels::composed::Composed;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
 use crate::math::kernels::sliding::{Run, Runs};
-use crate::math::kernels::window::MAX_INPUTS;
+use crate::math::kernels::window::{MAX_INPUTS, fixed};
 use crate::math::random::Random;
-use crate::math::shared::SharedRows;
+use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
 use crate::train::LossTotals;
 use crate::train::objective::Worker;
@@ -33,6 +36,11 @@ pub struct Word2Vec {
     pub composition: Composition,
     pub losses: Vec<Box<dyn Loss>>,
     pub shape: Shape,
+    pub packed_shape: Shape,
+    /// Of packed numbers.
+    pub unit: f32,
+    /// Of all tables.
+    pub rows: usize,
 }
 
 impl Word2Vec {
@@ -56,6 +64,8 @@ struct Neighbours {
 pub struct WindowWorker<'a> {
     kernel: Kernel,
     model: &'a Word2Vec,
+    format: Format,
+    shape: Shape,
     inputs: Inputs<'a>,
     batch: Batch<'a>,
     chunk: SubsampledChunk,
@@ -66,7 +76,7 @@ pub struct WindowWorker<'a> {
     /// The segment's centres, and the sentence of the first.
     segment: Range<usize>,
     sentence: usize,
-    /// For skip-gram, its windows that have neighbours left to train on, and the next one to take.
+    /// Its windows that have neighbours left to train on, and the next one to take.
     windows: Vec<Neighbours>,
     /// For CBOW this is the place of the next runs within their strides.
     next: usize,
@@ -74,16 +84,31 @@ pub struct WindowWorker<'a> {
     reach: (usize, usize),
     runs: Vec<Run>,
     centres: Vec<u32>,
+    /// A step's windows that are trained in place: their rows, end to end, and each one's places.
+    neighbours: Vec<Row<'a>>,
+    places: Vec<Range<usize>>,
+    predictions: Vec<Prediction>,
+    /// Two scratch rows for each window's mean.
+    means: Vec<Row<'a>>,
     /// Counted only if it is trained in batches.
     repeats: Repeats,
 }
 
 impl<'a> WindowWorker<'a> {
     pub fn new(model: &'a Word2Vec, kernel: Kernel, scratch: SharedRows<'a>) -> Self {
+        let format = scratch.format();
+        let mut means: Vec<_> = (0..scratch.rows()).map(|at| scratch.row(at)).collect();
+        let for_inputs = means.split_off(2 * MEANS_AT_ONCE);
         Self {
             kernel,
             model,
-            inputs: Inputs::new(kernel, &model.composition, scratch),
+            format,
+            shape: if format == Format::Float { model.shape } else { model.packed_shape },
+            inputs: Inputs::new(kernel, &model.composition, format, for_inputs),
+            neighbours: Vec::new(),
+            places: Vec::new(),
+            predictions: Vec::new(),
+            means,
             batch: Batch::new(kernel, &model.losses, scratch.dim()),
             chunk: SubsampledChunk::default(),
             tokens: 0,
@@ -102,7 +127,7 @@ impl<'a> WindowWorker<'a> {
 
     /// The segment that follows.
     fn after(&self, segment: &Range<usize>) -> Range<usize> {
-        segment.end..self.chunk.centres.end.min(segment.end + self.model.shape.segment)
+        segment.end..self.chunk.centres.end.min(segment.end + self.shape.segment)
     }
 
     /// The positions of a segment's inputs.
@@ -130,7 +155,7 @@ impl<'a> WindowWorker<'a> {
     fn find_examples(&mut self) {
         let skipped = self.chunk.ends[self.sentence..].iter();
         self.sentence += skipped.take_while(|&&end| end <= self.segment.start).count();
-        let form = self.model.shape.form;
+        let form = self.shape.form;
         if form != Form::NeighboursPredictCentre {
             self.repeats = Repeats::count(&self.chunk.words[self.segment.clone()]);
         }
@@ -162,11 +187,12 @@ impl<'a> WindowWorker<'a> {
     }
 
     /// Trains the next few windows, and says whether the segment has more.
-    fn skipgram(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
-        let taken = self.next..self.windows.len().min(self.next + self.model.shape.windows);
+    fn train_windows(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
+        let taken = self.next..self.windows.len().min(self.next + self.shape.windows);
         self.next = taken.end;
-        *totals += match self.model.shape.form {
+        *totals += match self.shape.form {
             Form::CentrePredictsNeighbours => self.by_input(taken, outputs),
+            Form::MeanPredictsCentre => self.by_mean(taken, outputs),
             _ => self.by_target(taken, outputs),
         };
         if self.next == self.windows.len() {
@@ -178,7 +204,7 @@ impl<'a> WindowWorker<'a> {
 
     /// Each centre predicts its neighbours, or as many of them as an example may have.
     fn by_input(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (rate, most, words) = (self.rate(), self.model.shape.targets, &self.chunk.words);
+        let (rate, most, words) = (self.rate(), self.shape.targets, &self.chunk.words);
         let origin = self.inputs.origin();
         let mut spans = [Span::new(0..0, 1.0); MAX_EXAMPLES];
         for (window, span) in self.windows[taken.clone()].iter_mut().zip(&mut spans) {
@@ -196,28 +222,63 @@ impl<'a> WindowWorker<'a> {
 
     /// Each neighbour predicts the centre.
     fn by_target(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (kernel, rate, origin) = (self.kernel, self.rate(), self.inputs.origin());
-        let (rows, mut predictions) = (self.inputs.rows(), 0);
-        for window in &mut self.windows[taken] {
-            let (target, count) = (self.chunk.words[window.centre], window.count);
-            let (centre, first) = (window.centre - origin, window.first - origin);
-            // With the first neighbour in the centre's place, they are one slice.
-            let own = rows[centre];
-            rows[centre] = rows[first];
+        let rate = self.rate();
+        let most = if self.format == Format::Float { MAX_INPUTS } else { fixed::most_inputs(rate) };
+        self.list_neighbours(taken.clone());
+        for (places, window) in self.places.iter().zip(&self.windows[taken]) {
             // The kernel is faster on an even number of inputs.
-            let part = even_part(count, MAX_INPUTS).next_multiple_of(2);
-            for inputs in rows[first + 1..][..count].chunks(part) {
-                self.batch.train_window(Window { kernel, inputs, target, rate }, outputs);
+            let part = even_part(places.len(), most.min(MAX_INPUTS) / 2 * 2).next_multiple_of(2);
+            let (mut first, target) = (places.start, self.chunk.words[window.centre]);
+            while first < places.end {
+                self.predictions.push((first..places.end.min(first + part), target));
+                first += part;
             }
-            (rows[centre], window.count) = (own, 0);
-            predictions += count as u64;
         }
-        LossTotals { predictions, ..LossTotals::default() }
+        self.batch.train_windows(&self.neighbours, &self.predictions, outputs, rate);
+        LossTotals { predictions: self.neighbours.len() as u64, ..LossTotals::default() }
+    }
+
+    /// The mean of the neighbours predicts the centre.
+    fn by_mean(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
+        let (kernel, rate, formats) = (self.kernel, self.rate(), (self.format, self.format));
+        self.list_neighbours(taken.clone());
+        for (at, window) in self.windows[taken].iter().enumerate() {
+            self.predictions.push((at..at + 1, self.chunk.words[window.centre]));
+        }
+        let (rows, members) = (&self.neighbours[..], &self.places[..]);
+        let (values, starts) = self.means.split_at(MEANS_AT_ONCE);
+        let means = Composed { formats, rows, members, values, starts };
+        means.gather(kernel, self.batch.queue());
+        self.batch.train_windows(values, &self.predictions, outputs, rate);
+        means.scatter(kernel, &[], &mut Turn::default(), self.batch.queue());
+        LossTotals { predictions: members.len() as u64, ..LossTotals::default() }
+    }
+
+    fn list_neighbours(&mut self, taken: Range<usize>) {
+        const AT_ONCE: usize = 6;
+        self.neighbours.clear();
+        self.places.clear();
+        self.predictions.clear();
+        let (origin, rows) = (self.inputs.origin(), self.inputs.rows());
+        for window in &mut self.windows[taken] {
+            let (centre, first) = (window.centre - origin, window.first - origin);
+            let (start, count) = (self.neighbours.len(), take(&mut window.count));
+            for side in [first..centre, centre + 1..first + count + 1] {
+                let end = self.neighbours.len() + side.len();
+                // A copy of a fixed length is quicker.
+                match rows[side.start..].first_chunk::<AT_ONCE>() {
+                    Some(some) if side.len() <= AT_ONCE => self.neighbours.extend_from_slice(some),
+                    _ => self.neighbours.extend_from_slice(&rows[side]),
+                }
+                self.neighbours.truncate(end);
+            }
+            self.places.push(start..start + count);
+        }
     }
 
     /// Trains the next run of centres in each stride, and says whether the segment has more.
-    fn cbow(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
-        let (rate, stride) = (self.rate(), self.model.shape.stride);
+    fn train_runs(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
+        let (rate, stride) = (self.rate(), self.shape.stride);
         // An input is pushed by its windows in the nearest run, and in every run if they are wide.
         let width = (self.reach.0 + self.reach.1) as f32;
         let pushes = |run: f32| run.min(width).max(run * width / stride as f32) * self.repeats.mean;
@@ -237,7 +298,7 @@ impl<'a> WindowWorker<'a> {
     /// Runs that fill their strides are joined, and all are cut where a sentence ends.
     fn find_runs(&mut self, run: usize) {
         let (SubsampledChunk { words, ends, .. }, reach) = (&self.chunk, self.reach);
-        let Shape { stride, segment, .. } = self.model.shape;
+        let Shape { stride, segment, .. } = self.shape;
         let (run, stride) = if run == stride { (segment, segment) } else { (run, stride) };
         let origin = self.inputs.origin();
         let mut opening = if self.sentence == 0 { 0 } else { ends[self.sentence - 1] };
@@ -267,7 +328,7 @@ impl<'a> WindowWorker<'a> {
         let centres = &self.chunk.centres;
         let done = (self.segment.start - centres.start) as f32 / centres.len() as f32;
         let rate = self.rates.start + (self.rates.end - self.rates.start) * done;
-        rate_for_repeats(rate, self.repeats.most / self.model.shape.stride)
+        rate_for_repeats(rate, self.repeats.most / self.shape.stride)
     }
 }
 
@@ -303,20 +364,23 @@ impl<'a> Worker<'a> for WindowWorker<'a> {
         )?;
         (self.tokens, self.rates) = (task.tokens.len(), task.rates.clone());
         self.radii = task.random.fork(0);
-        self.batch.reseed(task.random.fork(1), self.model.shape.recycling);
+        self.batch.reseed(task.random.fork(1), self.shape.recycling);
         (self.segment, self.sentence) = (0..self.chunk.centres.start, 0);
         let stretch = self.stretch(&self.after(&self.segment));
-        self.inputs.restart(stretch.start);
+        self.inputs.restart(stretch.start, &tables[0], Turn(task.random.at(2) as i32));
         self.inputs.look_ahead(&self.chunk.words, stretch.end, tables, self.batch.queue());
         self.begin_segment(tables);
         Ok(())
     }
 
     fn step(&mut self, tables: &mut [RowStore<'a>], totals: &mut LossTotals) -> usize {
+        if self.segment.is_empty() {
+            return 0;
+        }
         let outputs = &mut tables[self.model.composition.tables()..];
-        let has_more = match self.model.shape.form {
-            Form::WindowPredictsCentre => self.cbow(outputs, totals),
-            _ => self.skipgram(outputs, totals),
+        let has_more = match self.shape.form {
+            Form::WindowPredictsCentre => self.train_runs(outputs, totals),
+            _ => self.train_windows(outputs, totals),
         };
         if !has_more {
             totals.tokens += self.segment.len() as u64;

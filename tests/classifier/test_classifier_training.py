@@ -63,7 +63,7 @@ def test_one_vs_all_of_a_mean_does_not_overshoot_with_many_labels(rate, labels):
     ],
 )
 def test_many_deterministic_workers_match_one(recipe, threads):
-    examples = with_many_labels(32_000 if threads > 1 else 16_000, 200)
+    examples = with_many_labels(34_000 if threads > 1 else 16_000, 200)
     options = CROWDED | recipe | {"epochs": 2, "deterministic": True}
     one, many = (wv.train_classifier(*examples, **options | {"workers": n}) for n in (1, 16))
     assert many.evaluate(*with_many_labels(500, 200)).accuracy > 0.99
@@ -236,8 +236,8 @@ def test_validation_stops_early_and_keeps_the_best_epoch():
 
 def test_the_budget_counts_the_copies_that_validation_makes():
     options = {"dim": 1024, "epochs": 1, "buckets": 5000}
-    tables = wv.train_classifier(*TRAIN, **options)._arrays.inputs.nbytes
-    budget = {"memory": 3 * tables, "workers": 1}
+    tables = 4 * np.prod(wv.train_classifier(*TRAIN, **options)._arrays.inputs.shape)
+    budget = {"memory": 3 * int(tables), "workers": 1}
     wv.train_classifier(*TRAIN, **options, **budget)
     with pytest.raises(MemoryError, match="with validation"):
         wv.train_classifier(*TRAIN, **options, **budget, validation=TEST)

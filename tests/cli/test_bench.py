@@ -53,6 +53,16 @@ def test_both_trainers_learn_the_corpus_and_are_scored(run):
     assert two["against_gensim"] == pytest.approx(peer["seconds"] / two["seconds"])
     assert two["speed_up"] == pytest.approx(one["seconds"] / two["seconds"])
     assert two["tokens_per_second"] == pytest.approx(8 * 16_000 / two["seconds"])
+    race = found["to_gensims_quality"]
+    assert race["reached"] == (race["scores"]["pairs.csv"] >= peer["scores"]["pairs.csv"])
+    assert race["against_gensim"] == pytest.approx(peer["seconds"] / race["seconds"])
+
+
+def test_generated_text_has_a_row_for_every_word(run, monkeypatch):
+    sizes, train = [], _bench.train
+    monkeypatch.setattr(_bench, "train", lambda *a, **k: sizes.append(m := train(*a, **k)) or m)
+    run(f"{SMALL} --words 3000 --workers 1")
+    assert list(map(len, sizes)) == [3000]
 
 
 @pytest.mark.parametrize(
@@ -108,6 +118,7 @@ def test_a_name_does_not_break_the_table(run, tmp_path):
     ("line", "code", "message"),
     [
         ("--test-set pairs.csv", 2, "needs a corpus"),
+        ("corpus.gz --words 9", 2, "generated text"),
         ("--workers 1 99999", 2, "workers"),
         ("--dim 99999999", 2, "dim"),
         ("missing.txt", 5, "missing.txt"),

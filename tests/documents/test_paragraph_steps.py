@@ -97,7 +97,7 @@ def train_from(kind, tables, texts, tags):
     for name, (rows, _) in trainer.shapes().items():
         trainer.write(name, np.arange(rows), tables[name].astype(np.float32))
     trainer.run(0, np.inf, 1, None)
-    return trainer.finish()
+    return trainer.finish(1)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -98,7 +98,7 @@ for kill in range(20):
 """
     assert start_python(code, path, tmp_path).communicate()[0].split() == ["-9"] * 20
     assert position(tmp_path) > (2, 0)
-    (tmp_path / f".{FILE_NAME}.0123.tmp").write_bytes(b"half a file")
+    (tmp_path / f".{FILE_NAME}.0123456789ab.tmp").write_bytes(b"half a file")
     assert same(wv.train(corpus, checkpoint=tmp_path, **options), unbroken)
     assert not list(tmp_path.iterdir())
 

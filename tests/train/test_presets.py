@@ -6,7 +6,7 @@ import pytest
 import wordvec_rs as wv
 from topics import purity, same, topic_lines, topic_of
 from wordvec_rs._options import OPTIONS
-from wordvec_rs._options.presets import PRESETS, CorpusSize, Preset
+from wordvec_rs._options.presets import PRESETS, CorpusSize, Preset, WordRun
 from wordvec_rs.cli import main
 
 LINES = [*topic_lines(50), "w00 rare"]
@@ -17,7 +17,7 @@ QUICK = {"dim": 4, "epochs": 1, "workers": 1}
 def sized(monkeypatch):
     """A preset in the place of "items", whose values show what it was told."""
 
-    def after_reading(method, size):
+    def after_reading(run, size):
         return {"epochs": size.tokens // 400, "window": size.words, "sample": 0, "dim": 6}
 
     monkeypatch.setitem(PRESETS, "items", Preset({"min_count": 1}, after_reading))
@@ -87,7 +87,7 @@ def test_the_flag(sized, tmp_path, capsys):
 
 def test_text_trains_summed_cbow_with_subwords():
     model = wv.train(topic_lines(300), preset="text", dim=16, workers=1)
-    assert chosen(model, "method", "combine", "subwords") == ("cbow", "sum", [4, 5])
+    assert chosen(model, "method", "combine", "subwords") == ("cbow", "sum", [3, 4])
     assert model.options["sample"] == 100 / model.report.tokens
     assert purity(model) > 0.9
     assert topic_of(model.most_similar("w03s", k=1)[0][0]) == 3
@@ -99,8 +99,18 @@ def test_text_trains_summed_cbow_with_subwords():
     [(50, 40, 1), (10**6, 23, 1e-4), (17 * 10**6, 9, 5e-5), (10**10, 5, 5e-5)],
 )
 def test_text_makes_more_of_a_smaller_corpus(tokens, epochs, sample):
-    options = PRESETS["text"].after_reading("cbow", CorpusSize(tokens, 10))
+    options = PRESETS["text"].after_reading(WordRun("cbow"), CorpusSize(tokens, 10))
     assert (options["epochs"], options["sample"]) == (epochs, sample)
+
+
+def test_text_takes_longer_steps_in_fewer_epochs():
+    def rate(**options):
+        options |= {"dim": 4, "workers": 1}
+        return wv.train(LINES, preset="text", **options).options["learning_rate"]
+
+    assert [rate(), rate(epochs=10), rate(epochs=160), rate(epochs=1)] == [0.05, 0.1, 0.025, 0.14]
+    assert rate(epochs=1, deterministic=True) == rate(epochs=1, method="skipgram") == 0.07
+    assert rate(epochs=1, learning_rate=0.01) == 0.01
 
 
 def test_text_yields_to_another_loss_method_or_earlier_model():

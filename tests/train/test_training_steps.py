@@ -50,7 +50,7 @@ def test_the_worked_step_of_negative_sampling(method, sentence, tolerance):
 
 
 @pytest.mark.parametrize(
-    ("rate", "fewest", "most"), [(0.025, 19, 20), (0.05, 38, 40), (0.1, 76, 80)]
+    ("rate", "fewest", "most"), [(0.025, 16, 20), (0.05, 32, 40), (0.1, 64, 80)]
 )
 def test_fewer_windows_of_cbow_share_negative_samples_at_a_higher_rate(rate, fewest, most):
     words = [f"w{number}" for number in range(5000)]

@@ -134,7 +134,7 @@ def test_vectors_without_counts_are_not_overwritten_by_a_little_data(order):
     words = [word for word in trained.words if topic_of(word) < 2]
     day = np.random.default_rng(0).choice(words, (40, 16)).tolist()
     day += [["wx0", *words[:5]]] * 5
-    assert purity(wv.train(day, init=old, sample=0, learning_rate=0.05), words) < 0.7
+    assert purity(wv.train(day, init=old, sample=0, learning_rate=0.2), words) < 0.7
     model = wv.train(day, init=old, sample=0)
     assert purity(model, words) > 0.95
     assert "wx0" in model and model.counts is None

@@ -1,5 +1,6 @@
 """Presets: named sets of options, some of which depend on the size of the corpus."""
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,6 +10,7 @@ SUBSAMPLING_MIN_COUNT = 100
 RARE_COUNT = 5
 COUNT_BASED = ("glove", "svd", "netmf")
 _MOST_NETMF_PAIRS = 1 << 29
+_HIGHEST_RATE = 0.14
 
 
 class CorpusSize(NamedTuple):
@@ -24,20 +26,29 @@ class CorpusSize(NamedTuple):
     """If sentences are unordered, the size of the mean token's."""
 
 
+class WordRun(NamedTuple):
+    """What a call has asked for."""
+
+    method: str
+    epochs: int | None = None
+    merges: bool = False
+    """Whether replicas are merged, which raises the learning rate."""
+
+
 @dataclass(frozen=True)
 class Preset:
     """A value for an option that does not apply to the run is passed over."""
 
     before_reading: Mapping[str, Any]
     """Only these may include `min_count`, `max_vocab` and what another option needs."""
-    after_reading: Callable[[str, CorpusSize], Mapping[str, Any]]
-    """The other options, given the method."""
+    after_reading: Callable[[WordRun, CorpusSize], Mapping[str, Any]]
+    """The other options."""
     method_for: Callable[[CorpusSize], str | None] = lambda _: None
     """A method in the place of the default one. It yields to any option that it does not take."""
 
 
-def _for_items(method: str, size: CorpusSize) -> dict[str, Any]:
-    if method in COUNT_BASED:
+def _for_items(run: WordRun, size: CorpusSize) -> dict[str, Any]:
+    if run.method in COUNT_BASED:
         return {}
     # A large log needs few passes, unless its events are spread over items that are seldom seen.
     most = min(30, 120 / size.tokens**0.15)
@@ -67,9 +78,9 @@ def _method_for_graphs(size: CorpusSize) -> str | None:
     return "netmf" if most_pairs <= min(_MOST_NETMF_PAIRS, size.memory // 16) else None
 
 
-def _for_graphs(method: str, size: CorpusSize) -> dict[str, Any]:
+def _for_graphs(run: WordRun, size: CorpusSize) -> dict[str, Any]:
     """The walks repeat each edge many times, so one epoch of the default walks is enough."""
-    if method in COUNT_BASED:
+    if run.method in COUNT_BASED:
         return {}
     visits = size.tokens / size.words
     return {
@@ -80,23 +91,31 @@ def _for_graphs(method: str, size: CorpusSize) -> dict[str, Any]:
     }
 
 
-def _for_text(method: str, size: CorpusSize) -> dict[str, Any]:
+def _for_text(run: WordRun, size: CorpusSize) -> dict[str, Any]:
     """N-grams give the syntactic analogies; a wide window and the context rows, the semantic."""
-    if method in COUNT_BASED:
+    if run.method in COUNT_BASED:
         return {}
-    return {
+    # Nine on 17 million tokens, and twice as many on an eighth of that.
+    own = min(40, max(5, round(2300 / size.tokens ** (1 / 3))))
+    # The best rate of SGD falls with the root of the number of steps.
+    rate = 0.05 * math.sqrt(own / (run.epochs or own))
+    highest = _HIGHEST_RATE if run.method == "cbow" and not run.merges else _HIGHEST_RATE / 2
+    chosen = {
         "combine": "sum",
-        "window": 15,
         "negative": 10,
         "ns_exponent": 0.5,
         "sample": min(1.0, max(5e-5, SUBSAMPLING_MIN_COUNT / size.tokens)),
-        # Nine on 17 million tokens, and twice as many on an eighth of that.
-        "epochs": min(40, max(5, round(2300 / size.tokens ** (1 / 3)))),
+        "epochs": own,
+        "learning_rate": round(min(rate, highest), 4),
     }
+    # The mean of a narrow window is a long and noisy hidden vector, which wants a low rate.
+    return chosen | (
+        {"window": 9, "shrink_windows": False} if run.method == "cbow" else {"window": 15}
+    )
 
 
 PRESETS = {
-    "text": Preset({"method": "cbow", "subwords": [4, 5]}, _for_text),
+    "text": Preset({"method": "cbow", "subwords": [3, 4]}, _for_text),
     "items": Preset({"min_count": 1}, _for_items),
     "graph": Preset({"min_count": 1}, _for_graphs, _method_for_graphs),
 }

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Annotated, Any, TypeAlias
 
 from .._utils.validation import check_choice
-from .presets import PRESETS, SUBSAMPLING_MIN_COUNT, CorpusSize
+from .presets import PRESETS, SUBSAMPLING_MIN_COUNT, CorpusSize, WordRun
 from .resolver import (
     Given,
     Needs,
@@ -215,7 +215,9 @@ def word_options(
             if not method or "method" in given or refused_by(METHODS, method, given):
                 method = word_options(given, inherited).method
             chosen["method"] = method
-            chosen |= PRESETS[name].after_reading(method, size)
+            merges = bool(given.get("deterministic")) or "cluster" in given
+            run = WordRun(method, given.get("epochs"), merges)
+            chosen |= PRESETS[name].after_reading(run, size)
         if "features" in given:  # which take the place of n-grams
             chosen.pop("subwords", None)
         if inherited:

@@ -210,7 +210,9 @@ def recommend(
     return Recommendations(rows, scores, index.vocabulary, fallback)
 
 
-def _scores(index: VectorIndex, matrix: Matrix, scales: Floats, queries: Floats, rows: Selection) -> Floats:
+def _scores(
+    index: VectorIndex, matrix: Matrix, scales: Floats, queries: Floats, rows: Selection
+) -> Floats:
     scores = matrix.products(queries[:, : index.dim], rows, scales[rows])
     if factors := index.arrays.factors:
         scores += Matrix(factors.vectors).products(queries[:, index.dim : -1], rows)

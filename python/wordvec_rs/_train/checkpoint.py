@@ -97,7 +97,9 @@ class Checkpoint:
         """What the call that resumes takes from the file, unless it says otherwise."""
         names: tuple[str, ...] = ("shards", "method", "dim", "holds_back")
         names += _READ_BEFORE_VERSION_3 if self._version < 3 else ()
-        return {name: self._stored[name] for name in names if name in self._stored}
+        settled = {name: self._stored[name] for name in names if name in self._stored}
+        # A preset may choose otherwise now.
+        return settled | ({"earlier_options": self._stored} if 0 < self._version < 3 else {})
 
     def identify(self, facts: Mapping[str, Any]) -> None:
         """Say what identifies the run, and refuse a checkpoint that disagrees with it."""

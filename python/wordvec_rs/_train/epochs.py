@@ -6,8 +6,6 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any, Generic
 
-import numpy as np
-
 from .. import _core
 from .._model.report import Report
 from .._utils.errors import NoTrainingData
@@ -19,7 +17,6 @@ from .method import LossTotals, Method, Model, Training, copy_of_tables, mean_lo
 
 _DIVERGED = 5
 """Times the loss of an untrained model."""
-_WATCHED_ROWS = 256
 _LARGEST_SANE_VALUE = 1e12
 
 
@@ -89,7 +86,8 @@ class Epochs(Generic[Model]):
     def finish(self) -> Model:
         """The model of the last epoch, or of the best. This uses the trainer up."""
         trainer = self._method.conclude(self._trainer, len(self.history.finished))
-        report, last, best = self._report(), trainer.finish(), self.history.best
+        report, best = self._report(), self.history.best
+        last = trainer.finish(self._resources.workers)
         return self._method.finish(best.tables if best else last, report)
 
     def _report(self, *current: LossTotals) -> Report:
@@ -140,14 +138,8 @@ class Epochs(Generic[Model]):
     def _sign_of_divergence(self, loss: float) -> str | None:
         if not math.isfinite(loss) or loss > _DIVERGED * self._training.untrained_loss:
             return f"the mean loss is {loss:.3g}"
-        # Once scores overflow, the loss can look small. The most frequent rows grow first.
-        frequent = (
-            self._trainer.read(name, np.arange(min(rows, _WATCHED_ROWS)))
-            for name, (rows, _) in self._trainer.shapes().items()
-        )
-        if not self._trainer.is_finite(self._resources.workers) or any(
-            np.abs(rows).max(initial=0) > _LARGEST_SANE_VALUE for rows in frequent
-        ):
+        # Once scores overflow, the loss can look small.
+        if not self._trainer.stays_within(_LARGEST_SANE_VALUE, self._resources.workers):
             return "the vectors overflowed"
         return None
 

@@ -9,8 +9,17 @@ import numpy as np
 from .._cooccurrence.matrix import Cooccurrences
 from .._model.arrays import ModelArrays
 from .._model.report import Report
-from .._options import READING, Given, Word2VecOptions, WordOptions, reading_in, word_options
+from .._options import (
+    OPTIONS,
+    READING,
+    Given,
+    Word2VecOptions,
+    WordOptions,
+    reading_in,
+    word_options,
+)
 from .._options.presets import RARE_COUNT, CorpusSize
+from .._options.words import valid_options
 from .._utils.resources import Resources
 from .._vocabulary import DROPPED, Key
 from ..corpus import Corpus, Reading
@@ -36,6 +45,8 @@ class Request:
     """These take the place of the defaults."""
     old: ModelArrays | None = None
     updating: Updating = field(default_factory=Updating)
+    settled: dict[str, Any] = field(default_factory=dict)
+    """These take the place of the preset's."""
 
     def __post_init__(self) -> None:
         _ = self.features  # a wrong option is refused before any work
@@ -43,7 +54,19 @@ class Request:
     @cached_property
     def options(self) -> WordOptions:
         """As far as they are known without the data."""
-        return word_options(self.given, self.inherited)
+        return word_options(self.given, self.inherited, self.settled)
+
+    def resuming(self, host: Host, preset: str | None) -> "Request":
+        """A run of an earlier release goes on with what its `preset`, if any, chose then."""
+        earlier = host.settled.get("earlier_options")
+        if earlier is None or "preset" not in self.given:
+            return self
+        given = {name: value for name, value in self.given.items() if name != "preset" or preset}
+        if preset and preset == earlier.get("preset"):
+            own = {name: value for name, value in earlier.items() if name in OPTIONS}
+            chosen = {"long_tail": False, "factors": False} | valid_options(own)
+            return replace(self, given=given, settled=chosen)
+        return replace(self, given=given)
 
     def read(self, source: Any, host: Host) -> Corpus | Cooccurrences:
         options, old = self.options, self.old
@@ -67,7 +90,7 @@ class Request:
         options = word_options(self.given, self.inherited, cut)
         initial = self._initialization(source, options)
         size = _size(source, initial, resources)
-        settled = cut | ({} if self.features is None else {"combine": "input"})
+        settled = self.settled | cut | ({} if self.features is None else {"combine": "input"})
         options = word_options(self.given, self.inherited, settled, size)
         report = Report(
             tokens=source.tokens,

@@ -18,6 +18,8 @@ class SgdSettings(NamedTuple):
     workers: int
     in_turn: bool = False
     """Workers take turns on one thread, so that a test can repeat a lock-free run."""
+    may_pack: bool = True
+    """Off, tables stay float32, so that a test can compare the two."""
 
     @classmethod
     def of(cls, options: Decaying, workers: int) -> "SgdSettings":

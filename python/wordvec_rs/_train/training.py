@@ -104,7 +104,8 @@ def train(
     request = Request(given)
 
     def read(host: Host) -> Method[Embeddings]:
-        return method_for(request.data(request.read(corpus, host), host.resources))
+        own = request.resuming(host, preset)
+        return method_for(own.data(own.read(corpus, host), host.resources))
 
     return drive(read, running)
 

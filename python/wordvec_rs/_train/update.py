@@ -33,9 +33,10 @@ def update(
 
     def read(host: Host) -> Update:
         nonlocal words
-        source = request.read(corpus, host)
+        own = request.resuming(host, given.get("preset"))
+        source = own.read(corpus, host)
         words = source.vocabulary
-        return Update(method_for(request.data(source, host.resources)), old)
+        return Update(method_for(own.data(source, host.resources)), old)
 
     def unchanged(message: str) -> Embeddings:
         # Without growth, the data is one batch of many, and may well have no word of the model.

@@ -34,7 +34,8 @@ _OURS = "wordvec_rs"
 _GENSIM_DEFAULTS = {"window": 5, "min_count": 5, "sample": 1e-3, "learning_rate": 0.025}
 _GENSIM_NAMES = {"dim": "vector_size", "learning_rate": "alpha"}
 _WORDS, _LINE_LENGTH = 50_000, 50
-_LEAST_TOKENS, _TOKENS_PER_THREAD = 1_000_000, 150_000
+_LEAST_TOKENS, _TOKENS_PER_THREAD, _TOKENS_PER_WORD = 1_000_000, 150_000, 10
+_EPOCHS_TRIED = (1, 2, 3, 4, 6, 8, 12, 16)
 _FORMATS = {
     "trainer": "{}",
     "threads": "{}",
@@ -67,6 +68,12 @@ def register(commands: Commands) -> None:
     add("--dim", type=positive, default=100, metavar="N", help="default: %(default)s")
     add("--epochs", type=positive, default=5, metavar="N", help="default: %(default)s")
     add("--tokens", type=positive, metavar="N", help="use about this many tokens")
+    add(
+        "--words",
+        type=positive,
+        metavar="N",
+        help="the vocabulary of generated text; 900000 gives tables that no cache holds",
+    )
     add_flags(parser, Corpus, "field", "tokenize", "lowercase", "temp_dir")
 
 
@@ -77,6 +84,10 @@ def run_bench(args: argparse.Namespace) -> Output:
     options |= _GENSIM_DEFAULTS
     if args.loss == "negative":
         options |= {"negative": 5, "ns_exponent": 0.75}
+    if args.words:
+        if args.corpus is not None:
+            raise UsageError("--words applies to generated text; leave out the corpus")
+        options["min_count"] = 1
     with checking_flags():
         check_options(options)
         resources = Resources.resolve(counts[-1], None, args.temp_dir)
@@ -98,6 +109,7 @@ def run_bench(args: argparse.Namespace) -> Output:
                 print(f"timing {trainer}, threads: {count}", file=sys.stderr, flush=True)
             run = partial(_ours if trainer == _OURS else _gensim, path, options, count)
             rows.append({"trainer": trainer, "threads": count} | _measure(run, args))
+        race = _to_gensims_quality(path, rows[-1], args) if racing and args.test_set else None
     _add_ratios(rows, tokens * args.epochs)
 
     facts = {
@@ -108,9 +120,12 @@ def run_bench(args: argparse.Namespace) -> Output:
     names = _score_names(args.test_set)
     cells = [[*(row[name] for name in _FORMATS), *row["scores"].values()] for row in rows]
     text = "\n".join([*_describe(facts), "", _markdown(cells, names)])
+    if race:
+        text += "\n\n" + _describe_race(race)
     if not racing and args.gensim != "off":
         text += "\n\ngensim is not installed, so it was not raced."
-    return Output(facts | {"runs": rows}, text, columns=columns_of([*_FORMATS, *names], cells))
+    results = {"runs": rows, "to_gensims_quality": race}
+    return Output(facts | results, text, columns=columns_of([*_FORMATS, *names], cells))
 
 
 def thread_counts(cpus: int) -> list[int]:
@@ -122,8 +137,9 @@ def _write_text(path: Path, args: argparse.Namespace, threads: int) -> int:
     """Write the tokens as plain text, the one input that both trainers read alike. Count them."""
     sentences: Iterable[Iterable[object]]
     if args.corpus is None:
-        sentences = _zipf_sentences()
-        limit = args.tokens or max(_LEAST_TOKENS, _TOKENS_PER_THREAD * threads)
+        least = _TOKENS_PER_WORD * (args.words or 0)
+        limit = args.tokens or max(_LEAST_TOKENS, _TOKENS_PER_THREAD * threads, least)
+        sentences = _zipf_sentences(args.words or _WORDS, limit)
     else:
         sentences = corpus = Corpus(Path(args.corpus), progress=False, **given(args, Corpus))
         limit = args.tokens or corpus.tokens
@@ -137,12 +153,14 @@ def _write_text(path: Path, args: argparse.Namespace, threads: int) -> int:
     return tokens
 
 
-def _zipf_sentences() -> Iterator[list[str]]:
-    """Endless text whose words are as unevenly frequent as a language's."""
-    random, weights = np.random.default_rng(0), 1 / np.arange(1, _WORDS + 1)
-    words = np.array([f"w{rank}" for rank in range(_WORDS)], object)
-    while True:
-        yield from random.choice(words, (2000, _LINE_LENGTH), p=weights / weights.sum()).tolist()
+def _zipf_sentences(count: int, tokens: int) -> Iterator[list[str]]:
+    """Text whose words are as unevenly frequent as a language's. Each occurs, if there is room."""
+    random, weights = np.random.default_rng(0), 1 / np.arange(1, count + 1)
+    words, least = np.array([f"w{rank}" for rank in range(count)], object), int(count <= tokens)
+    counts = least + random.multinomial(tokens - least * count, weights / weights.sum())
+    ranks = random.permutation(np.arange(count, dtype=np.int32).repeat(counts))
+    for start in range(0, tokens, _LINE_LENGTH):
+        yield words[ranks[start : start + _LINE_LENGTH]].tolist()
 
 
 def _ours(path: Path, options: dict[str, Any], threads: int) -> _Run:
@@ -180,6 +198,32 @@ def _measure(run: Callable[[], _Run], args: argparse.Namespace) -> dict[str, Any
         "seconds": median([*earlier, seconds]),
         "scores": dict(zip(_score_names(args.test_set), scores, strict=True)),
     }
+
+
+def _to_gensims_quality(
+    path: Path, peer: dict[str, Any], args: argparse.Namespace
+) -> dict[str, Any]:
+    """The shortest run of the text preset that scores as well as the peer on every test set."""
+    for epochs in _EPOCHS_TRIED:
+        if not args.quiet:
+            print(f"timing the text preset, epochs: {epochs}", file=sys.stderr, flush=True)
+        options = {"preset": "text", "dim": args.dim, "epochs": epochs}
+        found = _measure(partial(_ours, path, options, peer["threads"]), args)
+        if reached := all(found["scores"][name] >= score for name, score in peer["scores"].items()):
+            break
+    ratio = peer["seconds"] / found["seconds"]
+    return found | {"reached": reached, "epochs": epochs, "against_gensim": ratio}
+
+
+def _describe_race(race: dict[str, Any]) -> str:
+    run = f'`preset="text", epochs={race["epochs"]}`'
+    scores = ", ".join(f"{score:.3f}" for score in race["scores"].values())
+    if not race["reached"]:
+        return f"gensim's quality was not reached: {run} scores {scores}."
+    return (
+        f"Seconds to gensim's quality: {race['seconds']:.2f}, which is "
+        f"{race['against_gensim']:.1f}x as fast. {run} scores {scores}."
+    )
 
 
 def _score_names(paths: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 use super::add_scaled;
 use super::panel::{GRADIENT, HIDDEN, Panel};
+use crate::math::fixed::Format;
 use crate::math::prefetch::{PrefetchQueue, prefetch_floats};
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
@@ -131,7 +132,7 @@ pub fn copy(kernel: Kernel, from: Row, to: Row) {
     vectorized!(kernel, |simd| run(simd, from, to))
 }
 
-/// Merges two rows that each moved away from `start`, into `kept`.
+/// Merges two rows that each moved away from the first, into the last.
 ///
 /// Changes a and b become (1 - a·b / 2‖a‖²) a + (1 - a·b / 2‖b‖²) b (AdaSum): their sum where they
 /// are orthogonal and their mean where they agree. Plain sums diverge on many replicas; means stall.
@@ -139,32 +140,50 @@ pub fn copy(kernel: Kernel, from: Row, to: Row) {
 /// A busy row's change is mostly the noise of its last steps. One thread would correct that as it
 /// went, but the noise of many replicas is orthogonal, and adds up. So the result is no longer than
 /// the longer of a and b, unless its squared length is within `slack`.
-pub fn merge(kernel: Kernel, start: Row, other: Row, kept: Row, slack: f32) {
+pub fn merge(kernel: Kernel, format: Format, rows: [Row; 3], slack: f32) {
+    match format {
+        Format::Float => vectorized!(kernel, |simd| merge_with::<_, 1>(simd, rows, slack)),
+        Format::Fixed { unit } => {
+            vectorized!(kernel, |simd| merge_with::<_, 2>(simd, rows, slack / (unit * unit)))
+        }
+    }
+}
+
+/// A vector of a row holds C vectors of numbers.
+#[inline(always)]
+fn merge_with<S: Lanes, const C: usize>(simd: S, [start, other, kept]: [Row; 3], slack: f32) {
     #[inline(always)]
-    fn run<S: Lanes>(simd: S, start: Row, other: Row, kept: Row, slack: f32) {
-        let [mut aa, mut ab, mut bb] = [simd.splat_f32s(0.0); 3];
-        for at in 0..start.vectors::<S>() {
-            let [origin] = start.load::<S, 1>(at);
-            let a = simd.sub_f32s(kept.load::<S, 1>(at)[0], origin);
-            let b = simd.sub_f32s(other.load::<S, 1>(at)[0], origin);
+    fn numbers<S: Lanes, const C: usize>(simd: S, row: Row, at: usize) -> [S::f32s; 2] {
+        let [vector] = row.load::<S, 1>(at);
+        if C == 2 { simd.widen(vector) } else { [vector; 2] }
+    }
+    let [mut aa, mut ab, mut bb] = [simd.splat_f32s(0.0); 3];
+    for at in 0..start.vectors::<S>() {
+        let (origin, ours) = (numbers::<S, C>(simd, start, at), numbers::<S, C>(simd, kept, at));
+        let theirs = numbers::<S, C>(simd, other, at);
+        for c in 0..C {
+            let (a, b) = (simd.sub_f32s(ours[c], origin[c]), simd.sub_f32s(theirs[c], origin[c]));
             aa = simd.multiply_add(a, a, aa);
             ab = simd.multiply_add(a, b, ab);
             bb = simd.multiply_add(b, b, bb);
         }
-        let (aa, ab, bb) =
-            (simd.reduce_sum_f32s(aa), simd.reduce_sum_f32s(ab), simd.reduce_sum_f32s(bb));
-        let of_a = 1.0 - 0.5 * ab / aa.max(f32::MIN_POSITIVE);
-        let of_b = 1.0 - 0.5 * ab / bb.max(f32::MIN_POSITIVE);
-        let length = of_a * of_a * aa + 2.0 * of_a * of_b * ab + of_b * of_b * bb;
-        let limit = aa.max(bb).max(slack);
-        let clip = if length > limit { (limit / length).sqrt() } else { 1.0 };
-        let (less_a, with_b) = (simd.splat_f32s(clip * of_a - 1.0), simd.splat_f32s(clip * of_b));
-        for at in 0..start.vectors::<S>() {
-            let ([origin], [value]) = (start.load::<S, 1>(at), kept.load::<S, 1>(at));
-            let merged = simd.multiply_add(less_a, simd.sub_f32s(value, origin), value);
-            let b = simd.sub_f32s(other.load::<S, 1>(at)[0], origin);
-            kept.store::<S, 1>(at, [simd.multiply_add(with_b, b, merged)]);
-        }
     }
-    vectorized!(kernel, |simd| run(simd, start, other, kept, slack))
+    let (aa, ab, bb) =
+        (simd.reduce_sum_f32s(aa), simd.reduce_sum_f32s(ab), simd.reduce_sum_f32s(bb));
+    let of_a = 1.0 - 0.5 * ab / aa.max(f32::MIN_POSITIVE);
+    let of_b = 1.0 - 0.5 * ab / bb.max(f32::MIN_POSITIVE);
+    let length = of_a * of_a * aa + 2.0 * of_a * of_b * ab + of_b * of_b * bb;
+    let limit = aa.max(bb).max(slack);
+    let clip = if length > limit { (limit / length).sqrt() } else { 1.0 };
+    let (less_a, with_b) = (simd.splat_f32s(clip * of_a - 1.0), simd.splat_f32s(clip * of_b));
+    for at in 0..start.vectors::<S>() {
+        let (origin, mut ours) =
+            (numbers::<S, C>(simd, start, at), numbers::<S, C>(simd, kept, at));
+        let theirs = numbers::<S, C>(simd, other, at);
+        for c in 0..C {
+            let merged = simd.multiply_add(less_a, simd.sub_f32s(ours[c], origin[c]), ours[c]);
+            ours[c] = simd.multiply_add(with_b, simd.sub_f32s(theirs[c], origin[c]), merged);
+        }
+        kept.store::<S, 1>(at, [if C == 2 { simd.narrow(ours) } else { ours[0] }]);
+    }
 }

@@ -1,13 +1,17 @@
 //! Every kernel that this processor runs, against plain float64 loops.
 
+use std::iter::repeat;
+
 use super::Line;
 use super::activation::{logistic, softmax};
-use super::composed::{Composed, Members, set_packed};
+use super::composed::Composed;
 use super::panel::{GRADIENT, HIDDEN, MAX_BATCHES, MAX_EXAMPLES, Panel};
 use super::rows::{Span, Sums, gather, merge, scatter};
 use super::sliding::{Run, Runs};
 use super::tile::{MAX_SHARED, Tile};
-use super::window::{MAX_INPUTS, MAX_OUTPUTS, Outputs, WindowScratch};
+use super::window::example::Outputs;
+use super::window::{MAX_INPUTS, MAX_OUTPUTS, Window, WindowScratch, Windows};
+use crate::math::fixed::{Format, Turn};
 use crate::math::matrix::Matrix;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::random::Random;
@@ -139,12 +143,10 @@ fn a_tile_of_any_shape_takes_the_plain_step() {
     });
 }
 
-const BIAS: f32 = -0.7;
-
 /// The step of a logistic regression at a rate of 0.1, and its loss.
 fn plain_logistic(input: &[f64], output: &[f64], is_positive: bool) -> (f64, f64) {
     let sign = if is_positive { 1.0 } else { -1.0 };
-    let margin = sign * (dot(input, output) + f64::from(BIAS));
+    let margin = sign * dot(input, output);
     (0.1 * sign / (1.0 + margin.exp()), (-margin).exp().ln_1p())
 }
 
@@ -168,7 +170,7 @@ fn an_example_takes_the_plain_step_against_rows_of_its_own() {
                     }
                     let (rows, queue) =
                         (&pick(shared, first..first + size), &mut Default::default());
-                    let outputs = Outputs { rows, labels, bias: BIAS, rate: 0.1 };
+                    let outputs = Outputs { rows, labels, rate: 0.1 };
                     outputs.train_example(
                         kernel,
                         (panel, example),
@@ -205,16 +207,23 @@ fn a_window_of_any_shape_takes_the_plain_step_in_place() {
                 for at in first..n.min(first + group) {
                     let (row, is_positive) = (OUTPUTS + at, labels >> at & 1 == 1);
                     let (step, own_loss) = plain_logistic(&old[input], &old[row], is_positive);
-                    let output = expected[row].clone();
-                    add(&mut expected[input], step, &output);
+                    add(&mut expected[input], step, &old[row]);
                     add(&mut expected[row], step, &before);
                     loss += own_loss;
                 }
             }
             let (shared, mut scratch) = (table.share(), WindowScratch::default());
             let (inputs, rows) = (pick(shared, inputs), &pick(shared, OUTPUTS..OUTPUTS + n));
-            let outputs = Outputs { rows, labels, bias: BIAS, rate: 0.1 };
-            outputs.train(kernel, &inputs, &mut scratch, &mut PrefetchQueue::default());
+            let windows = &[Window { inputs: 0..m, outputs: 0..n, labels }];
+            Windows {
+                format: Format::Float,
+                inputs: &inputs,
+                outputs: rows,
+                windows,
+                are_apart: true,
+                rate: 0.1,
+            }
+            .train(kernel, &mut scratch, &mut PrefetchQueue::default());
             assert_near(kernel, &table, &expected, 5e-5);
             assert!((scratch.loss.take() - loss).abs() < 1e-4 * (1.0 + loss), "{}", kernel.name());
         }
@@ -303,36 +312,31 @@ fn sums_are_gathered_and_their_gradients_scattered() {
 
 #[test]
 fn a_composed_word_is_the_mean_of_its_rows_and_each_takes_its_change() {
-    let (members, weights) = ([10, 11, 11, 12, 10, 13], [0.2, 0.1, 0.1, 0.0, 0.2, 0.3]);
-    // A bfloat16 keeps 8 bits of a value below 4.
-    for (packs, tolerance) in [(false, 1e-5), (true, 5e-2)] {
-        let words = [(0..4, 1), (4..6, 5)].map(|(rows, first_packed)| Members {
-            first_packed: if packs { first_packed } else { rows.end },
-            rows,
-        });
+    let (rows, weights) = ([10, 11, 11, 12, 10, 13], [0.2, 0.1, 0.1, 0.0, 1.0, 0.3]);
+    let members = &[0..4, 4..6];
+    for (format, tolerance) in FORMATS {
         for_each_case(|kernel, table| {
-            let mut table = table();
+            let mut table = rounded(table());
             let (old, mut expected) = (plain(&table), plain(&table));
-            for (word, Members { rows, .. }) in words.iter().enumerate() {
+            for (word, places) in members.iter().enumerate() {
                 expected[word].fill(0.0);
-                for at in rows.clone() {
-                    add(&mut expected[word], 1.0 / rows.len() as f64, &old[members[at]]);
-                    add(&mut expected[members[at]], f64::from(weights[at]), &old[4 + word]);
-                    add(&mut expected[members[at]], -f64::from(weights[at]), &old[6 + word]);
+                for at in places.clone() {
+                    add(&mut expected[word], 1.0 / places.len() as f64, &old[rows[at]]);
+                    add(&mut expected[rows[at]], f64::from(weights[at]), &old[4 + word]);
+                    add(&mut expected[rows[at]], -f64::from(weights[at]), &old[6 + word]);
                 }
                 expected[2 + word] = expected[word].clone();
             }
-            let (shared, queue) = (table.share(), &mut PrefetchQueue::default());
-            let (rows, scratch) = (&pick(shared, members), pick(shared, 0..8));
-            let composed = |first: usize| {
-                let (values, starts) = (&scratch[first..][..2], &scratch[first + 2..][..2]);
-                Composed { rows, words: &words, values, starts, most_are_packed: packs }
-            };
-            let packed = 11..if packs { ROWS } else { 11 };
-            set_packed(kernel, shared, packed.clone(), true);
-            composed(0).gather(kernel, queue);
-            composed(4).scatter(kernel, &weights, queue);
-            set_packed(kernel, shared, packed, false);
+            in_format(&mut table, format, |shared| {
+                let (rows, scratch) = (&pick(shared, rows), pick(shared, 0..8));
+                let composed = |first: usize| {
+                    let (values, starts) = (&scratch[first..][..2], &scratch[first + 2..][..2]);
+                    Composed { formats: (format, format), rows, members, values, starts }
+                };
+                let queue = &mut PrefetchQueue::default();
+                composed(0).gather(kernel, queue);
+                composed(4).scatter(kernel, &weights, &mut Turn::default(), queue);
+            });
             assert_near(kernel, &table, &expected, tolerance);
             let new = plain(&table);
             assert!(new[12] == old[12] && new[14..] == old[14..], "untrained rows keep every bit");
@@ -340,26 +344,106 @@ fn a_composed_word_is_the_mean_of_its_rows_and_each_takes_its_change() {
     }
 }
 
+const UNIT: f32 = 1.0 / 2048.0;
+const FIXED: Format = Format::Fixed { unit: UNIT };
+/// With the error of a few operations in each.
+const FORMATS: [(Format, f64); 2] = [(Format::Float, 1e-4), (FIXED, 3.0 * UNIT as f64)];
+
+fn rounded(mut table: Matrix) -> Matrix {
+    in_format(&mut table, FIXED, |_| ());
+    assert!(table.is_packable(UNIT));
+    table
+}
+
+fn in_format(table: &mut Matrix, format: Format, work: impl FnOnce(SharedRows)) {
+    let Format::Fixed { unit } = format else { return work(table.share()) };
+    table.pack(unit);
+    work(table.share().in_format(format));
+    table.unpack(unit);
+}
+
+fn train_packed(kernel: Kernel, table: &mut Matrix, rows: [&[usize]; 2], labels: u32, rate: f32) {
+    in_format(table, FIXED, |shared| {
+        let [inputs, outputs] = &rows.map(|rows| pick(shared, rows.iter().copied()));
+        let windows = &[Window { inputs: 0..inputs.len(), outputs: 0..outputs.len(), labels }];
+        let windows = Windows { format: FIXED, inputs, outputs, windows, are_apart: true, rate };
+        windows.train(kernel, &mut WindowScratch::default(), &mut PrefetchQueue::default());
+    });
+}
+
 #[test]
-fn steps_too_small_for_a_packed_row_still_add_up() {
-    for kernel in Kernel::available() {
-        let (mut table, mut random) = (Matrix::zeros(3, 64).unwrap(), Random::new(5));
-        table.row_mut(0).fill(1.0);
-        set_packed(kernel, table.share(), 0..1, true);
-        for _ in 0..4000 {
-            for at in 0..64 {
-                let start = random.within(1.0);
-                (table.row_mut(1)[at], table.row_mut(2)[at]) = (start + 2e-4, start);
+fn a_packed_window_takes_the_plain_step_even_where_outputs_repeat() {
+    for_each_case(|kernel, table| {
+        let mut random = Random::new(1);
+        for (m, n) in [1, 2, 3, 5, 8].into_iter().flat_map(|m| (1..=6).map(move |n| (m, n))) {
+            let (mut table, labels) = (rounded(table()), random.bits() as u32);
+            let inputs: Vec<_> = (0..m).collect();
+            let outputs: Vec<_> = (0..n).map(|_| OUTPUTS + random.below(8)).collect();
+            let (old, mut expected) = (plain(&table), plain(&table));
+            for (input, (at, &row)) in
+                (0..m).flat_map(|i| repeat(i).zip(outputs.iter().enumerate()))
+            {
+                let (step, _) = plain_logistic(&old[input], &old[row], labels >> at & 1 == 1);
+                add(&mut expected[input], step, &old[row]);
+                add(&mut expected[row], step, &old[input]);
             }
-            let (rows, words) =
-                (pick(table.share(), 0..3), &[Members { rows: 0..1, first_packed: 0 }]);
-            let (rows, values, starts) = (&rows[..1], &rows[1..2], &rows[2..]);
-            let composed = Composed { rows, words, values, starts, most_are_packed: true };
-            composed.scatter(kernel, &[], &mut PrefetchQueue::default());
+            train_packed(kernel, &mut table, [&inputs, &outputs], labels, 0.1);
+            assert_near(kernel, &table, &expected, 8.0 * f64::from(UNIT));
         }
-        set_packed(kernel, table.share(), 0..1, false);
-        let mean = table.row(0).iter().sum::<f32>() / 64.0;
-        assert!((mean - 1.8).abs() < 0.12, "{}: {mean}", kernel.name());
+    });
+}
+
+#[test]
+fn a_packed_number_stops_at_the_end_of_its_range() {
+    for kernel in Kernel::available() {
+        // All scores are 0, and every step pushes the last number outwards.
+        let mut table = Matrix::zeros(20, 3).unwrap();
+        for row in 0..20 {
+            table.row_mut(row).copy_from_slice(&[if row < 12 { 15.0 } else { -15.0 }, 0.0, 15.0]);
+        }
+        let (inputs, outputs): (Vec<_>, Vec<_>) = ((0..12).collect(), (12..18).collect());
+        train_packed(kernel, &mut table, [&inputs, &outputs], u32::MAX, 0.076);
+        assert_eq!([table.row(0)[2], table.row(12)[2]], [16.0 - UNIT; 2], "{}", kernel.name());
+    }
+}
+
+#[test]
+fn changes_of_less_than_a_unit_add_up_with_no_drift() {
+    for (kernel, sign) in
+        Kernel::available().into_iter().flat_map(|k| [(k, 1.0), (k, -1.0), (k, 0.0)])
+    {
+        // A fine unit is an eighth of the first row's, and a step on the last is a tenth of a unit.
+        let (mut table, mut turn) = (Matrix::zeros(5, 40).unwrap(), Turn::default());
+        table.row_mut(1).fill(sign * UNIT);
+        table.row_mut(3)[0] = sign * 512.0 * UNIT;
+        in_format(&mut table, FIXED, |shared| {
+            let (rows, mut scratch) = (pick(shared, 0..5), WindowScratch::default());
+            let (values, starts, queue) = (&rows[1..2], &rows[2..3], &mut PrefetchQueue::default());
+            let (formats, members) =
+                ((Format::Fixed { unit: 8.0 * UNIT }, FIXED), &[const { 0..1 }]);
+            let windows = &[Window { inputs: 3..4, outputs: 4..5, labels: 1 }];
+            for _ in 0..800 {
+                Composed { formats, rows: &rows, members, values, starts }.scatter(
+                    kernel,
+                    &[],
+                    &mut turn,
+                    queue,
+                );
+                Windows {
+                    format: FIXED,
+                    inputs: &rows,
+                    outputs: &rows,
+                    windows,
+                    are_apart: true,
+                    rate: 0.2 / 512.0,
+                }
+                .train(kernel, &mut scratch, queue);
+            }
+        });
+        for (row, units) in [(0, 100.0), (4, 80.0)] {
+            let found = table.row(row)[0] / UNIT;
+            assert!((found - sign * units).abs() <= 4.0 * sign.abs(), "{}: {found}", kernel.name());
+        }
     }
 }
 
@@ -437,9 +521,11 @@ fn running_sums_are_the_sums_of_their_windows() {
 
 #[test]
 fn merging_is_adasum_within_a_limit_and_an_unmoved_row_adds_nothing() {
-    for slack in [0.0, f32::INFINITY] {
+    for (slack, (format, tolerance)) in
+        [0.0, f32::INFINITY].into_iter().flat_map(|s| repeat(s).zip(FORMATS))
+    {
         for_each_case(|kernel, table| {
-            let mut table = table();
+            let mut table = rounded(table());
             let mut expected = plain(&table);
             let [mut a, mut b] = [expected[1].clone(), expected[2].clone()];
             [&mut a, &mut b].into_iter().for_each(|moved| add(moved, -1.0, &expected[0]));
@@ -449,10 +535,11 @@ fn merging_is_adasum_within_a_limit_and_an_unmoved_row_adds_nothing() {
             let limit = dot(&a, &a).max(dot(&b, &b)).max(f64::from(slack));
             expected[1] = expected[0].clone();
             add(&mut expected[1], (limit / dot(&sum, &sum)).sqrt().min(1.0), &sum);
-            let shared = table.share();
-            merge(kernel, shared.row(0), shared.row(2), shared.row(1), slack);
-            merge(kernel, shared.row(3), shared.row(3), shared.row(4), slack);
-            assert_near(kernel, &table, &expected, 1e-4);
+            in_format(&mut table, format, |shared| {
+                merge(kernel, format, [0, 2, 1].map(|row| shared.row(row)), slack);
+                merge(kernel, format, [3, 3, 4].map(|row| shared.row(row)), slack);
+            });
+            assert_near(kernel, &table, &expected, tolerance);
         });
     }
 }

@@ -1,10 +1,10 @@
 //! Hierarchical softmax: a target's probability is that of each turn on its path down a tree.
 
-use super::{Examples, Loss, Scratch, Window, WindowLoss};
+use super::{Examples, Loss, Prediction, Scratch, WindowLoss};
 use crate::error::Result;
-use crate::math::kernels::window::{MAX_OUTPUTS, Outputs};
+use crate::math::kernels::window::example::Outputs;
+use crate::math::kernels::window::{MAX_OUTPUTS, Window};
 use crate::math::prefetch::{PrefetchQueue, prefetch};
-use crate::math::shared::Row;
 use crate::train::objective::Table;
 use crate::train::replica::RowStore;
 use crate::train::write_frequency::WriteFrequency;
@@ -23,26 +23,12 @@ impl HierarchicalSoftmax {
     pub fn new(tree: &[[i64; 2]]) -> Result<Self> {
         Ok(Self { paths: paths(tree)?, nodes: tree.len() })
     }
+}
 
-    /// Visits the nodes on a target's path. A left turn is a positive example.
-    #[inline(always)]
-    fn along_path(
-        &self,
-        target: u32,
-        rate: f32,
-        table: &mut RowStore,
-        mut visit: impl FnMut(Outputs),
-    ) {
-        let mut rows = [Row::EMPTY; MAX_OUTPUTS];
-        for steps in self.paths.of(target).chunks(MAX_OUTPUTS) {
-            let mut labels = 0;
-            for (at, step) in steps.iter().enumerate() {
-                rows[at] = table.row(step & !LEFT);
-                labels |= (step / LEFT) << at;
-            }
-            visit(Outputs { rows: &rows[..steps.len()], labels, bias: 0.0, rate });
-        }
-    }
+/// A left turn is a positive example.
+#[inline(always)]
+fn labels(path: &[u32]) -> u32 {
+    path.iter().rev().fold(0, |labels, step| labels << 1 | (step / LEFT))
 }
 
 #[inline(always)]
@@ -78,15 +64,18 @@ impl Loss for HierarchicalSoftmax {
         &self,
         examples: &mut Examples,
         table: &mut RowStore<'a>,
-        Scratch { window: scratch, queue, .. }: &mut Scratch<'a>,
+        Scratch { window: scratch, outputs, queue, .. }: &mut Scratch<'a>,
     ) -> f32 {
         let &mut Examples { kernel, rate, trains_outputs, .. } = examples;
         for example in 0..examples.count() {
             for &target in examples.targets_of(example) {
-                self.along_path(target, rate, table, |nodes| {
+                for path in self.paths.of(target).chunks(MAX_OUTPUTS) {
+                    outputs.clear();
+                    table.find(nodes(path), outputs);
+                    let nodes = Outputs { rows: outputs, labels: labels(path), rate };
                     let example = (&mut *examples.panel, example);
-                    nodes.train_example(kernel, example, trains_outputs, scratch, queue)
-                });
+                    nodes.train_example(kernel, example, trains_outputs, scratch, queue);
+                }
             }
         }
         scratch.loss.take() as f32
@@ -94,14 +83,22 @@ impl Loss for HierarchicalSoftmax {
 }
 
 impl WindowLoss for HierarchicalSoftmax {
-    fn train_window<'a>(
+    fn add_windows<'a>(
         &self,
-        window: Window,
+        predictions: &[Prediction],
         table: &mut RowStore<'a>,
-        scratch: &mut Scratch<'a>,
+        Scratch { outputs, windows, .. }: &mut Scratch<'a>,
     ) {
-        self.along_path(window.target, window.rate, table, |nodes| {
-            nodes.train(window.kernel, window.inputs, &mut scratch.window, &mut scratch.queue)
-        });
+        for (inputs, target) in predictions {
+            for path in self.paths.of(*target).chunks(MAX_OUTPUTS) {
+                let (inputs, first) = (inputs.clone(), outputs.len());
+                table.find(nodes(path), outputs);
+                windows.push(Window {
+                    inputs,
+                    outputs: first..outputs.len(),
+                    labels: labels(path),
+                });
+            }
+        }
     }
 }

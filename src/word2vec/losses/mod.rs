@@ -13,11 +13,13 @@ pub use negative_sampling::NegativeSampling;
 pub use one_vs_all::{BinaryLoss, OneVsAll};
 pub use softmax::Softmax;
 
+use std::ops::Range;
+
 use self::noise::Noise;
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::panel::{MAX_EXAMPLES, Panel};
-use crate::math::kernels::window::WindowScratch;
+use crate::math::kernels::window::{Window, WindowScratch};
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::math::simd::Kernel;
@@ -105,18 +107,22 @@ pub trait Loss: Send + Sync {
 
 /// A loss that is a few logistic regressions for each target, which the window kernel can take.
 pub trait WindowLoss: Send + Sync {
-    /// Trains each of the window's rows, in place, to predict its target. The loss goes to
-    /// `scratch.window`.
-    fn train_window<'a>(&self, window: Window, table: &mut RowStore<'a>, scratch: &mut Scratch<'a>);
+    /// Whether windows seldom have an output in common.
+    fn keeps_apart(&self) -> bool {
+        false
+    }
+
+    /// Adds the windows in which these inputs predict their target to `scratch`.
+    fn add_windows<'a>(
+        &self,
+        predictions: &[Prediction],
+        table: &mut RowStore<'a>,
+        scratch: &mut Scratch<'a>,
+    );
 }
 
-#[derive(Clone, Copy)]
-pub struct Window<'w> {
-    pub kernel: Kernel,
-    pub inputs: &'w [Row<'w>],
-    pub target: u32,
-    pub rate: f32,
-}
+/// Some places in a list of input rows, each of which is to predict the target.
+pub type Prediction = (Range<usize>, u32);
 
 /// The first part of `count`, when it is cut into the fewest even parts of at most `most`.
 #[inline(always)]
@@ -134,6 +140,7 @@ pub struct Scratch<'a> {
     pub queue: PrefetchQueue<'a>,
     pub noise: Noise<'a>,
     pub window: WindowScratch,
+    pub windows: Vec<Window>,
     /// A batch's output rows, and their scores.
     pub outputs: Vec<Row<'a>>,
     pub cells: Vec<Line>,

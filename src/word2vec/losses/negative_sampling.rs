@@ -6,13 +6,13 @@
 
 use super::alias::{AliasTable, chances};
 use super::noise::MOST_DRAWS;
-use super::{Examples, Loss, Scratch, Window, WindowLoss, even_part};
+use super::{Examples, Loss, Prediction, Scratch, WindowLoss, even_part};
 use crate::error::Result;
 use crate::math::kernels::Line;
 use crate::math::kernels::activation::logistic;
 use crate::math::kernels::panel::MAX_EXAMPLES;
 use crate::math::kernels::tile::{MAX_SHARED, Tile};
-use crate::math::kernels::window::Outputs;
+use crate::math::kernels::window::Window;
 use crate::math::prefetch::PrefetchQueue;
 use crate::math::shared::Row;
 use crate::memory::Buffer;
@@ -21,9 +21,10 @@ use crate::train::replica::RowStore;
 use crate::train::stability::MOST_PUSHES;
 use crate::train::write_frequency::WriteFrequency;
 
+const MANY_WORDS: usize = 1024;
+
 pub struct NegativeSampling {
     negative: usize,
-    bias: f32,
     chances: Buffer<f64>,
     sampler: AliasTable,
 }
@@ -31,7 +32,7 @@ pub struct NegativeSampling {
 impl NegativeSampling {
     pub fn new(counts: &[u64], negative: usize, exponent: f64) -> Result<Self> {
         let chances = chances(counts, exponent)?;
-        Ok(Self { negative, bias: 0.0, sampler: AliasTable::new(&chances)?, chances })
+        Ok(Self { negative, sampler: AliasTable::new(&chances)?, chances })
     }
 }
 
@@ -109,9 +110,6 @@ impl Loss for NegativeSampling {
             let tile = Tile::new(own, shared);
             let cells = &mut cells[..tile.lines()];
             tile.score(kernel, examples.panel, cells, queue);
-            if self.bias != 0.0 {
-                cells.iter_mut().flat_map(|line| &mut line.0).for_each(|score| *score += self.bias);
-            }
             let positives = &trials[1..][..usize::from(has_targets)];
             loss += logistic(kernel, cells, positives, &trials, rate);
             tile.update(kernel, examples.panel, cells, trains_outputs, queue);
@@ -121,24 +119,35 @@ impl Loss for NegativeSampling {
 }
 
 impl WindowLoss for NegativeSampling {
-    fn train_window<'a>(
+    fn keeps_apart(&self) -> bool {
+        self.chances.len() >= MANY_WORDS
+    }
+
+    fn add_windows<'a>(
         &self,
-        window: Window,
+        predictions: &[Prediction],
         table: &mut RowStore<'a>,
-        scratch: &mut Scratch<'a>,
+        Scratch { noise, outputs, windows, queue, .. }: &mut Scratch<'a>,
     ) {
-        let Scratch { noise, window: scratch, queue, .. } = scratch;
-        let mut rows = [table.row(window.target); 1 + MOST_PUSHES];
-        let (mut positives, mut remaining) = (1, 1 + self.negative);
-        while remaining > 0 {
-            let count = even_part(remaining, MOST_PUSHES);
-            let noise = noise.take(count - positives, &self.sampler, table, queue);
-            // A copy of a fixed length is quicker.
-            rows[positives..][..MOST_PUSHES].copy_from_slice(&noise[..MOST_PUSHES]);
-            let Window { kernel, inputs, rate, .. } = window;
-            Outputs { rows: &rows[..count], labels: positives as u32, bias: self.bias, rate }
-                .train(kernel, inputs, scratch, queue);
-            (positives, remaining) = (0, remaining - count);
+        for (inputs, target) in predictions {
+            let (mut first, mut labels, mut remaining) = (outputs.len(), 1, 1 + self.negative);
+            outputs.push(table.row(*target));
+            while remaining > 0 {
+                let count = even_part(remaining, MOST_PUSHES);
+                let noise = noise.take(count - labels as usize, &self.sampler, table, queue);
+                // A copy of a fixed length is quicker.
+                match count <= MOST_PUSHES / 2 {
+                    true => outputs.extend_from_slice(&noise[..MOST_PUSHES / 2]),
+                    false => outputs.extend_from_slice(&noise[..MOST_PUSHES]),
+                }
+                outputs.truncate(first + count);
+                windows.push(Window {
+                    inputs: inputs.clone(),
+                    outputs: first..first + count,
+                    labels,
+                });
+                (first, labels, remaining) = (first + count, 0, remaining - count);
+            }
         }
     }
 }

@@ -1,13 +1,22 @@
 //! A window of one input, which is an example of a batch. Here it is the input that stays in
 //! registers, while the outputs pass.
 
-use super::{Cells, MAX_OUTPUTS, Outputs, WindowScratch, signs_of};
+use super::{Cells, MAX_OUTPUTS, WindowScratch, signs_of};
 use crate::math::LINE;
 use crate::math::kernels::panel::{GRADIENT, HIDDEN, Panel};
 use crate::math::kernels::{add_scaled, vectors_mut};
 use crate::math::prefetch::PrefetchQueue;
+use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
+
+#[derive(Clone, Copy)]
+pub struct Outputs<'a> {
+    pub rows: &'a [Row<'a>],
+    /// Bit j says that row j is a positive example.
+    pub labels: u32,
+    pub rate: f32,
+}
 
 impl Outputs<'_> {
     /// The example's change goes to its gradient.
@@ -22,7 +31,7 @@ impl Outputs<'_> {
         assert!(self.rows.len() <= MAX_OUTPUTS);
         vectorized!(kernel, |simd| {
             self.score_example(simd, panel, example, scratch, queue);
-            self.scores_to_steps(simd, self.rows.len(), scratch);
+            scratch.scores_to_steps::<_, false>(simd, self.rows.len(), 1.0, self.rate);
             self.update_example(simd, (panel, example), &scratch.cells, trains_outputs, queue)
         })
     }

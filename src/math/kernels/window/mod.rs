@@ -2,23 +2,26 @@
 //! All of it stays in registers and the first-level cache.
 //!
 //! With s = v·u and a label y = ±1, the loss is log(1 + e^(-ys)). Its step is
-//! g = rate · y · e^(-ys) / (1 + e^(-ys)), and all are found first. Then each input in turn takes
-//! v += Σ g u, and gives each output u += g v.
+//! g = rate · y · e^(-ys) / (1 + e^(-ys)), and from their old values v += Σ g u and u += Σ g v.
+//! A row that is in a window twice gets both changes.
 #![allow(unsafe_code)]
 
-mod example;
+pub mod example;
+pub mod fixed;
 
-use std::sync::atomic::{Ordering, compiler_fence};
+use std::ops::Range;
 
 use super::activation::exp;
 use super::log_product::LogProduct;
 use super::{Line, add_scaled};
 use crate::math::LINE;
+use crate::math::fixed::{Format, Rounding, Turn};
 use crate::math::prefetch::{PrefetchQueue, prefetch_lines};
 use crate::math::shared::Row;
 use crate::math::simd::{Kernel, Lanes};
 use crate::vectorized;
 
+/// Of the windows that are scored at once.
 pub const MAX_INPUTS: usize = 12;
 pub const MAX_OUTPUTS: usize = 24;
 const PREFETCHED_ROWS: usize = 5;
@@ -49,86 +52,136 @@ pub struct WindowScratch {
     signs: Cells,
     /// A single input's dot products, before their lanes are added.
     products: [Line; MAX_OUTPUTS.next_multiple_of(LINE)],
+    /// The groups that have been scored: their inputs and their outputs.
+    scored: Vec<(Range<usize>, Range<usize>)>,
     pub loss: LogProduct,
+    pub turn: Turn,
 }
 
-/// Output rows, each of which is a logistic regression for every input.
-#[derive(Clone, Copy)]
-pub struct Outputs<'a> {
-    pub rows: &'a [Row<'a>],
-    /// Bit j says that row j is a positive example.
+/// Places in two lists of rows. Each output is a logistic regression for every input.
+#[derive(Clone)]
+pub struct Window {
+    pub inputs: Range<usize>,
+    pub outputs: Range<usize>,
+    /// Bit j says that output j is a positive example.
     pub labels: u32,
-    /// This is added to every score.
-    pub bias: f32,
+}
+
+#[derive(Clone, Copy)]
+pub struct Windows<'a> {
+    pub format: Format,
+    pub inputs: &'a [Row<'a>],
+    pub outputs: &'a [Row<'a>],
+    pub windows: &'a [Window],
+    /// Whether they seldom share an output, so that a few may be scored at once.
+    pub are_apart: bool,
     pub rate: f32,
 }
 
-impl Outputs<'_> {
-    pub fn train(
-        &self,
-        kernel: Kernel,
-        inputs: &[Row],
-        scratch: &mut WindowScratch,
-        queue: &mut PrefetchQueue,
-    ) {
-        vectorized!(kernel, |simd| self.train_with(simd, inputs, scratch, queue))
-    }
-
-    #[inline(always)]
-    fn train_with<S: Lanes>(
-        &self,
-        simd: S,
-        inputs: &[Row],
-        scratch: &mut WindowScratch,
-        queue: &mut PrefetchQueue,
-    ) {
-        let outputs = self.rows;
-        assert!(inputs.len() <= MAX_INPUTS && outputs.len() <= MAX_OUTPUTS);
-        let dim = inputs[0].dim();
-        // One vector load of all the lengths would wait for the stores that just wrote them.
-        let fits = |row: &Row| std::hint::black_box(row.dim()) == dim;
-        assert!(inputs.iter().all(fits) && outputs.iter().all(fits));
-        // The outputs go in groups that fit in registers.
-        let (mut ends, mut first) = (0u32, 0);
-        while first < outputs.len() {
-            let mut count = (outputs.len() - first).min(most_outputs::<S>());
-            // A row that is in a group twice would take only one of its changes.
-            let labels = self.labels >> first;
-            while !unrolled!(count, N in [1 2 3 4 5 6 7 8], N <= most_outputs::<S>() && {
-                Group::<S, N>::new(simd, inputs, outputs, first).score_if_distinct(labels, scratch)
-            }) {
-                count -= 1;
+impl<'a> Windows<'a> {
+    pub fn train(&self, kernel: Kernel, scratch: &mut WindowScratch, queue: &mut PrefetchQueue) {
+        match self.format {
+            Format::Float => vectorized!(kernel, |s| self.run::<_, false>(s, 1.0, scratch, queue)),
+            Format::Fixed { unit } => {
+                vectorized!(kernel, |simd| self.run::<_, true>(simd, unit, scratch, queue))
             }
-            first += count;
-            ends |= 1 << first;
-        }
-        self.scores_to_steps(simd, inputs.len() * outputs.len(), scratch);
-        first = 0;
-        while ends != 0 {
-            let (end, upcoming) = (ends.trailing_zeros() as usize, queue.take(PREFETCHED_ROWS));
-            unrolled!(end - first, N in [1 2 3 4 5 6 7 8], if N <= most_outputs::<S>() {
-                Group::<S, N>::new(simd, inputs, outputs, first).update(&scratch.cells, upcoming)
-            });
-            (first, ends) = (end, ends & (ends - 1));
         }
     }
 
     #[inline(always)]
-    fn scores_to_steps<S: Lanes>(&self, simd: S, count: usize, scratch: &mut WindowScratch) {
-        let WindowScratch { cells, signs, loss, .. } = scratch;
+    fn run<S: Lanes, const FIXED: bool>(
+        self,
+        simd: S,
+        unit: f32,
+        scratch: &mut WindowScratch,
+        queue: &mut PrefetchQueue,
+    ) {
+        let mut windows = self.windows;
+        while !windows.is_empty() {
+            // The wait for one window's steps is hidden behind the work on the next.
+            let (mut cells, mut inputs, mut terms) = (0, 0, fixed::MOST_OUTPUTS);
+            while let [window, rest @ ..] = windows
+                && (inputs == 0 || self.are_apart && inputs + window.inputs.len() <= MAX_INPUTS)
+            {
+                (windows, inputs) = (rest, inputs + window.inputs.len());
+                cells = self.score::<S, FIXED>(simd, window, cells, scratch);
+                terms = terms.max(window.inputs.len());
+            }
+            let (mut rounding, mut rate) = (Rounding::default(), self.rate);
+            if FIXED {
+                rounding = Rounding::for_steps(rate, terms, &mut scratch.turn);
+                rate = rounding.scaled(rate);
+            }
+            scratch.scores_to_steps::<S, FIXED>(simd, cells, unit * unit, rate);
+            cells = 0;
+            for at in 0..scratch.scored.len() {
+                let (inputs, outputs) = scratch.scored[at].clone();
+                let (inputs, outputs) = (&self.inputs[inputs], &self.outputs[outputs]);
+                let (steps, upcoming) = (&scratch.cells.0[cells..], queue.take(PREFETCHED_ROWS));
+                unrolled!(outputs.len(), N in [1 2 3 4 5 6 7 8], if N <= most_outputs::<S, FIXED>() {
+                    let group = Group::<S, N>::new(simd, inputs, outputs);
+                    match FIXED {
+                        true => group.update_fixed(steps, rounding, upcoming),
+                        false => group.update(steps, upcoming),
+                    }
+                });
+                cells += inputs.len() * outputs.len();
+            }
+            scratch.scored.clear();
+        }
+    }
+
+    /// Fills cells from number `cell`, and returns the next. The outputs go in groups that fit in
+    /// registers.
+    #[inline(always)]
+    fn score<S: Lanes, const FIXED: bool>(
+        self,
+        simd: S,
+        window: &Window,
+        mut cell: usize,
+        scratch: &mut WindowScratch,
+    ) -> usize {
+        let (inputs, Range { mut start, end }) =
+            (&self.inputs[window.inputs.clone()], window.outputs.clone());
+        while start < end {
+            let count = (end - start).min(most_outputs::<S, FIXED>());
+            let labels = window.labels >> (start - window.outputs.start);
+            unrolled!(count, N in [1 2 3 4 5 6 7 8], if N <= most_outputs::<S, FIXED>() {
+                let group = Group::<S, N>::new(simd, inputs, &self.outputs[start..]);
+                group.score::<FIXED>(labels, cell, scratch)
+            });
+            scratch.scored.push((window.inputs.clone(), start..start + count));
+            (start, cell) = (start + count, cell + count * inputs.len());
+        }
+        cell
+    }
+}
+
+impl WindowScratch {
+    /// A score is its cell times `scale`. A fixed step is there twice, to fill its cell.
+    #[inline(always)]
+    fn scores_to_steps<S: Lanes, const FIXED: bool>(
+        &mut self,
+        simd: S,
+        count: usize,
+        scale: f32,
+        rate: f32,
+    ) {
+        let Self { cells, signs, loss, .. } = self;
         // A spare cell is a negative that is scored so low that it has no loss.
         (*cells.line(count), *signs.line(count)) = ([f32::MIN; LINE], [1.0; LINE]);
         let (cells, signs) = (S::as_mut_simd_f32s(&mut cells.0).0, S::as_simd_f32s(&signs.0).0);
-        let (bias, rate) = (simd.splat_f32s(self.bias), simd.splat_f32s(-self.rate));
+        let (scale, rate) = (simd.splat_f32s(scale), simd.splat_f32s(-rate));
         let vectors = count.div_ceil(S::F32_LANES);
         // In two passes: one long chain of dependent operations would leave the processor idle.
         for at in 0..vectors {
-            cells[at] = exp(simd, simd.mul_f32s(signs[at], simd.add_f32s(cells[at], bias)));
+            cells[at] = exp(simd, simd.mul_f32s(simd.mul_f32s(signs[at], scale), cells[at]));
         }
         for at in 0..vectors {
             let factor = simd.add_f32s(simd.splat_f32s(1.0), cells[at]);
-            let step = simd.mul_f32s(cells[at], simd.mul_f32s(signs[at], rate));
-            cells[at] = simd.div_f32s(step, factor);
+            let chance = simd.div_f32s(cells[at], factor);
+            let steps = simd.mul_f32s(chance, simd.mul_f32s(signs[at], rate));
+            cells[at] = if FIXED { simd.narrow_within([steps; 2]) } else { steps };
             loss.multiply(simd, factor);
         }
     }
@@ -150,73 +203,72 @@ fn signs_of<const N: usize>(labels: u32) -> [f32; LINE] {
     signs
 }
 
-const fn most_outputs<S: Lanes>() -> usize {
-    if S::REGISTER_COUNT >= 32 { 8 } else { 6 }
+#[inline(always)]
+const fn most_outputs<S: Lanes, const FIXED: bool>() -> usize {
+    if S::REGISTER_COUNT >= 32 && !FIXED { 8 } else { fixed::MOST_OUTPUTS }
 }
 
-/// N of the outputs. No row is shorter than `dim`, which makes the loads and stores below safe.
+/// N outputs. Scoring checks that no row is shorter than `dim`, and comes before the update. That
+/// makes the loads and stores below safe.
 struct Group<'a, S, const N: usize> {
     simd: S,
     inputs: &'a [Row<'a>],
     outputs: [Row<'a>; N],
-    /// From here, each input has N cells.
-    first_cell: usize,
     dim: usize,
 }
 
 impl<'a, S: Lanes, const N: usize> Group<'a, S, N> {
     #[inline(always)]
-    fn new(simd: S, inputs: &'a [Row<'a>], all: &[Row<'a>], first: usize) -> Self {
-        let outputs = *all[first..].first_chunk().expect("there are N outputs");
-        let (first_cell, dim) = (first * inputs.len(), inputs[0].dim());
-        Self { simd, inputs, outputs, first_cell, dim }
+    fn new(simd: S, inputs: &'a [Row<'a>], outputs: &[Row<'a>]) -> Self {
+        let outputs: [Row; N] = *outputs.first_chunk().expect("there are N outputs");
+        Self { simd, inputs, outputs, dim: outputs[0].dim() }
     }
 
+    /// From cell `at`, each input gets N cells.
     #[inline(always)]
-    fn score_if_distinct(&self, labels: u32, scratch: &mut WindowScratch) -> bool {
-        let mut repeats = false;
-        for j in 0..N {
-            for earlier in 0..N {
-                repeats |= earlier < j && self.outputs[j].is(self.outputs[earlier]);
-            }
+    fn score<const FIXED: bool>(&self, labels: u32, mut at: usize, scratch: &mut WindowScratch) {
+        for j in 1..N {
+            assert!(self.outputs[j].dim() == self.dim);
         }
-        if !repeats {
-            self.score(labels, scratch);
-        }
-        !repeats
-    }
-
-    #[inline(always)]
-    fn score(&self, labels: u32, WindowScratch { cells, signs, .. }: &mut WindowScratch) {
+        let WindowScratch { cells, signs, .. } = scratch;
         let pattern = signs_of::<N>(labels);
-        let (mut inputs, mut at) = (self.inputs, self.first_cell);
-        let mut store = |sums: [f32; LINE], count: usize| {
-            (*cells.line(at), *signs.line(at)) = (sums, pattern);
-            at += count * N;
-        };
+        let mut inputs = self.inputs;
+        macro_rules! store {
+            ($sums:expr, $inputs:literal) => {
+                (*cells.line(at), *signs.line(at)) = (self.add_lanes($sums), pattern);
+                at += $inputs * N;
+            };
+        }
         while let (true, Some((four, rest))) =
             (4 * N + 5 <= S::REGISTER_COUNT, inputs.split_first_chunk())
         {
-            let [a, b, c, d] = self.dot_products::<4>(four);
-            store(self.add_lanes([a, b]), 2);
-            store(self.add_lanes([c, d]), 2);
+            let [a, b, c, d] = self.dot_products::<4, FIXED>(four);
+            store!([a, b], 2);
+            store!([c, d], 2);
             inputs = rest;
         }
         while let Some((two, rest)) = inputs.split_first_chunk() {
-            store(self.add_lanes(self.dot_products::<2>(two)), 2);
+            store!(self.dot_products::<2, FIXED>(two), 2);
             inputs = rest;
         }
         if let Some(one) = inputs.first_chunk() {
-            store(self.add_lanes(self.dot_products::<1>(one)), 1);
+            (*cells.line(at), *signs.line(at)) =
+                (self.add_lanes(self.dot_products::<1, FIXED>(one)), pattern);
         }
     }
 
     /// The dot products of some inputs with every output, before their lanes are added.
     #[inline(always)]
-    fn dot_products<const M: usize>(&self, inputs: &[Row; M]) -> [[S::f32s; N]; M] {
+    fn dot_products<const M: usize, const FIXED: bool>(
+        &self,
+        inputs: &[Row; M],
+    ) -> [[S::f32s; N]; M] {
         let simd = self.simd;
         let zero = simd.splat_f32s(0.0);
         let mut sums = [[zero; N]; M];
+        for i in 0..M {
+            assert!(inputs[i].dim() == self.dim);
+        }
         let mut at = 0;
         while at < self.dim {
             let mut v = [zero; M];
@@ -228,10 +280,16 @@ impl<'a, S: Lanes, const N: usize> Group<'a, S, N> {
                 // SAFETY: as above.
                 let u = unsafe { self.outputs[j].load_at::<S>(at) };
                 for i in 0..M {
-                    sums[i][j] = simd.multiply_add(v[i], u, sums[i][j]);
+                    sums[i][j] = match FIXED {
+                        true => simd.add_products_fixed(v[i], u, sums[i][j]),
+                        false => simd.multiply_add(v[i], u, sums[i][j]),
+                    };
                 }
             }
             at += S::F32_LANES;
+        }
+        for cell in 0..if FIXED { M * N } else { 0 } {
+            sums[cell / N][cell % N] = simd.convert(sums[cell / N][cell % N]);
         }
         sums
     }
@@ -249,13 +307,13 @@ impl<'a, S: Lanes, const N: usize> Group<'a, S, N> {
     }
 
     #[inline(always)]
-    fn update(&self, cells: &Cells, upcoming: &[Row]) {
+    fn update(&self, cells: &[f32], upcoming: &[Row]) {
         let inputs = self.inputs;
-        let steps = &cells.0[self.first_cell..].as_chunks().0[..inputs.len()];
+        let steps = &cells.as_chunks().0[..inputs.len()];
         // Each input's new value is a chain of dependent operations. Two columns at once keep the
-        // multipliers busy.
+        // multipliers busy, where the registers can hold them.
         let mut at = 0;
-        while at + S::F32_LANES < self.dim {
+        while 4 * N + 4 < S::REGISTER_COUNT && at + S::F32_LANES < self.dim {
             self.update_columns::<2>(steps, inputs, upcoming, at);
             at += 2 * S::F32_LANES;
         }
@@ -281,27 +339,22 @@ impl<'a, S: Lanes, const N: usize> Group<'a, S, N> {
         }
         // SAFETY: the columns were just checked against the common `dim`.
         unsafe {
-            let mut u = [[simd.splat_f32s(0.0); C]; N];
+            let zeros = [[simd.splat_f32s(0.0); C]; N];
+            let (mut u, mut changes) = (zeros, zeros);
             for j in 0..N {
                 u[j] = self.outputs[j].load_many_at::<S, C>(at);
             }
-            // One input after the other, so that a word which occurs twice gets both changes.
             for i in 0..steps.len().min(inputs.len()) {
-                let input = inputs[i];
-                let mut sum = input.load_many_at::<S, C>(at);
+                let v = inputs[i].load_many_at::<S, C>(at);
+                let mut sum = v;
                 for j in 0..N {
-                    let step = steps[i][j];
-                    sum = add_scaled(simd, sum, step, u[j]);
-                    if (N + 2) * C >= S::REGISTER_COUNT {
-                        // No register can hold the input, and this has it loaded each time.
-                        compiler_fence(Ordering::SeqCst);
-                    }
-                    u[j] = add_scaled(simd, u[j], step, input.load_many_at::<S, C>(at));
+                    sum = add_scaled(simd, sum, steps[i][j], u[j]);
+                    changes[j] = add_scaled(simd, changes[j], steps[i][j], v);
                 }
-                input.store_many_at::<S, C>(at, sum);
+                inputs[i].store_many_at::<S, C>(at, sum);
             }
             for j in 0..N {
-                self.outputs[j].store_many_at::<S, C>(at, u[j]);
+                self.outputs[j].add_many_at(simd, at, changes[j]);
             }
         }
     }
