@@ -9,6 +9,8 @@ use super::link::{each, exp, highest, normalize};
 const BENDS: [(f64, f64); 2] = [(0.0, 0.3), (0.17, 0.1)];
 /// Beyond odds of about e^7 against all other labels, no sample can vouch for a probability.
 const SURE_LOGIT: f64 = 7.0;
+/// Trust falls quickly to this, below the usual thresholds of a filter, and then slowly.
+const DOUBT: f64 = 0.6;
 /// Even the least familiar text keeps its labels in the order of their scores.
 const LEAST_TRUST: f64 = 0.01;
 
@@ -26,7 +28,9 @@ impl Calibration {
         match (above.checked_sub(1).map(|below| self.knots[below]), self.knots.get(above)) {
             (Some(low), Some(high)) => {
                 let share = (length - low[0]) / (high[0] - low[0]);
-                std::array::from_fn(|at| low[at] + share * (high[at] - low[at]))
+                // A fragment is often unfamiliar, but a whole text that is a little longer is not.
+                let shares = |at| if at < 5 { share } else { (2.0 * share - 0.2).clamp(0.0, 1.0) };
+                std::array::from_fn(|at| low[at] + shares(at) * (high[at] - low[at]))
             }
             (low, high) => low.or(high.copied()).unwrap_or_default(),
         }
@@ -38,12 +42,12 @@ impl Calibration {
         let words = f64::from(known_words) + f64::from(unknown_words);
         let ngrams = f64::from(known_ngrams) + f64::from(unknown_ngrams);
         let [_, slope, low, high, offset, familiar] = self.at((words + ngrams).ln_1p());
+        let (best, labels) = (f64::from(highest(scores)), scores.len() as f64);
         let logit = |score: f64| {
             let bend =
                 |(middle, width): (f64, f64)| (score - middle) / ((score - middle).abs() + width);
             slope * score + low * bend(BENDS[0]) + high * bend(BENDS[1]) + offset
         };
-        let (best, labels) = (f64::from(highest(scores)), scores.len() as f64);
         let sure = SURE_LOGIT + labels.ln();
         if self.is_exclusive {
             let top = logit(best);
@@ -62,7 +66,8 @@ impl Calibration {
         let trust = if known_words == 0 && (known_ngrams == 0 || !self.has_subwords) {
             LEAST_TRUST
         } else if familiar > 0.0 {
-            (familiarity / familiar).clamp(0.0, 1.0).powi(2).max(LEAST_TRUST)
+            let ratio = (familiarity / familiar).clamp(0.0, 1.0);
+            (ratio.powi(2) * (DOUBT + (1.0 - DOUBT) * ratio.powi(16))).max(LEAST_TRUST)
         } else {
             1.0
         };

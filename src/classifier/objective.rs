@@ -18,7 +18,7 @@ use crate::train::objective::{Objective, Table, Worker};
 use crate::train::replica::RowStore;
 use crate::train::schedule::Task;
 use crate::train::sgd::{Plan, SgdSettings};
-use crate::train::stability::merge_compensation;
+use crate::train::stability::{Labelling, merge_compensation};
 use crate::train::write_frequency::WriteFrequency;
 use crate::word2vec::RowLists;
 use crate::word2vec::batch::Batch;
@@ -37,9 +37,8 @@ pub struct Settings {
     pub dropout: f32,
     /// An example with more labels than this trains on a random run of them.
     pub most_labels: usize,
-    pub batch_examples: usize,
-    /// A bound on the examples in the batches of all threads that write the same rows.
-    pub most_in_flight: Option<usize>,
+    /// For a quadratic loss, about the mean product of two examples' weights.
+    pub overlap: Option<f64>,
     /// How many of the schedule's tokens an example counts as.
     pub example_tokens: usize,
     pub input_radius: f32,
@@ -58,6 +57,8 @@ pub struct Labels {
     /// Each example's weight. Empty if all are 1.
     pub weights: Buffer<f32>,
     pub counts: Buffer<u64>,
+    /// The chance that two examples have the same label.
+    pub same_label: f64,
     pub tree: Buffer<[i64; 2]>,
 }
 
@@ -70,6 +71,7 @@ struct Classifier {
     shares: Buffer<f32>,
     /// An epoch's visits to the examples. Files are often sorted by label.
     shuffled: Buffer<u32>,
+    batch_examples: usize,
     most_rows: usize,
     losses: Vec<Box<dyn Loss>>,
 }
@@ -79,7 +81,7 @@ pub fn plan(
     mut settings: Settings,
     examples: Arc<Examples>,
     frequencies: &[u32],
-    Labels { lists: labels, values, weights, counts, tree }: Labels,
+    Labels { lists: labels, values, weights, counts, same_label, tree }: Labels,
 ) -> Result<Plan> {
     let count = examples.starts.len() - 1;
     if labels.starts.len() != count + 1
@@ -97,15 +99,13 @@ pub fn plan(
         settings.losses.build(&counts, &tree)?
     };
     let tokens = shuffled.len() * settings.example_tokens;
-    let threads = settings.sgd.threads(tokens, frequencies.len() + counts.len());
-    let sharing = if threads.deterministic { 1 } else { threads.count };
-    let most = settings.most_in_flight.map_or(MAX_EXAMPLES, |all| all / sharing);
-    settings.batch_examples = settings.batch_examples.min(most).clamp(1, MAX_EXAMPLES);
+    let batch_examples =
+        stabilize(&mut settings, same_label, counts.len(), (tokens, frequencies.len()));
 
     let tokens = (count * settings.example_tokens) as f64;
     let writes = WriteFrequency(Buffer::collect(frequencies.iter().map(|&n| n as f64 / tokens))?);
     let targets = WriteFrequency(Buffer::collect(counts.iter().map(|&n| n as f64 / tokens))?);
-    let batches = count.div_ceil(settings.batch_examples);
+    let batches = count.div_ceil(batch_examples);
     let mut outputs = losses[0].table(&targets, batches as f64 / labels.rows.len() as f64)?;
     if settings.output_rate == 0.0 {
         outputs.writes.0.fill(0.0);
@@ -116,9 +116,43 @@ pub fn plan(
     Random::new(sgd.seed).fork(3).shuffle(&mut shuffled);
     let longest = examples.starts.windows(2).map(|bounds| bounds[1] - bounds[0]).max();
     let most_rows = BATCH_ROWS + longest.unwrap_or(0);
-    let objective =
-        Classifier { settings, examples, labels, values, shares, shuffled, most_rows, losses };
+    let objective = Classifier {
+        settings,
+        examples,
+        labels,
+        values,
+        shares,
+        shuffled,
+        batch_examples,
+        most_rows,
+        losses,
+    };
     Ok(Plan::new(sgd, Box::new(objective), tables))
+}
+
+/// Lowers the workers and the input rate to what is stable, and gives the examples in a batch.
+fn stabilize(
+    settings: &mut Settings,
+    same_label: f64,
+    labels: usize,
+    (tokens, features): (usize, usize),
+) -> usize {
+    let SgdSettings { learning_rate: rate, dim, deterministic, .. } = settings.sgd;
+    let is_one_vs_all = settings.one_vs_all.is_some();
+    let is_mean = settings.output_rate > 0.0;
+    let run = Labelling { rate, labels, dim, same_label, is_mean, is_one_vs_all };
+    if deterministic {
+        settings.sgd.workers = run.most_replicas(settings.sgd.workers);
+    }
+    let mut most = run.most_examples(if deterministic { settings.sgd.workers } else { 1 });
+    if let Some(overlap) = settings.overlap {
+        settings.input_rate *= run.damping(settings.dropout.into()) as f32;
+        let (alone, in_flight) = run.most_sharing(f64::from(settings.input_rate) * overlap);
+        let threads = settings.sgd.threads(tokens, features + labels);
+        let sharing = if deterministic { 1 } else { threads.count };
+        most = most.min(alone).min(in_flight / sharing as f64);
+    }
+    (most as usize).clamp(1, MAX_EXAMPLES)
 }
 
 /// An epoch visits an example of weight w ⌈w⌉ times, each with w / ⌈w⌉ of a step, since one long
@@ -228,7 +262,7 @@ impl<'a> ExampleWorker<'a> {
         rows.clear();
         weights.clear();
         let dropped = (f64::from(settings.dropout) * 2f64.powi(64)) as u64;
-        let most = settings.batch_examples;
+        let most = self.model.batch_examples;
         while self.taken < self.task.end && examples.len() < most && rows.len() < BATCH_ROWS {
             let (example, first) = (shuffled[self.order.at(self.taken)], rows.len());
             self.taken += 1;

@@ -30,10 +30,10 @@ from_attributes! {
     documents::Documents { ends, tags, rows }
     documents::Setup { words, documents, skipgram }
     classifier::Settings {
-        one_vs_all, dropout, most_labels, batch_examples, most_in_flight, example_tokens,
+        one_vs_all, dropout, most_labels, overlap, example_tokens,
         input_radius, input_rate, output_rate, losses, sgd
     }
-    classifier::Labels { lists, values, weights, counts, tree }
+    classifier::Labels { lists, values, weights, counts, same_label, tree }
     contrastive::Setup { texts, weights, chances, settings, sgd }
     contrastive::Texts { ids, ends, are_pairs }
     contrastive::Settings { batch, levels, sublinear, passage, query }

@@ -61,3 +61,92 @@ pub fn merge_slack(rate: f32, dim: usize) -> f32 {
 pub fn merge_compensation(replicas: usize) -> f64 {
     (1.0 + 0.25 * (replicas as f64).log2()).min(1.8)
 }
+
+/// A classifier's run, whose examples are texts. `src/classifier/objective.rs` has the terms.
+pub struct Labelling {
+    pub rate: f64,
+    pub labels: usize,
+    pub dim: usize,
+    /// The chance that two examples have the same label.
+    pub same_label: f64,
+    /// Whether it learns its output rows, for a plain mean of inputs.
+    pub is_mean: bool,
+    pub is_one_vs_all: bool,
+}
+
+/// Labels for each dimension, beyond which fixed output rows push a feature too often.
+const MOST_CROWDING: f64 = 3.0;
+/// For the threads times their batch, the rate and the crowding. At twice this, runs oscillate.
+const MOST_IN_FLIGHT: f64 = 750.0;
+/// Beyond these, a raised rate no longer makes up for merging them.
+const MOST_REPLICAS: usize = 8;
+/// One-vs-all takes a rate of this over √labels with ease, and twice as much at a risk.
+const EASY_PUSH: f64 = 3.0;
+
+impl Labelling {
+    /// Merging raises the rate of a mean, so there may be only as many replicas as leave it stable.
+    pub fn most_replicas(&self, workers: usize) -> usize {
+        let highest = if self.is_one_vs_all { (2.0 * self.easy_rate()).min(1.0) } else { 1.0 };
+        let is_stable = |&count: &usize| self.raised_rate(count) <= highest;
+        match self.is_mean {
+            true => (1..=workers.min(MOST_REPLICAS)).rfind(is_stable).unwrap_or(1),
+            false => workers,
+        }
+    }
+
+    /// In a batch, where those with the same label push its row. Under one-vs-all, every example
+    /// also pushes all the labels that it lacks.
+    pub fn most_examples(&self, replicas: usize) -> f64 {
+        let rate = self.raised_rate(replicas);
+        let most = most_pushes(rate) / 2.0 / self.same_label;
+        match self.is_one_vs_all && self.is_mean {
+            true => most.min(if rate <= self.easy_rate() { 1.0 } else { 0.5 } / rate / rate),
+            false => most,
+        }
+    }
+
+    /// The share of a quadratic loss's step to take. Dropout scales up the features that it keeps.
+    pub fn damping(&self, dropout: f64) -> f64 {
+        (MOST_CROWDING / self.crowding()).min(1.0) * (2.0 * (1.0 - dropout)).min(1.0)
+    }
+
+    /// Whatever their labels, examples push the features that they share, by `push` at a rate of 1.
+    /// This gives the most in a batch, and in the batches of all threads.
+    pub fn most_sharing(&self, push: f64) -> (f64, f64) {
+        let alone = 2.0 / (self.rate * push * self.crowding());
+        (alone, MOST_IN_FLIGHT / (self.rate * self.crowding().min(MOST_CROWDING)))
+    }
+
+    fn raised_rate(&self, replicas: usize) -> f64 {
+        self.rate * if self.is_mean { merge_compensation(replicas) } else { 1.0 }
+    }
+
+    fn easy_rate(&self) -> f64 {
+        EASY_PUSH / (self.labels as f64).sqrt()
+    }
+
+    /// Labels that share the directions of fixed output rows add up their gradients.
+    fn crowding(&self) -> f64 {
+        (self.labels as f64 / self.dim as f64).max(1.0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn crowded_labels_shorten_the_steps_and_the_batches_of_all_threads() {
+        let run = |labels, rate| Labelling {
+            rate,
+            labels,
+            dim: 16,
+            same_label: 0.0,
+            is_mean: false,
+            is_one_vs_all: true,
+        };
+        assert_eq!([run(16, 1.0).damping(0.1), run(96, 1.0).damping(0.75)], [1.0, 0.25]);
+        assert_eq!(run(16, 1.0).most_sharing(0.5), (4.0, 750.0));
+        assert_eq!(run(96, 2.0).most_sharing(0.5).1, 125.0);
+    }
+}

@@ -8,7 +8,7 @@ import pytest
 import wordvec_rs as wv
 from labeled_texts import TOPICS, labeled
 from numpy.testing import assert_allclose, assert_array_equal
-from wordvec_rs._classifier import method, stability
+from wordvec_rs._classifier import method
 
 TRAIN, TEST = labeled(), labeled(200, seed=1)
 CROWDED = {"dim": 32, "epochs": 1, "subwords": False, "word_ngrams": 1, "workers": 1}
@@ -78,15 +78,6 @@ def test_texts_that_share_most_of_their_words_do_not_overshoot():
     assert classifier.report.loss[0] < 0.5
 
 
-def test_lock_free_threads_share_a_bound_on_their_batches(monkeypatch):
-    def inputs(batch, in_flight):
-        monkeypatch.setattr(stability, "hinge_batches", lambda *_: (batch, in_flight))
-        return wv.train_classifier(*with_many_labels(500, 200), **CROWDED)._arrays.inputs
-
-    assert_array_equal(inputs(16, 3), inputs(3, 999))
-    assert not np.array_equal(inputs(16, 3), inputs(16, 999))
-
-
 def test_a_rate_too_high_for_the_hinge_is_an_error():
     with pytest.raises(FloatingPointError, match="lower learning_rate=30"):
         wv.train_classifier(*with_many_labels(1000, 200), learning_rate=30, **CROWDED)
@@ -125,7 +116,8 @@ def plain_loss(loss, scores, targets, tree):
 
 @pytest.mark.parametrize(("loss", "weighting"), RECIPES[:4] + RECIPES[5:7])
 def test_a_step_follows_the_gradient_by_finite_differences(loss, weighting, monkeypatch):
-    monkeypatch.setattr(stability, "batch_examples", lambda *_: 16)  # an epoch is then one step
+    # With no two labels alike, a batch takes all texts, and an epoch is one step.
+    monkeypatch.setattr(method.TextMethod, "_same_label", lambda _: 0.0)
     texts = ["a a b", "b c", "c d d d", "a e"]
     labels = [["x"], ["y"], ["z", "x"] if loss in ("hinge", "one-vs-all") else ["z"], ["x"]]
     rate, states = 0.3, []

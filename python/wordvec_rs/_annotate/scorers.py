@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from .._classifier import native
 from .._classifier.model import Classifier
+from .._classifier.regressor import load_either
 from .._classifier.texts import is_null
 from .._train.method import digest
 from .._utils.arrays import Doubles
@@ -148,7 +149,7 @@ def _is_a_name(name: object) -> bool:
 
 def _model(name: str, given: Any) -> Any:
     if isinstance(given, str | os.PathLike):
-        return Classifier.load(given)
+        return load_either(given)
     model = getattr(given, "native", given)  # of the fasttext package's stand-in
     if not hasattr(type(model), "_predictor"):
         raise TypeError(

@@ -20,9 +20,10 @@ from numpy.typing import NDArray
 from .._utils.arrays import Doubles, Floats
 
 _BENDS = (0.0, 0.3), (0.17, 0.1)
-_UNFAMILIAR_TEXTS, _UNFAMILIAR_FRAGMENTS = 0.07, 0.015
-"""The share that fades. An unfamiliar fragment is hardly different from any other."""
-_MOST_FAMILIAR = 0.35
+_UNFAMILIAR_TEXTS, _UNFAMILIAR_FRAGMENTS = (0.06, 0.09), 0.01
+"""The share that fades. The fewer the errors, the more of the risk lies in foreign texts, and the
+more is spent on it. An unfamiliar fragment is hardly different from any other."""
+_MOST_FAMILIAR = 0.5
 _LEAST_GAP = 0.5
 """Between the logarithms of two lengths."""
 _LEAST_SLOPE = 0.1
@@ -73,7 +74,10 @@ def fitted(samples: list[Sample], start: Knot, is_exclusive: bool) -> list[Knot]
     whole = Sample._make(np.asarray(part)[whole.evidence[:, ::2].any(axis=1)] for part in whole)
     if not knots or not len(whole.scores):
         return [start]
-    shares = np.where(np.sort(knots) >= knots[0], _UNFAMILIAR_TEXTS, _UNFAMILIAR_FRAGMENTS)
+    scores, _, targets, _ = samples[0]
+    errors = np.mean(scores.argmax(axis=1) != targets.argmax(axis=1))
+    share = np.interp(errors, (0.01, 0.11), _UNFAMILIAR_TEXTS[::-1])
+    shares = np.where(np.sort(knots) >= knots[0], share, _UNFAMILIAR_FRAGMENTS)
     knots.sort()
     # How much of each knot each text takes.
     parts = np.array([np.interp(_lengths(whole), knots, own) for own in np.eye(len(knots))]).T

@@ -62,7 +62,7 @@ def chosen(corpus: Corpus, labels: int, seed: int) -> Rows:
     keys = np.where(alike <= largest, starts, wholes)
     eligible = np.flatnonzero(copies <= largest)
     bound = np.sort(keys[eligible])[min(most, len(eligible) - 1)]
-    documents = eligible[keys[eligible] < bound]
+    documents: Rows = eligible[keys[eligible] < bound]
     return documents if len(np.unique(wholes[documents])) >= _FEWEST_TEXTS else documents[:0]
 
 

@@ -16,7 +16,7 @@ from .._train.settings import LossSettings, RowLists, SgdSettings
 from .._utils.arrays import Floats, Rows
 from .._utils.resources import Resources
 from ..corpus import Corpus, Reading
-from . import first_rows, stability
+from . import first_rows
 from .arrays import ClassifierArrays
 from .compaction import compacted
 from .examples import Labeling
@@ -58,8 +58,7 @@ class ClassifierSettings(NamedTuple):
     one_vs_all: str | None
     dropout: float
     most_labels: int
-    batch_examples: int
-    most_in_flight: int | None
+    overlap: float | None
     example_tokens: int
     input_radius: float
     input_rate: float
@@ -71,6 +70,7 @@ class ClassifierSettings(NamedTuple):
 class LabelLists(NamedTuple):
     lists: RowLists
     counts: NDArray[np.uint64]
+    same_label: float
     tree: Rows | None
     values: Floats | None
     weights: Floats | None
@@ -197,7 +197,7 @@ class TextMethod(Method[Model]):
             settings=self._settings(options, resources.workers),
             examples=self._examples,
             frequencies=self._frequencies,
-            labels=LabelLists(lists, counts, self._tree, values, weights),
+            labels=LabelLists(lists, counts, self._same_label(), self._tree, values, weights),
         )
         # Validation holds the best epoch's tables, and a snapshot of the present ones.
         copies, also = (3, ", with validation,") if self.validation else (1, "")
@@ -209,29 +209,30 @@ class TextMethod(Method[Model]):
             require=lambda tables, rest: resources.require(copies * tables + rest, what, advice),
         )
 
+    def _same_label(self) -> float:
+        """The chance that two texts have the same label. Where few labels are scored, a batch gains
+        nothing, and an infinite one keeps each text apart."""
+        shares = self._labels.shares
+        is_shared = self._options.loss in ("hierarchical", "negative")
+        return math.inf if is_shared else float(shares @ shares)
+
     def _choose_features(self) -> tuple[TextFeatures, NDArray[np.uint32]]:
         return choose_features(self._corpus, self._options, self._init, self._resources)
 
     def _settings(self, options: ClassifierOptions, workers: int) -> ClassifierSettings:
         labels, loss = self._labels, options.loss
-        if options.deterministic:
-            workers = stability.deterministic_workers(labels, options, workers)
         is_mean = options.weighting == "mean"
         input_rate, most_labels = (1.0, 1) if is_mean else (INPUT_RATES[loss], _MOST_LABELS)
-        batch, in_flight = stability.batch_examples(labels, options, workers), None
+        overlap = None
         if loss in ("hinge", SQUARED) and (idf := self.features.idf) is not None:
-            input_rate *= stability.hinge_damping(labels, options)
-            overlap = stability.overlap(idf, self._frequencies / self._corpus.documents)
-            most, in_flight = stability.hinge_batches(labels, options, input_rate, overlap)
-            batch = min(batch, most)
+            overlap = _overlap(idf, self._frequencies / self._corpus.documents)
         negative = options.negative if loss == "negative" else 0
         takes_all = loss in _BINARY_LOSSES or labels.values is not None
         return ClassifierSettings(
             one_vs_all=_BINARY_LOSSES.get(loss),
             dropout=options.dropout,
             most_labels=len(labels.names) if takes_all else most_labels,
-            batch_examples=batch,
-            most_in_flight=in_flight,
+            overlap=overlap,
             example_tokens=_TOKENS_PER_EXAMPLE,
             input_radius=1 / options.dim if is_mean else 0,
             input_rate=input_rate,
@@ -252,6 +253,13 @@ class TextMethod(Method[Model]):
             "negative": 1 + options.negative,
         }
         return math.log(2) * decisions.get(options.loss, 2 + math.log2(labels))
+
+
+def _overlap(idf: Floats, shares: NDArray[np.float64]) -> float:
+    """About the mean product of two texts' weights. `shares` says how many of the texts have each
+    feature, of which the first is the bias."""
+    means = shares[1:] * idf[1:]
+    return float(idf[0] ** 2 + means @ means / max(float(means @ idf[1:]), 1e-9))
 
 
 class ClassifierMethod(TextMethod[Classifier]):

@@ -165,7 +165,7 @@ def run_train(args: argparse.Namespace) -> Output:
             resolved = classifier_options(options)
             expected = default_splitting(resolved) | options | resolved.stored()
             output = _destination(args, expected, is_small=False)
-    train: Function = train_regressor if args.regression else train_classifier
+    train: Any = train_regressor if args.regression else train_classifier
     model = train(corpus_source(args.texts), output=output, **options)
     data = {"output": args.output, **asdict(model.report), "options": model.options}
     shown = {"wrote": args.output, **model.report.details}
