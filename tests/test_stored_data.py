@@ -169,6 +169,13 @@ def test_files_of_version_3_split_texts_into_dictionary_words():
     assert_allclose(documents.infer(["東京は大きい"])[0], documents.documents[0], atol=1e-6)
 
 
+def test_a_classifier_and_a_regressor_of_version_2_open():
+    classifier = wv.Classifier.load(DATA.parent / "classifier-2.safetensors")
+    assert_allclose(classifier.probabilities(["cat"]), [[0.9998597, 1.402819e-4]], rtol=1e-4)
+    regressor = wv.Regressor.load(DATA.parent / "regressor-2.safetensors")
+    assert_allclose(regressor.predict(["cat"]), [1.099911], rtol=1e-5)
+
+
 def test_corpora_of_version_1_open():
     check_corpus(wv.Corpus.load(DATA / "corpus-phrases.safetensors"))
     items = wv.Corpus.load(DATA / "corpus-integers.safetensors")

@@ -11,6 +11,7 @@ import argparse
 import ast
 import csv
 import json
+import tempfile
 import time
 import warnings
 from pathlib import Path
@@ -142,6 +143,29 @@ def copies(args, options):
     return {"found": found / len(planted), "false groups": false}
 
 
+def libraries(args, options):
+    """nDCG@10 on SciFact in other libraries: of our export, and of a pretrained transformer."""
+    from model2vec import StaticModel
+    from sentence_transformers import SentenceTransformer
+
+    documents = records(args.folder / "scifact.documents.jsonl")
+    claims, texts = records(args.folder / "scifact.test.jsonl"), column(documents, "text")
+    ids, gains = np.array(column(documents, "id")), 1 / np.log2(np.arange(2, 12))
+
+    def ndcg(encode):
+        best = np.argsort(-encode(column(claims, "text")) @ encode(texts).T)[:, :10]
+        pairs = zip(ids[best], column(claims, "relevant"), strict=True)
+        return np.mean([gains @ np.isin(top, own) / gains[: len(own)].sum() for top, own in pairs])
+
+    if args.transformer:
+        return {args.transformer: ndcg(SentenceTransformer(args.transformer).encode)}
+    docs = wv.train_documents(texts, **options)
+    with tempfile.TemporaryDirectory() as folder:
+        docs.export(folder)
+        peers = StaticModel.from_pretrained(folder), SentenceTransformer(folder)
+        return {"ours": ndcg(docs.infer)} | {type(p).__name__: ndcg(p.encode) for p in peers}
+
+
 TASKS = {task.__name__: task for task in (scifact, banking, news, squad, stsb, copies)}
 
 
@@ -153,7 +177,8 @@ def option(text):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("folder", type=Path)
-    parser.add_argument("tasks", nargs="*", help=f"of {', '.join(TASKS)} (default: all)")
+    parser.add_argument("tasks", nargs="*", help=f"of {', '.join(TASKS)} (the default), libraries")
+    parser.add_argument("--transformer", metavar="NAME", help="for libraries: score this model")
     parser.add_argument("--tuning", action="store_true", help="read no test file")
     parser.add_argument("--baselines", action="store_true", help="score TF-IDF too")
     parser.add_argument("--seeds", type=int, default=1, help="print the means of so many runs")
@@ -163,7 +188,10 @@ def main():
     options = {"workers": 1, "progress": False} | dict(args.options)
     for name in args.tasks or TASKS:
         started = time.process_time()
-        runs = [TASKS[name](args, options | {"seed": seed}) for seed in range(args.seeds)]
+        runs = [
+            (TASKS | {"libraries": libraries})[name](args, options | {"seed": seed})
+            for seed in range(args.seeds)
+        ]
         means = (f"{measure} {np.mean(column(runs, measure)):.4f}" for measure in runs[0])
         print(f"{name:8}", *means, f"({time.process_time() - started:.0f} s)", sep="  ", flush=True)
 

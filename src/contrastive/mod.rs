@@ -64,7 +64,7 @@ pub fn random_signs(labels: &[u32], dim: usize, seed: u64) -> Result<Buffer<f32>
         for values in row.chunks_mut(32) {
             let bits = random.bits() as u32;
             for (at, value) in values.iter_mut().enumerate() {
-                *value = if bits & (1 << at) == 0 { size } else { -size };
+                *value = f32::from_bits(size.to_bits() | (bits >> at) << 31);
             }
         }
     }

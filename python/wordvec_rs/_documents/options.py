@@ -48,7 +48,7 @@ _SHORT_TOKENS, _LONG_TOKENS = 12, 100
 _BY_LENGTH = {"scale": (3.0, 8.0), "blend": (0.05, 1.0)}
 """Contrastive defaults for short and for long texts. Two halves of a title share a topic and no
 more, so the softmax must be mild, and most of a word's own identity must stay."""
-FOR_PAIRS = {"scale": 10.0, "learning_rate": 0.2, "batch_size": 128, "epochs": 5}
+FOR_PAIRS = {"dim": 256, "scale": 10.0, "learning_rate": 0.2, "batch_size": 128, "epochs": 5}
 _GENSIMS_NAMES = {
     "method='dm' or method='dbow'": "dm",
     "train_words=": "dbow_words",
@@ -152,13 +152,13 @@ class DmOptions(DocumentOptions):
 @dataclass(frozen=True, kw_only=True)
 class ContrastiveOptions(Decaying):
     method: Method = "contrastive"
-    dim: Annotated[int, WORD_OPTIONS["dim"]] = 256
+    dim: Annotated[int, WORD_OPTIONS["dim"]] = 384
     min_count: MinCount = 1
     max_vocab: Annotated[int | None, WORD_OPTIONS["max_vocab"]] = 500_000
     epochs: Epochs = 10
     learning_rate: LearningRate = 0.35
     min_learning_rate: MinLearningRate = 0.0
-    subwords: Subwords = (3, 5)
+    subwords: Subwords = (3, 4)
     buckets: Buckets = 2_000_000
     batch_size: Annotated[
         int, integer("texts among which a query must find its own", 2, 16_384)
@@ -224,10 +224,12 @@ def contrastive_options(
     lengths = np.diff(corpus.document_ends, prepend=np.uint64(0))
     usual = float(np.median(lengths[lengths > 0])) if lengths.any() else 1
     place = math.log(usual / _SHORT_TOKENS) / math.log(_LONG_TOKENS / _SHORT_TOKENS)
-    by_length = {
+    by_length: dict[str, Any] = {
         name: round(short * (long / short) ** min(max(place, 0), 1), 3)
         for name, (short, long) in _BY_LENGTH.items()
     }
+    if place < 0.5:
+        by_length["subwords"] = (2, 4)
     settled: dict[str, Any] = {}
     if init:
         settled = {"dim": init.vectors.shape[1], "subwords": False}

@@ -61,12 +61,16 @@ def describe(words: list[str], unknown: str, reading: Reading) -> bytes:
     return json.dumps(description, ensure_ascii=False).encode()
 
 
-def parse(description: bytes) -> Any:
+def parse(description: bytes, truncates: bool = True) -> Any:
+    """A tokenizer that pads nothing."""
     with extra("tokenizers", "a pretrained model"):
         import tokenizers
 
     try:
-        return tokenizers.Tokenizer.from_str(description.decode())
+        changes = dict.fromkeys(["padding"] if truncates else ["padding", "truncation"])
+        own: Any = tokenizers.Tokenizer.from_str(json.dumps(json.loads(description) | changes))
+        # From version 1, which sentence-transformers does not take yet, only a compiled one encodes.
+        return own.compile() if hasattr(own, "compile") else own
     except Exception as error:  # the library has no narrower kind
         raise ValueError(f"{ATTACHMENT} is not a tokenizer: {error}") from None
 
@@ -75,14 +79,13 @@ class Tokenizer:
     """A token's id is its row among the encoder's words."""
 
     def __init__(self, description: bytes, encoder: Encoder) -> None:
-        self._own, self._keys = parse(description), encoder.words.vocabulary.with_counts(None)
-        self._own.no_padding()
+        self._own = parse(description, truncates=not encoder.pooling.skip_unknown)
+        self._keys = encoder.words.vocabulary.with_counts(None)
         self._most_tokens, self._most_letters = encoder.pooling.max_length, None
         if self._most_tokens:  # model2vec cuts the string first, to save time
             self._most_letters = self._most_tokens * int(np.median(list(map(len, self._keys))))
         self._unknown = None
         if encoder.pooling.skip_unknown:
-            self._own.no_truncation()
             model = json.loads(description)["model"]
             token = model.get("unk_token")
             self._unknown = self._own.token_to_id(token) if token else model.get("unk_id")
@@ -114,7 +117,7 @@ class Tokenizer:
         cut = [text[: self._most_letters] for text in texts]
         return [
             [each for each in encoding.ids if each != self._unknown][: self._most_tokens]
-            for encoding in self._own.encode_batch_fast(cut, add_special_tokens=False)
+            for encoding in self._own.encode_batch(cut, add_special_tokens=False)
         ]
 
 

@@ -150,7 +150,12 @@ def read_texts(source: Any, reading: dict[str, Any], given: Given, host: Host) -
     elif "words" in given:
         corpus = host.read(source, given["words"]._arrays.reading(**{"boundary": "line"} | reading))
     else:
-        corpus = host.read(source, Reading.of(host.settled, **reading))
+        # Titles have no punctuation to tell by, and a query must match them in any case.
+        is_for_search = isinstance(
+            document_options(given, host.settled.get("method")), ContrastiveOptions
+        )
+        how = replace(Reading.of(host.settled, **reading), assumes_prose=is_for_search)
+        corpus = host.read(source, how)
     return Texts(corpus, corpus)
 
 

@@ -41,7 +41,7 @@ def read_source(
     start = sample.decode(errors="ignore") if reading.tokenize is None else ""
     if reading.format != "text":
         refuse_printed_values(start)
-    chosen = reading.chosen(is_prose(start))
+    chosen = reading.chosen(bool(start) if reading.assumes_prose else is_prose(start))
 
     total = _size_to_show(source, reading)
     with resources.progress.phase("reading", total, "bytes" if total else "tokens") as phase:

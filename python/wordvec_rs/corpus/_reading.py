@@ -71,6 +71,8 @@ class Reading:
     phrases: Joining | None = None
     segmenter: Literal["dictionary"] | None = "dictionary"
     """Without one, each character of Chinese or Thai is a word, as in the models of release 0.1."""
+    assumes_prose: bool = False
+    """Whether strings are taken for raw text without a look, where `tokenize` is left open."""
     inherited: frozenset[str] = frozenset()
     """The options that came from a model, not from the caller."""
 
