@@ -170,7 +170,11 @@ def test_pairs_teach_a_translation(tmp_path):
 
 @pytest.mark.parametrize(
     ("pairs", "message"),
-    [([], "no pairs"), ([("a", "b"), ("c",)], "pair 1"), ([dict(a="x", b="y", c="z")], "query=")],
+    [
+        ([], "no pairs"),
+        ([("a", "b"), ("c",)], "pair 1"),
+        ([{"a": "x", "b": "y", "c": "z"}], "query="),
+    ],
 )
 def test_what_is_no_pair_is_refused(pairs, message):
     with pytest.raises((TypeError, ValueError), match=message):

@@ -40,6 +40,14 @@ def test_an_export_gives_our_vectors(exported):
     assert_allclose(wv.DocumentVectors.load(folder).infer(TEXTS), docs.infer(TEXTS), atol=1e-5)
 
 
+def test_an_export_splits_chinese_and_skips_other_unknown_words(exported, tmp_path):
+    texts = ["我们喜欢北京", "他们学习中文"]
+    docs = wv.train_documents(texts, dim=16)
+    docs.export(tmp_path)
+    assert_allclose(wv.DocumentVectors.load(tmp_path).infer(texts), docs.infer(texts), atol=1e-5)
+    assert not wv.DocumentVectors.load(exported[1]).infer(["catmat"]).any()
+
+
 def test_an_export_spares_another_model(exported, tmp_path):
     write_folder(tmp_path, {"embeddings": TABLE})
     with pytest.raises(FileExistsError):

@@ -27,6 +27,9 @@ _KIND = "model2vec"
 _TENSORS, _CONFIG, _MODULES = "model.safetensors", "config.json", "modules.json"
 FILES = _TENSORS, _CONFIG, _MODULES, ATTACHMENT
 _UNKNOWN = "[UNK]"
+_TEMPERING = 0.4
+"""The format counts a repeated word in full, so a word that documents repeat is made shorter. It
+is so in the query too, which leaves about half of the correction for each."""
 
 
 def read(folder: Path) -> Stored:
@@ -133,6 +136,9 @@ def _of_words(encoder: Encoder, terms: Terms | None) -> tuple[bytes, Floats]:
         others = terms.vocabulary.take(np.flatnonzero(words.find_all(terms.vocabulary) < 0))
         words = words.extended(others)
         vectors = np.concatenate([vectors, encoder.compose(others, 1)])
+    if terms and encoder.pooling.sublinear_tf:
+        known, vectors = words.find_all(terms.vocabulary), vectors.copy()
+        vectors[known[known >= 0]] *= terms.sublinear_shares()[known >= 0, None] ** _TEMPERING
     # Bytes that are not UTF-8 cannot be in a string that the other libraries are given.
     rows = {w: row for row, w in enumerate(words) if w.encode(errors="ignore").decode() == w}
     silent = [word for word in (_UNKNOWN, *sorted(reading.dropped)) if word not in rows]

@@ -71,6 +71,14 @@ class Terms:
         owners = np.repeat(np.arange(len(queries)), list(map(len, queries)))
         return np.bincount(owners, idfs, len(queries)).astype(np.float32)
 
+    def sublinear_shares(self) -> Floats:
+        """For each word, its sum of 1 + ln n over its sum of counts n."""
+        starts, counts = self.starts.astype(np.int64), self.counts.astype(np.float32)
+        shares, held = np.ones(len(starts) - 1, np.float32), np.flatnonzero(np.diff(starts))
+        sums = (np.add.reduceat(each, starts[held]) for each in (1 + np.log(counts), counts))
+        shares[held] = np.divide(*sums)
+        return shares
+
     def _of_word(self, word: Any) -> list[int]:
         return [row] if (row := self.vocabulary.find(word)) >= 0 else []
 

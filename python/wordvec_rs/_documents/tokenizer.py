@@ -16,10 +16,13 @@ from .._utils.extras import extra
 from .._utils.resources import Resources
 from ..corpus import Column, Corpus, Reading
 from ..corpus._parts import Lines, Mark, Records, checked, parts_of
+from ..corpus._sample import is_unspaced
 from .encoder import Encoder, Texts
 
 ATTACHMENT = "tokenizer.json"
 _TEXTS_AT_ONCE = 1024
+_FEW_UNSPACED = 100
+"""They are common if they make up more than one word in so many."""
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}"
 _RUN = rf"[\p{{L}}\p{{N}}\p{{M}}_&&[^{_UNSPACED}]]+"
 _JOINT = r"(?<=\p{L})['\x{2019}.:](?=\p{L})|(?<=\p{N})['\x{2019}.,;](?=\p{N})"
@@ -35,9 +38,12 @@ _PATTERNS = {
 
 
 def describe(words: list[str], unknown: str, reading: Reading) -> bytes:
-    """WordPiece splits what is not among the words into the longest that are. That stands in for
-    n-grams, and for the dictionaries of scripts without spaces."""
-    rule = reading.tokenizer.rule
+    """An unknown word is left out, since its pieces would mislead. But where scripts without spaces
+    are common, WordPiece splits it into the longest known ones, and stands in for a dictionary."""
+    model = {"type": "WordLevel", "unk_token": unknown}
+    if _FEW_UNSPACED * sum(map(is_unspaced, words)) > len(words):
+        model |= {"type": "WordPiece", "continuing_subword_prefix": ""}
+    rule, vocabulary = reading.tokenizer.rule, {word: row for row, word in enumerate(words)}
     steps = ["NFC"] * (rule != "whitespace") + ["Lowercase"] * bool(reading.lowercase)
     pattern = {"Regex": _PATTERNS[rule]}
     description = {
@@ -50,13 +56,7 @@ def describe(words: list[str], unknown: str, reading: Reading) -> bytes:
             "behavior": "Removed",
             "invert": True,
         },
-        "model": {
-            "type": "WordPiece",
-            "unk_token": unknown,
-            "continuing_subword_prefix": "",
-            "max_input_chars_per_word": 100,
-            "vocab": {word: row for row, word in enumerate(words)},
-        },
+        "model": model | {"max_input_chars_per_word": 100, "vocab": vocabulary},
     }
     return json.dumps(description, ensure_ascii=False).encode()
 

@@ -14,6 +14,7 @@ from .resolver import (
     Options,
     catalogue,
     choice,
+    declared,
     flag,
     integer,
     number,
@@ -180,6 +181,7 @@ class SvdOptions(WordOptions):
 @dataclass(frozen=True, kw_only=True)
 class NetMfOptions(SvdOptions):
     method: Method = "netmf"
+    dim: Annotated[int, declared(SvdOptions)["dim"]] = 200
     ns_exponent: _Exponent = 1.0
 
 

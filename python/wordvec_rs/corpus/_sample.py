@@ -45,6 +45,11 @@ def is_prose(text: str) -> bool:
     return _has_attached_marks(text) or (not text.isascii() and _lacks_spaces(text))
 
 
+def is_unspaced(word: str) -> bool:
+    """Whether it is in a script that puts no spaces between words."""
+    return bool(_UNSPACED.match(word))
+
+
 def _has_attached_marks(text: str) -> bool:
     """Mostly words, with punctuation that clings to them more often than it stands alone."""
     marks = len(_ATTACHED.findall(text)) + len(_FULL_STOP.findall(text))
@@ -65,7 +70,7 @@ def _lacks_spaces(text: str) -> bool:
         return False
     runs = [run[:100] for run in text.split(None, _TOKENS_SEEN) if _UNSPACED.search(run[:100])]
     words = _core.split_text(" ".join(runs).encode(errors="ignore"), Tokenizer("words"))
-    return sum(bool(_UNSPACED.match(word)) for word in words) > 2 * len(runs)
+    return sum(map(is_unspaced, words)) > 2 * len(runs)
 
 
 def refuse_printed_values(text: str) -> None:

@@ -1,7 +1,8 @@
 """NetMF (Qiu et al., 2018): the SVD of the PPMI matrix of walks, which DeepWalk approximates.
 
 Walks seldom reach a node with few edges, so its row of the matrix is mostly noise. Each row is
-therefore averaged with those of the node's neighbours, as if its walks began a step later.
+therefore averaged with those of the node's neighbours, as if its walks began a step later. So is
+each vector, in which a neighbour counts for less the more neighbours it has.
 """
 
 import numpy as np
@@ -17,7 +18,7 @@ from .svd import NEGLIGIBLE, ppmi
 
 _OWN_SHARE = np.float32(1 / 3)
 """Of a node's row. Its neighbours have the rest."""
-_LENGTH = 2
+_LENGTH = 2.5
 """Of every vector. A linear classifier with the usual penalty does best at about this scale."""
 _LOST = 0.1
 """A node whose vector is shorter than this share of the median is all but outside the factors."""
@@ -60,6 +61,8 @@ class NetMf(WordMethod[SvdOptions]):
         ).any():
             random = np.random.default_rng(options.seed)
             vectors[is_lost] = times(random.standard_normal(vectors.shape, np.float32))[is_lost]
+        vectors = unit(vectors).astype(np.float32)
+        vectors += unit(steps.times(vectors * np.sqrt(shares)))
         self._vectors = (_LENGTH * unit(vectors)).astype(np.float32)
 
     def assemble(self, tables: Tables) -> ModelArrays:
