@@ -69,6 +69,13 @@ def main():
     seen = len(pairs) * wv.train_pairs(pairs, **quietly).options["epochs"]
     spent = seconds(lambda: wv.train_pairs(pairs, **quietly), args.turns)
     print(f"training on one core: {seen / spent:,.0f} pairs a second")
+    if args.model2vec:
+        from model2vec.train import StaticModelForPairSimilarity
+
+        peer = StaticModelForPairSimilarity.from_pretrained(args.model2vec)
+        sides = column(pairs, "question"), column(pairs, "answer")
+        spent = seconds(partial(peer.fit, *sides, max_epochs=2, test_size=32), 1)
+        print(f"model2vec: {2 * len(pairs) / spent:,.0f} pairs a second")
 
     docs = wv.train_documents(texts, progress=False)
     encoders = {"ours": lambda: docs.infer(texts, workers=1)}

@@ -69,7 +69,7 @@ def parse(description: bytes, truncates: bool = True) -> Any:
     try:
         changes = dict.fromkeys(["padding"] if truncates else ["padding", "truncation"])
         own: Any = tokenizers.Tokenizer.from_str(json.dumps(json.loads(description) | changes))
-        # From version 1, which sentence-transformers does not take yet, only a compiled one encodes.
+        # From version 1, only a compiled one encodes. sentence-transformers still needs 0.x.
         return own.compile() if hasattr(own, "compile") else own
     except Exception as error:  # the library has no narrower kind
         raise ValueError(f"{ATTACHMENT} is not a tokenizer: {error}") from None
