@@ -100,7 +100,9 @@ class ScaledStep:
         if self._ngrams and wanted is not None:
             # A new word learns mostly in n-grams that it shares with old words, which hardly move.
             # Its own row makes up the difference, so that every word moves by its own step.
-            moved = self._word_steps > 0
+            # Where there is none, it is left alone, since the way back would round it.
+            differs = self._ngrams.compose(tables["words"], tables["ngrams"]) != wanted
+            moved = (self._word_steps > 0) & differs.any(axis=1)
             if initial.frozen is not None:
                 moved &= ~initial.frozen
             tables["words"][moved] = self._ngrams.decompose(wanted, tables["ngrams"])[moved]
