@@ -34,8 +34,8 @@ def described(run):
     name, epochs = NAMES.get(run["race"], run["race"]), run["options"].get("epochs")
     note = run.get("note", "")
     if not note and epochs != RACES[run["race"]].get("epochs"):
-        note = f"stopped at {epochs} epoch{'s' * (epochs != 1)}"
-    return run | {"label": " ".join(dict.fromkeys([run["trainer"], name])), "note": note}
+        note = f"{epochs} epoch{'s' * (epochs != 1)}"
+    return run | {"label": name if run["trainer"] == OURS else run["trainer"], "note": note}
 
 
 def main():
@@ -61,6 +61,7 @@ def main():
         ax.set_xlim(means.seconds.min() / 2.1, means.seconds.max() * 2.1)  # room for the labels
         ax.margins(y=0.1)
         ax.grid(alpha=0.3)
+    figure.suptitle(f"{OURS} in red, other trainers in blue")
     figure.savefig(args.picture, dpi=100)
 
 
