@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
@@ -13,36 +12,30 @@ from numpy.typing import NDArray
 
 from .._embeddings import Embeddings
 from .._io.atomic import AnyPath
-from .._model.report import Report
 from .._utils.arrays import Doubles, Floats, Rows
 from .._utils.resources import Resources
 from .._utils.validation import check_choice, check_count, check_number
 from .._utils.warning import warn
 from ..corpus import Column, Format, Reading
 from . import fasttext_files, native
-from .arrays import ClassifierArrays
 from .examples import LabeledTexts, Labeling, labeled_batches
 from .labels import with_known_labels
-from .predictor import Predictor, Tokenize
+from .predictor import Tokenize
 from .quantization import quantized
 from .results import ClassifierEvaluation, Predictions, score
 from .slimming import slimmed
+from .text_model import TextModel, checked_tokenize
 from .texts import PREFIX
 from .word_vectors import word_arrays
 
 
-class Classifier:
+class Classifier(TextModel):
     """Gives texts their labels. It comes from `train_classifier` or `Classifier.load`.
 
     `texts` are strings or lists of tokens, in any iterable or column; or the `pathlib.Path` of a
     file with a text on each line; or records, with `field`. They are split as the training texts
     were.
     """
-
-    def __init__(self, arrays: ClassifierArrays, tokenize: Tokenize | None = None) -> None:
-        if not isinstance(arrays, ClassifierArrays):
-            raise TypeError("a Classifier comes from wv.train_classifier or wv.Classifier.load")
-        self._arrays, self._tokenize = arrays, tokenize
 
     @classmethod
     def load(
@@ -55,9 +48,7 @@ class Classifier:
         """
         is_ours = native.is_native(path)
         arrays = native.read(path, mmap) if is_ours else fasttext_files.read(Path(path), mmap)
-        if tokenize is not None and arrays.options["tokenize"] != "custom":
-            raise ValueError(f"{path} was not trained with a function; leave out tokenize=")
-        return cls(arrays, tokenize)
+        return cls(arrays, checked_tokenize(tokenize, arrays, path))
 
     def save(self, path: AnyPath) -> None:
         """Write the native file, atomically."""
@@ -106,15 +97,6 @@ class Classifier:
     def dim(self) -> int:
         return int(self._arrays.inputs.shape[1])
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The options that it was trained with, including those chosen from the data."""
-        return copy.deepcopy(self._arrays.options)
-
-    @property
-    def report(self) -> Report | None:
-        return self._arrays.report
-
     @cached_property
     def words(self) -> Embeddings:
         """The word vectors that it learnt. Words lie close if they point to the same labels."""
@@ -127,12 +109,6 @@ class Classifier:
             f"<Classifier: {len(arrays.labels):,} labels, {len(arrays.features):,} features, "
             f"dim {self.dim}, {arrays.options['loss']}{stored}>"
         )
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return *native.to_tensors(self._arrays), self._tokenize
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._arrays, self._tokenize = native.from_tensors(*state[:2]), state[2]
 
     def predict(
         self,
@@ -259,7 +235,3 @@ class Classifier:
         if type(threshold) is not float or not 0 <= threshold <= 1:
             threshold = check_number("threshold", threshold, 0, 1)
         return min(k, labels), threshold
-
-    @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self._arrays, self._tokenize)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import copy
 import math
 from collections.abc import Iterable
 from dataclasses import asdict, dataclass
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
@@ -14,18 +12,17 @@ import numpy as np
 from .._evaluate.evaluation import spearman
 from .._io.atomic import AnyPath
 from .._io.tensorfile import kind_of
-from .._model.report import Report
 from .._utils.arrays import Floats
 from .._utils.resources import Resources
 from .._utils.tables import Columns, Table, Tabular, figure
 from ..corpus import Column, Format, Reading
 from . import native
-from .arrays import ClassifierArrays
 from .examples import LabeledTexts, Labeling, labeled_batches
 from .graded import VALUE
 from .model import Classifier
-from .predictor import Predictor, Tokenize
+from .predictor import Tokenize
 from .quantization import pruned
+from .text_model import TextModel, checked_tokenize
 
 _DEFAULT_FEATURES = 30_000
 
@@ -49,16 +46,11 @@ class RegressorEvaluation(Tabular):
         return [Table([row], ">" * len(row), list(asdict(self)))]
 
 
-class Regressor:
+class Regressor(TextModel):
     """Gives each text a number. It comes from `train_regressor` or `Regressor.load`.
 
     It takes texts as a `Classifier` does.
     """
-
-    def __init__(self, arrays: ClassifierArrays, tokenize: Tokenize | None = None) -> None:
-        if not isinstance(arrays, ClassifierArrays):
-            raise TypeError("a Regressor comes from wv.train_regressor or wv.Regressor.load")
-        self._arrays, self._tokenize = arrays, tokenize
 
     @classmethod
     def load(
@@ -66,9 +58,7 @@ class Regressor:
     ) -> Regressor:
         """No file holds a function: pass `tokenize` again if it was trained with one."""
         arrays = native.read(path, mmap, native.REGRESSOR)
-        if tokenize is not None and arrays.options["tokenize"] != "custom":
-            raise ValueError(f"{path} was not trained with a function; leave out tokenize=")
-        return cls(arrays, tokenize)
+        return cls(arrays, checked_tokenize(tokenize, arrays, path))
 
     def save(self, path: AnyPath) -> None:
         """Write the native file, atomically."""
@@ -81,23 +71,8 @@ class Regressor:
         most = _DEFAULT_FEATURES if max_features is None else max_features
         return Regressor(pruned(self._arrays, most), self._tokenize)
 
-    @property
-    def options(self) -> dict[str, Any]:
-        """The options that it was trained with, including those chosen from the data."""
-        return copy.deepcopy(self._arrays.options)
-
-    @property
-    def report(self) -> Report | None:
-        return self._arrays.report
-
     def __repr__(self) -> str:
         return f"<Regressor: {len(self._arrays.features):,} features>"
-
-    def __getstate__(self) -> tuple[Any, ...]:
-        return *native.to_tensors(self._arrays), self._tokenize
-
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        self._arrays, self._tokenize = native.from_tensors(*state[:2]), state[2]
 
     def predict(
         self,
@@ -143,10 +118,6 @@ class Regressor:
         r2 = 1 - squared / float(pairs[:, 0].var()) if np.ptp(pairs[:, 0]) else None
         mae = float(np.abs(errors).mean())
         return RegressorEvaluation(len(pairs), spearman(pairs), r2, math.sqrt(squared), mae)
-
-    @cached_property
-    def _predictor(self) -> Predictor:
-        return Predictor(self._arrays, self._tokenize)
 
 
 def load_either(path: AnyPath) -> Classifier | Regressor:
