@@ -45,7 +45,8 @@ def main():
     args = parser.parse_args()
     lines = args.runs.read_text("utf-8").splitlines()
     runs = pd.DataFrame(described(json.loads(line)) for line in lines)
-    means = runs.groupby(["trainer", "label", "note"])[["seconds", *FIGURES]].mean().reset_index()
+    kinds = ["trainer", "race", "label", "note"]
+    means = runs.groupby(kinds)[["seconds", *FIGURES]].mean().reset_index()
 
     figure, axes = plt.subplots(1, 2, figsize=(11, 5), layout="constrained")
     for ax, (name, title) in zip(axes, FIGURES.items(), strict=True):
