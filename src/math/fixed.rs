@@ -1,15 +1,10 @@
 //! Rows of 16-bit fixed-point numbers, which take half the bytes and half the multiplications.
 //!
-//! A row is packed where it lies, into the first half of its floats. [`Row`](super::shared::Row)
-//! moves bits, so it takes a packed row for half as many floats, and [`FixedLanes`] takes a vector
-//! of floats for twice as many integers.
+//! [`Row`](super::shared::Row) moves bits, so it takes a packed row for half as many floats, and
+//! [`FixedLanes`] takes a vector of floats for twice as many integers.
 #![allow(clippy::needless_range_loop)]
 
-use bytemuck::{cast_slice_mut, must_cast};
-use rayon::prelude::*;
-
-use super::matrix::Matrix;
-use super::random::Random;
+use bytemuck::must_cast;
 
 /// How a table holds its numbers.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -23,7 +18,7 @@ pub enum Format {
 /// What stands for 1 in a factor of [`FixedLanes::scale_fixed`], which must be less.
 pub const ONE: f32 = 32768.0;
 /// Adding this rounds a float into the low bits of the sum.
-const ROUNDER: f32 = 12_582_912.0;
+pub(super) const ROUNDER: f32 = 12_582_912.0;
 
 /// An odd factor leaves no product halfway, where rounding would always go up and make rows drift.
 #[inline(always)]
@@ -183,59 +178,4 @@ fn product(a: i16, b: i16) -> i32 {
 fn add_products(a: [i16; 8], b: [i16; 8], sums: [i32; 4]) -> [i32; 4] {
     let term = |at: usize| product(a[at], b[at]);
     std::array::from_fn(|at| sums[at].wrapping_add(term(2 * at).wrapping_add(term(2 * at + 1))))
-}
-
-/// The low bits of `value / unit`, rounded.
-#[inline(always)]
-fn to_fixed(value: f32, unit: f32) -> i16 {
-    (value * unit.recip() + ROUNDER).to_bits() as i16
-}
-
-impl Matrix {
-    /// Whether packing would lose nothing.
-    pub fn is_packable(&self, unit: f32) -> bool {
-        self.all(|value| (f32::from(to_fixed(value, unit)) * unit).to_bits() == value.to_bits())
-    }
-
-    pub fn pack(&mut self, unit: f32) {
-        self.par_padded_rows_mut().for_each_init(Vec::new, |numbers, row| {
-            numbers.clear();
-            numbers.extend(row.iter().map(|&value| to_fixed(value, unit)));
-            row.fill(0.0);
-            cast_slice_mut(row)[..numbers.len()].copy_from_slice(numbers);
-        });
-    }
-
-    /// Any caller may ask for floats, and outside a pool rayon would start its global one.
-    pub fn unpack(&mut self, unit: f32) {
-        let unpack = |numbers: &mut Vec<i16>, row: &mut [f32]| {
-            numbers.clear();
-            numbers.extend_from_slice(&bytemuck::cast_slice(row)[..row.len()]);
-            row.iter_mut().zip(&*numbers).for_each(|(to, &from)| *to = f32::from(from) * unit);
-        };
-        if rayon::current_thread_index().is_some() {
-            return self.par_padded_rows_mut().for_each_init(Vec::new, unpack);
-        }
-        let (stride, mut numbers) = (self.stride(), Vec::new());
-        self.padded_mut().chunks_exact_mut(stride).for_each(|row| unpack(&mut numbers, row));
-    }
-
-    /// Packed rows, uniform in `-radius..=radius`.
-    pub fn fill_packed(&mut self, radius: i16, random: Random) {
-        let (dim, choices) = (self.dim(), 2 * radius as u32 + 1);
-        self.par_padded_rows_mut().enumerate().for_each(|(index, row)| {
-            let (mut random, numbers) = (random.fork(index as u64), cast_slice_mut::<_, i16>(row));
-            for four in numbers[..dim.next_multiple_of(4)].as_chunks_mut::<4>().0 {
-                *four = must_cast(random.bits());
-            }
-            for number in &mut numbers[..dim] {
-                *number = ((u32::from(*number as u16) * choices) >> 16) as i16 - radius;
-            }
-            numbers[dim..dim.next_multiple_of(4)].fill(0);
-        });
-    }
-
-    pub fn packed_row(&self, index: usize) -> &[i16] {
-        &bytemuck::cast_slice(self.row(index))[..self.dim()]
-    }
 }

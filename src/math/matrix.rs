@@ -77,15 +77,8 @@ impl Matrix {
     }
 
     pub fn par_rows_mut(&mut self) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        let dim = self.dim;
-        self.par_padded_rows_mut().map(move |row| &mut row[..dim])
-    }
-
-    pub(super) fn par_padded_rows_mut(
-        &mut self,
-    ) -> impl IndexedParallelIterator<Item = &mut [f32]> {
-        let stride = self.stride();
-        self.padded_mut().par_chunks_exact_mut(stride)
+        let (dim, stride) = (self.dim, self.stride());
+        self.padded_mut().par_chunks_exact_mut(stride).map(move |row| &mut row[..dim])
     }
 
     pub fn all(&self, test: impl Fn(f32) -> bool + Sync) -> bool {

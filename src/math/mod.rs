@@ -4,6 +4,7 @@ pub mod fixed;
 pub mod kernels;
 mod lanes;
 pub mod matrix;
+mod packing;
 pub mod prefetch;
 pub mod random;
 pub mod shared;

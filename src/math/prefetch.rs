@@ -70,7 +70,7 @@ pub fn prefetch_floats(row: Row, first: usize, count: usize) {
     for line in 0..count.div_ceil(LINE) {
         prefetch_to_write(row.address(first + line * LINE));
     }
-    if !count.is_multiple_of(LINE) {
+    if !first.is_multiple_of(LINE) {
         prefetch_to_write(row.address(first + count - 1));
     }
 }

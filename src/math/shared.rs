@@ -35,7 +35,8 @@ impl<'a> SharedRows<'a> {
     /// The same rows, which were taken for floats, as what they hold.
     pub fn in_format(self, format: Format) -> Self {
         let dim = if format == Format::Float { self.dim() } else { self.dim().div_ceil(2) };
-        Self { first: Row { dim, ..self.first }, format, ..self }
+        let stride = dim.next_multiple_of(LINE);
+        Self { first: Row { dim, ..self.first }, stride, format, ..self }
     }
 
     #[inline(always)]

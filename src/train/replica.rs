@@ -79,6 +79,11 @@ struct Touched<'a> {
 }
 
 impl<'a> RowStore<'a> {
+    /// Keeps copies of only this part of the leading rows.
+    pub(super) fn copying(self, part: f64) -> Self {
+        Self { leading: (self.leading as f64 * part).ceil() as usize, ..self }
+    }
+
     pub fn rows(&self) -> usize {
         self.shared.rows()
     }

@@ -148,9 +148,12 @@ impl Trainer for Sgd {
         // Workers grow their buffers as they go, where they cannot report a failure.
         memory::require(self.threads.count * worker_bytes(&**objective, self.settings.dim))?;
         let shared = self.tables.share();
-        let format = shared[shared.len() - 1].format();
+        let (format, part) = (shared[shared.len() - 1].format(), self.threads.local_part(done));
         let mut threads = parallel::map(&mut self.thread_memory, |(replicas, scratch)| {
-            let stores = replicas.iter_mut().zip(&shared).map(|(own, &all)| own.open(kernel, all));
+            let stores = replicas
+                .iter_mut()
+                .zip(&shared)
+                .map(|(own, &all)| own.open(kernel, all).copying(part));
             Ok(Thread::new(
                 objective.worker(kernel, scratch.share().in_format(format)),
                 stores.collect(),

@@ -7,7 +7,7 @@ use super::write_frequency::WriteFrequency;
 /// With less of an epoch than this, a thread costs more in merging than it brings.
 const CHUNKS_PER_THREAD: usize = 15;
 const ROWS_PER_THREAD: usize = 64;
-/// This bounds the rows that deterministic threads copy, however many they are.
+/// This bounds the rows that all threads copy together. A lock-free thread may take a chunk anyway.
 const MOST_TOKENS_PER_ROUND: usize = 1 << 18;
 /// A thread that merges more often than this spends more on merging than on training.
 const LEAST_PERIOD: usize = 256;
@@ -40,7 +40,8 @@ impl Threads {
         };
         let count = count.clamp(1, workers.max(1));
         let share = unmerged_in_run(tokens.saturating_mul(epochs), count);
-        let most = if deterministic { MOST_TOKENS_PER_ROUND / count } else { CHUNK_TOKENS };
+        let most =
+            (MOST_TOKENS_PER_ROUND / count).max(if deterministic { 0 } else { CHUNK_TOKENS });
         Self { count, deterministic, longest_period: share.min(most).max(LEAST_PERIOD) }
     }
 
@@ -56,6 +57,17 @@ impl Threads {
             (true, _) => table.leading(1.0 / self.longest_period as f64),
             (false, 1) => 0,
             (false, _) => table.leading(WRITES_PER_MERGE / self.longest_period as f64),
+        }
+    }
+
+    /// The part of those rows that is worth its merges when the run has done `done`. By Zipf's law,
+    /// it goes with the period.
+    pub fn local_part(&self, done: usize) -> f64 {
+        match self.deterministic {
+            true => 1.0,
+            false => {
+                (self.period(done).max(CHUNK_TOKENS) as f64 / self.longest_period as f64).min(1.0)
+            }
         }
     }
 

@@ -40,9 +40,17 @@ impl WriteFrequency {
         collisions / (self.total() * trained).max(f64::MIN_POSITIVE)
     }
 
-    /// How many leading rows are written at least this often.
-    pub fn leading(&self, least: f64) -> usize {
-        self.0.iter().take_while(|&&writes| writes >= least).count()
+    /// How many leading rows gain most from copies that each cost `cost` writes. The order is only
+    /// rough: subsampling leaves the n-grams of "the" fewer writes than many that follow them.
+    pub fn leading(&self, cost: f64) -> usize {
+        let (mut gain, mut most, mut rows) = (0.0, 0.0, 0);
+        for (row, writes) in self.0.iter().enumerate() {
+            gain += writes - cost;
+            if gain >= most {
+                (most, rows) = (gain, row + 1);
+            }
+        }
+        rows
     }
 
     /// About how many rows this many tokens touch, at most.
@@ -55,5 +63,16 @@ impl WriteFrequency {
     pub fn on_hot_rows(&self, local: usize, period: usize) -> f64 {
         let shared = |(row, &writes)| if row < local { 1.0 / period as f64 } else { writes };
         self.0.iter().enumerate().take(HOT_ROWS).map(shared).sum()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_quiet_row_does_not_hide_the_busy_ones_behind_it() {
+        let writes = WriteFrequency(vec![9.0, 1.0, 8.0, 5.0, 1.0, 1.0, 4.5].into());
+        assert_eq!([10.0, 8.5, 4.0, 0.5].map(|cost| writes.leading(cost)), [0, 1, 4, 7]);
     }
 }

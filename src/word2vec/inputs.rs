@@ -23,12 +23,17 @@ pub struct Composition {
     parts: RowLists,
     frozen_words: Buffer<bool>,
     /// The share of a composed vector's change that each part takes, unless all take the whole.
+    /// The last serves all later parts too, so that the list is usually a few cache lines.
     part_shares: Buffer<f32>,
 }
 
 impl Composition {
     /// The second table has `part_rows` rows. Those of a frozen word are frozen too.
-    pub fn new(parts: RowLists, part_rows: usize, frozen_words: Buffer<bool>) -> Result<Self> {
+    pub fn new(mut parts: RowLists, part_rows: usize, frozen_words: Buffer<bool>) -> Result<Self> {
+        // The damped parts then come first, and a branch on them can be predicted.
+        for list in parts.starts.windows(2) {
+            parts.rows[list[0] as usize..list[1] as usize].sort_unstable();
+        }
         let mut part_shares =
             Buffer::filled(1.0, if frozen_words.is_empty() { 0 } else { part_rows })?;
         for word in (0..frozen_words.len()).filter(|&word| part_rows > 0 && frozen_words[word]) {
@@ -45,6 +50,9 @@ impl Composition {
         for (share, writes) in self.part_shares.iter_mut().zip(&writes.0) {
             *share *= (most / writes).min(1.0) as f32;
         }
+        let damped =
+            self.part_shares.iter().rposition(|&share| share != 1.0).map_or(0, |at| at + 1);
+        self.part_shares.truncate(damped + 1);
         Ok(())
     }
 
@@ -188,7 +196,8 @@ impl<'a> Inputs<'a> {
             }
             if !(frozen_words.is_empty() && part_shares.is_empty()) {
                 self.shares.push(f32::from(frozen_words.get(word as usize) != Some(&true)));
-                self.shares.extend(parts.iter().map(|&row| part_shares[row as usize]));
+                let last = part_shares.len().saturating_sub(1);
+                self.shares.extend(parts.iter().map(|&row| part_shares[last.min(row as usize)]));
             }
             self.words.push(first..self.members.len());
         }

@@ -9,6 +9,7 @@ use super::worker::{WindowWorker, Word2Vec};
 use super::{Model, RowLists, Settings};
 use crate::error::Result;
 use crate::math::fixed::Format;
+use crate::math::kernels::sliding::fixed::WIDEST_WINDOW;
 use crate::math::kernels::window::fixed::most_inputs;
 use crate::math::shared::{Row, SharedRows};
 use crate::math::simd::Kernel;
@@ -19,9 +20,6 @@ use crate::train::sgd::Plan;
 use crate::train::stability::{MOST_PUSHES, most_pushes};
 use crate::train::write_frequency::WriteFrequency;
 
-/// Packed, skip-gram's numbers lie within ±8. CBOW's grow larger.
-pub(super) const SKIPGRAM_UNIT: f32 = 1.0 / 4096.0;
-pub(super) const CBOW_UNIT: f32 = 1.0 / 2048.0;
 /// A busy n-gram's row grows far longer than the words that it is averaged into.
 const COARSER_PARTS: f32 = 8.0;
 /// The steps of a hidden vector whose numbers are all smaller round to nothing.
@@ -30,8 +28,6 @@ const LEAST_UNITS: f32 = 16.0;
 const LEAST_PACKED: usize = 1 << 20;
 /// Elsewhere it saves only the traffic of rows that no cache holds.
 const UNCACHED: usize = 1 << 26;
-/// CBOW's running sums are faster than packed rows on wider windows.
-const WIDEST_PACKED_MEAN: f64 = 24.0;
 
 /// All that a run is made from. Empty lists mean none.
 pub struct Setup {
@@ -47,6 +43,16 @@ pub struct Setup {
     pub tree: Buffer<[i64; 2]>,
 }
 
+/// Packed, skip-gram's numbers lie within ±8. CBOW's grow larger, and early in a run the row of the
+/// commonest word passes 12, unless it is a mean of parts.
+pub(super) fn unit(model: Model, has_parts: bool) -> f32 {
+    match (model, has_parts) {
+        (Model::Skipgram, _) => 1.0 / 4096.0,
+        (_, true) => 1.0 / 2048.0,
+        (_, false) => 1.0 / 1024.0,
+    }
+}
+
 pub fn plan(setup: Setup) -> Result<Plan> {
     let Setup { mut settings, stream, counts, frozen, ngrams, ngram_rows, tree } = setup;
     let total = counts.iter().sum();
@@ -59,7 +65,7 @@ pub fn plan(setup: Setup) -> Result<Plan> {
 
     let overlap = parts.overlap(words.total());
     let repeats = overlap.max(words.0.iter().copied().fold(0.0, f64::max) / words.total());
-    let unit = if settings.model == Model::Skipgram { SKIPGRAM_UNIT } else { CBOW_UNIT };
+    let unit = unit(settings.model, composition.has_parts());
     let [shape, packed_shape] = [Format::Float, Format::Fixed { unit }].map(|format| {
         Shape::choose(&settings, &losses, counts.len(), composition.has_parts(), repeats, format)
     });
@@ -120,11 +126,13 @@ impl Objective for Word2Vec {
         let Self { settings, composition, unit, .. } = self;
         let (window, is_faster) = match (self.packed_shape.form, settings.model) {
             (Form::NeighboursPredictCentre, _) => (1.0, kernel.favours_integers()),
-            (Form::MeanPredictsCentre, Model::CbowMean) => (settings.mean_span(), false),
+            (Form::MeanPredictsCentre, Model::CbowMean) if settings.span() <= WIDEST_WINDOW => {
+                (settings.mean_span(), false)
+            }
             _ => return None,
         };
         let least = if is_faster || composition.has_parts() { LEAST_PACKED } else { UNCACHED };
-        let pays = self.rows * settings.sgd.dim >= least && window <= WIDEST_PACKED_MEAN;
+        let pays = self.rows * settings.sgd.dim >= least;
 
         let averaged = window * (1 + composition.parts_per_word()) as f64;
         let least_radius = LEAST_UNITS * unit * averaged.sqrt() as f32;

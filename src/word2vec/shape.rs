@@ -103,6 +103,7 @@ impl Shape {
                 }
             };
             let segment = 2 * (span + 1).clamp(MAX_EXAMPLES, 64);
+            let segment = if is_cbow { segment.next_multiple_of(windows) } else { segment };
             Self {
                 form,
                 segment,

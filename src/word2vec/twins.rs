@@ -3,7 +3,7 @@
 //! The loop takes its steps in groups and in another order. At a very low rate neither matters.
 
 use super::losses::LossSettings;
-use super::objective::{CBOW_UNIT, SKIPGRAM_UNIT};
+use super::objective::unit;
 use super::reference::{Loss, Reference, Rows};
 use super::tree::{LEFT, huffman, paths};
 use super::{Model, RowLists, Settings, Setup, Stream, plan};
@@ -99,7 +99,7 @@ fn plain(matrix: &Matrix) -> Rows {
 
 /// The tables before and after one pass of the real loop, and its loss.
 fn run_loop(setup: Setup, kernel: Kernel, packs: bool) -> (Vec<Rows>, Vec<Rows>, f64) {
-    let unit = if setup.settings.model == Model::Skipgram { SKIPGRAM_UNIT } else { CBOW_UNIT };
+    let unit = unit(setup.settings.model, setup.ngrams.is_some());
     let (has_parts, rate) = (setup.ngrams.is_some(), rate(setup.settings.model, packs));
     let unit_of = |table: usize| if has_parts && table < 2 { 2.0 * unit } else { unit };
     let format = |table| if packs { Format::Fixed { unit: unit_of(table) } } else { Format::Float };

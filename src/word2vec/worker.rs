@@ -14,9 +14,9 @@ use super::subsampling::{Stream, SubsampledChunk, Subsampler};
 use super::{Model, Settings};
 use crate::error::Result;
 use crate::math::fixed::{Format, Turn};
-use crate::math::kernels::composed::Composed;
 use crate::math::kernels::panel::{MAX_BATCHES, MAX_EXAMPLES};
 use crate::math::kernels::rows::{Span, Sums};
+use crate::math::kernels::sliding::fixed::PackedRuns;
 use crate::math::kernels::sliding::{Run, Runs};
 use crate::math::kernels::window::{MAX_INPUTS, fixed};
 use crate::math::random::Random;
@@ -164,6 +164,7 @@ impl<'a> WindowWorker<'a> {
             Form::WindowPredictsCentre => {
                 self.reach = self.model.settings.draw_reach(&mut self.radii)
             }
+            Form::MeanPredictsCentre => {}
             _ => self.find_windows(),
         }
     }
@@ -192,7 +193,6 @@ impl<'a> WindowWorker<'a> {
         self.next = taken.end;
         *totals += match self.shape.form {
             Form::CentrePredictsNeighbours => self.by_input(taken, outputs),
-            Form::MeanPredictsCentre => self.by_mean(taken, outputs),
             _ => self.by_target(taken, outputs),
         };
         if self.next == self.windows.len() {
@@ -238,22 +238,6 @@ impl<'a> WindowWorker<'a> {
         LossTotals { predictions: self.neighbours.len() as u64, ..LossTotals::default() }
     }
 
-    /// The mean of the neighbours predicts the centre.
-    fn by_mean(&mut self, taken: Range<usize>, outputs: &mut [RowStore<'a>]) -> LossTotals {
-        let (kernel, rate, formats) = (self.kernel, self.rate(), (self.format, self.format));
-        self.list_neighbours(taken.clone());
-        for (at, window) in self.windows[taken].iter().enumerate() {
-            self.predictions.push((at..at + 1, self.chunk.words[window.centre]));
-        }
-        let (rows, members) = (&self.neighbours[..], &self.places[..]);
-        let (values, starts) = self.means.split_at(MEANS_AT_ONCE);
-        let means = Composed { formats, rows, members, values, starts };
-        means.gather(kernel, self.batch.queue());
-        self.batch.train_windows(values, &self.predictions, outputs, rate);
-        means.scatter(kernel, &[], &mut Turn::default(), self.batch.queue());
-        LossTotals { predictions: members.len() as u64, ..LossTotals::default() }
-    }
-
     fn list_neighbours(&mut self, taken: Range<usize>) {
         const AT_ONCE: usize = 6;
         self.neighbours.clear();
@@ -286,7 +270,7 @@ impl<'a> WindowWorker<'a> {
         while run > 1 && f64::from(pushes(run as f32)) > most_pushes(rate.into()) {
             run /= 2;
         }
-        self.find_runs(run);
+        self.find_runs(run, stride);
         self.next += run;
         let is_mean = self.model.settings.model == Model::CbowMean;
         let (runs, rows) = (&self.runs, self.inputs.rows());
@@ -295,10 +279,28 @@ impl<'a> WindowWorker<'a> {
         self.next < stride
     }
 
+    /// The same for packed rows. The means of a few centres in a row are trained in place.
+    fn train_means(&mut self, outputs: &mut [RowStore<'a>], totals: &mut LossTotals) -> bool {
+        let (kernel, rate, Shape { windows, segment, .. }) = (self.kernel, self.rate(), self.shape);
+        self.reach = self.model.settings.draw_reach(&mut self.radii);
+        self.find_runs(windows, segment);
+        self.next += windows;
+        self.predictions.clear();
+        self.predictions
+            .extend(self.centres.iter().enumerate().map(|(at, &word)| (at..at + 1, word)));
+        let (values, starts) = self.means.split_at(MEANS_AT_ONCE);
+        let runs = PackedRuns { runs: &self.runs, rows: self.inputs.rows(), values, starts };
+        runs.gather(kernel, self.batch.queue());
+        self.batch.train_windows(values, &self.predictions, outputs, rate);
+        runs.scatter(kernel, self.batch.queue());
+        totals.predictions += self.centres.len() as u64;
+        self.next < self.segment.len()
+    }
+
     /// Runs that fill their strides are joined, and all are cut where a sentence ends.
-    fn find_runs(&mut self, run: usize) {
+    fn find_runs(&mut self, run: usize, stride: usize) {
         let (SubsampledChunk { words, ends, .. }, reach) = (&self.chunk, self.reach);
-        let Shape { stride, segment, .. } = self.shape;
+        let segment = self.shape.segment;
         let (run, stride) = if run == stride { (segment, segment) } else { (run, stride) };
         let origin = self.inputs.origin();
         let mut opening = if self.sentence == 0 { 0 } else { ends[self.sentence - 1] };
@@ -380,6 +382,7 @@ impl<'a> Worker<'a> for WindowWorker<'a> {
         let outputs = &mut tables[self.model.composition.tables()..];
         let has_more = match self.shape.form {
             Form::WindowPredictsCentre => self.train_runs(outputs, totals),
+            Form::MeanPredictsCentre => self.train_means(outputs, totals),
             _ => self.train_windows(outputs, totals),
         };
         if !has_more {

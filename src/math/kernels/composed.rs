@@ -1,5 +1,4 @@
-//! Means of many rows, each of which takes the whole change of its mean: a word of its n-grams, or
-//! a window of its words.
+//! Words as means of their own rows and their n-grams', each of which takes the whole change.
 
 use std::ops::Range;
 

@@ -3,6 +3,8 @@
 //! A window differs from the last by a row that enters and one that leaves, however wide it is. In
 //! reverse, so do the gradients that a row takes, and it is written once instead of once a window.
 
+pub mod fixed;
+
 use std::ops::Range;
 
 use super::add_scaled;
@@ -119,43 +121,64 @@ impl Runs<'_> {
                     }
                 }
                 if self.trains_rows {
-                    self.scatter_run(simd, run, &mut dealt, (example, first), queue);
+                    run.scatter(simd, self.rows, &mut dealt, (example, first), queue);
                 }
                 example += run.centres.len();
             }
         });
     }
+}
 
-    /// For the run whose examples start at number `example`, and C vectors from number `first`.
+/// Where the examples' gradients are, and how their numbers add up.
+trait Gradients<S: Lanes, const C: usize> {
+    /// C vectors of it, from number `first`.
+    fn gradient(&mut self, simd: S, example: usize, first: usize) -> [S::f32s; C];
+    fn add(simd: S, sums: [S::f32s; C], is_plus: bool, values: [S::f32s; C]) -> [S::f32s; C];
+}
+
+impl<S: Lanes, const C: usize> Gradients<S, C> for Dealt<'_, S, C> {
     #[inline(always)]
-    fn scatter_run<S: Lanes, const C: usize>(
-        self,
+    fn gradient(&mut self, _: S, example: usize, _: usize) -> [S::f32s; C] {
+        self.load(GRADIENT, example)
+    }
+
+    #[inline(always)]
+    fn add(simd: S, sums: [S::f32s; C], is_plus: bool, values: [S::f32s; C]) -> [S::f32s; C] {
+        add_scaled(simd, sums, if is_plus { 1.0 } else { -1.0 }, values)
+    }
+}
+
+impl Run {
+    /// Adds the gradients from number `example` to C vectors of the rows, from number `first`.
+    #[inline(always)]
+    fn scatter<S: Lanes, const C: usize, G: Gradients<S, C>>(
+        &self,
         simd: S,
-        run: &Run,
-        dealt: &mut Dealt<S, C>,
+        rows: &[Row],
+        from: &mut G,
         (example, first): (usize, usize),
         queue: &mut PrefetchQueue,
     ) {
-        let (Range { start, end }, (before, after)) = (run.centres.clone(), run.reach);
-        let reached = run.window(start).start..run.window(end - 1).end;
+        let (Range { start, end }, (before, after)) = (self.centres.clone(), self.reach);
+        let reached = self.window(start).start..self.window(end - 1).end;
         let (mut sum, count) = ([simd.splat_f32s(0.0); C], end - start);
         for nth in 0..(reached.start + before - start).min(count) {
-            sum = add_scaled(simd, sum, 1.0, dealt.load(GRADIENT, example + nth));
+            sum = G::add(simd, sum, true, from.gradient(simd, example + nth, first));
         }
         for at in reached {
             // A row is in the windows of the centres from `after` behind it to `before` ahead.
             let own = at.wrapping_sub(start);
             let (entering, leaving) = (own.wrapping_add(before), own.wrapping_sub(after));
             if entering < count {
-                sum = add_scaled(simd, sum, 1.0, dealt.load(GRADIENT, example + entering));
+                sum = G::add(simd, sum, true, from.gradient(simd, example + entering, first));
             }
             let mut change = sum;
             if own < count {
-                change = add_scaled(simd, change, -1.0, dealt.load(GRADIENT, example + own));
+                change = G::add(simd, change, false, from.gradient(simd, example + own, first));
             }
-            self.rows[at].add(simd, first, 1.0, change);
+            rows[at].store::<S, C>(first, G::add(simd, rows[at].load::<S, C>(first), true, change));
             if leaving < count {
-                sum = add_scaled(simd, sum, -1.0, dealt.load(GRADIENT, example + leaving));
+                sum = G::add(simd, sum, false, from.gradient(simd, example + leaving, first));
             }
             queue.fetch_one();
         }
