@@ -101,7 +101,11 @@ impl Matrix {
                 values.copy_within(row * stride..row * stride + dim, row * dim);
             }
         }
-        Unpadded { memory: self.memory, shape: (rows, dim) }
+        self.assume_unpadded()
+    }
+
+    pub(super) fn assume_unpadded(self) -> Unpadded {
+        Unpadded { memory: self.memory, shape: (self.rows, self.dim) }
     }
 }
 

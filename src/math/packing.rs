@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use super::LINE;
 use super::fixed::ROUNDER;
-use super::matrix::Matrix;
+use super::matrix::{Matrix, Unpadded};
 use super::random::Random;
 
 /// The low bits of `value / unit`, rounded.
@@ -28,9 +28,9 @@ impl Matrix {
             numbers.fill(0);
             numbers.iter_mut().zip(floats).for_each(|(to, from)| *to = to_fixed(*from, unit));
         };
-        for run in self.runs() {
+        for run in self.runs(self.stride()) {
             if run.len() > 1 {
-                self.for_each_row(run, pack);
+                self.for_each_row(run, self.stride(), pack);
             } else {
                 let (mut floats, stride) = (self.row(run.start).to_vec(), self.packed_stride());
                 pack(
@@ -42,14 +42,29 @@ impl Matrix {
     }
 
     pub fn unpack(&mut self, unit: f32) {
+        self.unpack_to(self.stride(), unit);
+    }
+
+    /// In one pass, which never touches the memory that padding would take.
+    pub fn into_unpacked(mut self, unit: f32) -> Unpadded {
+        if self.dim() < LINE {
+            self.unpack(unit);
+            return self.into_unpadded();
+        }
+        self.unpack_to(self.dim(), unit);
+        self.assume_unpadded()
+    }
+
+    /// `stride` floats take no less room than a packed row.
+    fn unpack_to(&mut self, stride: usize, unit: f32) {
         let unpack = |floats: &mut [f32], numbers: &mut [i16]| {
             floats.iter_mut().zip(numbers).for_each(|(to, from)| *to = f32::from(*from) * unit);
         };
-        for run in self.runs().into_iter().rev() {
+        for run in self.runs(stride).into_iter().rev() {
             if run.len() > 1 {
-                self.for_each_row(run, unpack);
+                self.for_each_row(run, stride, unpack);
             } else {
-                let (mut numbers, stride) = (self.packed_row(run.start).to_vec(), self.stride());
+                let mut numbers = self.packed_row(run.start).to_vec();
                 numbers.resize(stride, 0);
                 unpack(&mut self.padded_mut()[run.start * stride..][..stride], &mut numbers);
             }
@@ -62,15 +77,20 @@ impl Matrix {
     }
 
     /// Ever longer runs of rows. Each is a single row, or its numbers lie wholly before its floats.
-    fn runs(&self) -> Vec<Range<usize>> {
-        let end = |start: usize| (2 * start * self.stride() / self.packed_stride()).max(start + 1);
+    fn runs(&self, stride: usize) -> Vec<Range<usize>> {
+        let end = |start: usize| (2 * start * stride / self.packed_stride()).max(start + 1);
         let from = |start: usize| (start < self.rows()).then(|| start..end(start).min(self.rows()));
         successors(from(0), |run| from(run.end)).collect()
     }
 
     /// Any caller may ask for floats, and outside a pool rayon would start its global one.
-    fn for_each_row(&mut self, run: Range<usize>, convert: impl Fn(&mut [f32], &mut [i16]) + Sync) {
-        let (stride, packed) = (self.stride(), self.packed_stride());
+    fn for_each_row(
+        &mut self,
+        run: Range<usize>,
+        stride: usize,
+        convert: impl Fn(&mut [f32], &mut [i16]) + Sync,
+    ) {
+        let packed = self.packed_stride();
         let (before, floats) = self.padded_mut().split_at_mut(run.start * stride);
         let numbers = &mut cast_slice_mut(before)[run.start * packed..run.end * packed];
         let convert = |(floats, numbers)| convert(floats, numbers);
@@ -124,6 +144,10 @@ mod tests {
             assert!((0..rows).all(|row| numbers(row).eq(matrix.packed_row(row).iter().copied())));
             matrix.unpack(0.125);
             assert_eq!(matrix.padded(), before);
+            let floats: Vec<_> = (0..rows).flat_map(|row| matrix.row(row).to_vec()).collect();
+            matrix.pack(0.125);
+            let memory = matrix.into_unpacked(0.125).memory;
+            assert_eq!(bytemuck::cast_slice::<u8, f32>(&memory)[..rows * dim], floats);
         }
     }
 }

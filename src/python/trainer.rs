@@ -201,10 +201,8 @@ impl Trainer {
         workers: usize,
     ) -> PyResult<HashMap<&'static str, Bound<'py, PyArray2<f32>>>> {
         self.step = self.inner.steps_per_epoch();
-        let tables = supervise(py, workers.min(self.inner.most_threads()), None, |_| {
-            let tables = std::mem::take(self.inner.tables());
-            parallel::map(tables, |(name, table)| Ok((name, table.into_unpadded())))
-        })?;
+        let workers = workers.min(self.inner.most_threads());
+        let tables = supervise(py, workers, None, |_| self.inner.finish())?;
         tables.into_iter().map(|(name, table)| Ok((name, hand_over(py, table)?))).collect()
     }
 }

@@ -9,10 +9,10 @@ use super::threads::Threads;
 use super::{LossTotals, Trainer};
 use crate::error::Result;
 use crate::math::kernels::panel::Panel;
-use crate::math::matrix::Matrix;
+use crate::math::matrix::{Matrix, Unpadded};
 use crate::math::random::Random;
 use crate::math::simd::Kernel;
-use crate::memory;
+use crate::memory::{self, Buffer};
 use crate::parallel::{self, ThreadPool};
 
 /// Long enough to make the wait at its end negligible, short enough to checkpoint between.
@@ -190,6 +190,12 @@ impl Trainer for Sgd {
 
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)> {
         self.tables.floats()
+    }
+
+    fn finish(&mut self) -> Result<Buffer<(&'static str, Unpadded)>> {
+        // Unpacking takes more memory than training did.
+        self.thread_memory.clear();
+        self.tables.finish()
     }
 
     fn cannot_overflow(&self) -> bool {

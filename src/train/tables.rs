@@ -12,9 +12,11 @@ use rayon::prelude::*;
 use super::objective::{Packing, Table};
 use crate::error::Result;
 use crate::math::fixed::{Format, ONE};
-use crate::math::matrix::Matrix;
+use crate::math::matrix::{Matrix, Unpadded};
 use crate::math::random::Random;
 use crate::math::shared::SharedRows;
+use crate::memory::Buffer;
+use crate::parallel;
 
 /// In units.
 const LARGEST_NUMBER: u16 = (0.75 * ONE) as u16;
@@ -68,6 +70,15 @@ impl Tables {
             self.with_units().for_each(|(table, unit)| table.unpack(unit));
         }
         &mut self.matrices
+    }
+
+    /// Gives them away.
+    pub fn finish(&mut self) -> Result<Buffer<(&'static str, Unpadded)>> {
+        let tables = take(&mut self.matrices).into_iter().enumerate();
+        parallel::map(tables, |(at, (name, table))| match self.is_packed {
+            true => Ok((name, table.into_unpacked(self.units[at]))),
+            false => Ok((name, table.into_unpadded())),
+        })
     }
 
     /// Packs the tables or unpacks them, for the next round. Each round looks at the `watched`

@@ -7,8 +7,9 @@ use super::write_frequency::WriteFrequency;
 /// With less of an epoch than this, a thread costs more in merging than it brings.
 const CHUNKS_PER_THREAD: usize = 15;
 const ROWS_PER_THREAD: usize = 64;
-/// This bounds the rows that all threads copy together. A lock-free thread may take a chunk anyway.
+/// These bound the rows that all threads copy together. A lock-free thread may hold a chunk anyway.
 const MOST_TOKENS_PER_ROUND: usize = 1 << 18;
+const MOST_LOCK_FREE_TOKENS: usize = 1 << 17;
 /// A thread that merges more often than this spends more on merging than on training.
 const LEAST_PERIOD: usize = 256;
 /// Merging a local row costs about as much as this many writes to a shared one.
@@ -40,8 +41,10 @@ impl Threads {
         };
         let count = count.clamp(1, workers.max(1));
         let share = unmerged_in_run(tokens.saturating_mul(epochs), count);
-        let most =
-            (MOST_TOKENS_PER_ROUND / count).max(if deterministic { 0 } else { CHUNK_TOKENS });
+        let most = match deterministic {
+            true => MOST_TOKENS_PER_ROUND / count,
+            false => (MOST_LOCK_FREE_TOKENS / count).max(CHUNK_TOKENS),
+        };
         Self { count, deterministic, longest_period: share.min(most).max(LEAST_PERIOD) }
     }
 

@@ -4,8 +4,9 @@ use std::iter::Sum;
 use std::ops::AddAssign;
 
 use crate::error::Result;
-use crate::math::matrix::Matrix;
-use crate::parallel::ThreadPool;
+use crate::math::matrix::{Matrix, Unpadded};
+use crate::memory::Buffer;
+use crate::parallel::{self, ThreadPool};
 
 /// Sums over some stretch of training.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -61,6 +62,13 @@ pub trait Trainer: Send + Sync {
     }
 
     fn tables(&mut self) -> &mut Vec<(&'static str, Matrix)>;
+
+    /// Gives the tables away. No round may follow.
+    fn finish(&mut self) -> Result<Buffer<(&'static str, Unpadded)>> {
+        parallel::map(std::mem::take(self.tables()), |(name, table)| {
+            Ok((name, table.into_unpadded()))
+        })
+    }
 
     /// Whether the tables are sure not to have overflowed.
     fn cannot_overflow(&self) -> bool {

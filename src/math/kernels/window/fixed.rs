@@ -42,8 +42,22 @@ impl<S: Lanes, const N: usize> Group<'_, S, N> {
     /// Each cell holds its G twice.
     #[inline(always)]
     pub(super) fn update_fixed(&self, cells: &[f32], rounding: Rounding, upcoming: &[Row]) {
-        let (simd, inputs) = (self.simd, self.inputs);
-        let steps: &[[f32; N]] = &cells.as_chunks().0[..inputs.len()];
+        match (self.inputs, &cells.as_chunks().0[..self.inputs.len()]) {
+            // The same code, in which a single input's steps stay in registers.
+            (&[input], &[steps]) => self.update_rows(&[input], &[steps], rounding, upcoming),
+            (inputs, steps) => self.update_rows(inputs, steps, rounding, upcoming),
+        }
+    }
+
+    #[inline(always)]
+    fn update_rows(
+        &self,
+        inputs: &[Row],
+        steps: &[[f32; N]],
+        rounding: Rounding,
+        upcoming: &[Row],
+    ) {
+        let simd = self.simd;
         let (factor, dither) =
             (simd.splat_fixed(rounding.factor), simd.splat_fixed(rounding.dither));
         let mut at = 0;
