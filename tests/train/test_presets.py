@@ -87,7 +87,7 @@ def test_the_flag(sized, tmp_path, capsys):
 
 def test_text_trains_summed_cbow_with_subwords():
     model = wv.train(topic_lines(300), preset="text", dim=16, workers=1)
-    assert chosen(model, "method", "combine", "subwords") == ("cbow", "sum", [3, 4])
+    assert chosen(model, "method", "combine", "subwords") == ("cbow", "sum", [3, 5])
     assert model.options["sample"] == 100 / model.report.tokens
     assert purity(model) > 0.9
     assert topic_of(model.most_similar("w03s", k=1)[0][0]) == 3

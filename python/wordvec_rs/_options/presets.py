@@ -110,12 +110,12 @@ def _for_text(run: WordRun, size: CorpusSize) -> dict[str, Any]:
     }
     # The mean of a narrow window is a long and noisy hidden vector, which wants a low rate.
     return chosen | (
-        {"window": 9, "shrink_windows": False} if run.method == "cbow" else {"window": 15}
+        {"window": 7, "shrink_windows": False} if run.method == "cbow" else {"window": 15}
     )
 
 
 PRESETS = {
-    "text": Preset({"method": "cbow", "subwords": [3, 4]}, _for_text),
+    "text": Preset({"method": "cbow", "subwords": [3, 5]}, _for_text),
     "items": Preset({"min_count": 1}, _for_items),
     "graph": Preset({"min_count": 1}, _for_graphs, _method_for_graphs),
 }
