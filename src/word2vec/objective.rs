@@ -75,7 +75,7 @@ pub fn plan(setup: Setup) -> Result<Plan> {
     }
     // Composed vectors do not see each other's changes, so the busiest parts may have to take less.
     // Each word does see its own windows' pushes, so only the first few of those count.
-    let at_once = shape.segment.max(settings.span()) as f64;
+    let at_once = shape.segment.max(packed_shape.segment).max(settings.span()) as f64;
     let pushes = at_once * settings.span().min(MOST_PUSHES) as f64;
     let is_calm = |overlap: f64| pushes * overlap <= most_pushes(settings.sgd.learning_rate);
     if !is_calm(overlap) {
