@@ -16,6 +16,7 @@ import wordvec_rs as wv
 
 METHODS = {
     "default": {},
+    "sif": {"method": "sif"},
     "dim-100": {"dim": 100},
     "unrefined": {"refine": 0, "sublinear_tf": False},
     "skipgram": {"word_method": "skipgram"},
